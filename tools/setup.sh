@@ -1,0 +1,74 @@
+#!/bin/sh
+# Installs what is missing for "run" (the main job in the lab) or for "test" (that, and the checks).
+set -eu
+cd "$(dirname "$0")/.."
+
+case $(uname -m) in
+aarch64) qemu=qemu-system-arm ;;
+*) qemu=qemu-system-x86 ;;
+esac
+packages="python3-venv openssh-client mmdebstrap uidmap debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
+requirements=run
+if [ "${1:-run}" = test ]; then
+    packages="$packages git shellcheck podman runc"
+    requirements="run test"
+fi
+
+die() {
+    echo "setup: $*" >&2
+    exit 1
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "sudo is missing. As root, run: apt-get install$missing"
+    fi
+}
+
+install_system_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. For the lab, install the equivalents of: $packages"
+        return
+    fi
+    # shellcheck disable=SC2086 # a list of words
+    present=$(dpkg-query -W -f '${db:Status-Status}=${Package} ' $packages 2>/dev/null || true)
+    missing=
+    for package in $packages; do
+        case " $present" in *" installed=$package "*) ;; *) missing="$missing $package" ;; esac
+    done
+    [ -n "$missing" ] || return 0
+    echo "Installing system packages, as root:$missing"
+    as_root apt-get -qq update || echo "setup: some package lists are out of date; trying anyway" >&2
+    # shellcheck disable=SC2086 # a list of words
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing >/dev/null
+}
+
+create_environment() {
+    if .venv/bin/python -c '' 2>/dev/null && [ -e .venv/bin/pip ]; then return; fi
+    for python in ${PYTHON:-python3 python3.13 python3.12 python3.11}; do
+        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "Creating .venv with $("$python" --version)"
+            "$python" -m venv --clear .venv
+            return
+        fi
+    done
+    die "Python 3.11 or newer is needed. Install it with its venv module, then run: make setup PYTHON=python3.11"
+}
+
+install_python_packages() {
+    for set in $requirements; do
+        file=tools/requirements-$set.txt
+        cmp -s "$file" ".venv/installed-$set" && continue
+        echo "Installing into .venv: $(sed -n 's/==.*//p' "$file" | uniq | xargs)"
+        .venv/bin/pip install --quiet --disable-pip-version-check --no-compile -r "$file"
+        cp "$file" ".venv/installed-$set"
+    done
+}
+
+install_system_packages
+create_environment
+install_python_packages
