@@ -1,0 +1,43 @@
+"""Runs the smart_plug module on the controller."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ..module_utils._errors import InputError
+from ..module_utils._power.controller import exit_with_controller
+from ..module_utils._power.options import parse_power
+from ..module_utils._power.supply import Supply
+from ..plugin_utils._action import ControllerAction
+
+
+class ActionModule(ControllerAction):
+    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        exit_with_controller()
+        arguments = dict(self._task.args)
+        state = _parse_state(arguments.pop("state", None))
+        with Supply(parse_power(arguments)) as supply:
+            reading = supply.read()
+            before = "on" if reading.is_on else "off"
+            result: dict[str, Any] = {"changed": state not in (None, before)}
+            if result["changed"] and self._task.diff:
+                result["diff"] = {"before": {"state": before}, "after": {"state": state}}
+            if result["changed"] and not self._task.check_mode:
+                if state == "cycled":
+                    result["countdown"] = supply.cycle()
+                    reading = supply.read()
+                else:
+                    reading = supply.switch(state == "on")
+        return result | asdict(reading)
+
+
+def _parse_state(state: object) -> str | None:
+    # YAML reads unquoted on and off as booleans.
+    if isinstance(state, bool):
+        return "on" if state else "off"
+    if state is None:
+        return None
+    if state not in ("on", "off", "cycled"):
+        raise InputError(f"The plug's state must be on, off or cycled, not {state!r}. Leave it out to read the plug.")
+    return str(state)

@@ -1,0 +1,40 @@
+"""Ties an Ansible worker's life to ansible-playbook's.
+
+After SIGHUP or SIGKILL to ansible-playbook, a worker would otherwise finish its task, cut included.
+"""
+
+from __future__ import annotations
+
+import functools
+import multiprocessing
+import os
+import threading
+import time
+
+POLL_SECONDS = 0.05
+
+
+def exit_with_controller() -> None:
+    """End this process when its parent has gone. An outage's guard then restores the power."""
+    # Unlike getppid(), this still names the controller if it went before we got here.
+    parent = multiprocessing.parent_process()
+    controller = (parent and parent.pid) or os.getppid()
+    _exit_if_gone(controller)
+    _start_watching(os.getpid(), controller)
+
+
+@functools.cache
+def _start_watching(worker: int, controller: int) -> None:
+    """Cached, since a task with a loop runs its action many times in one worker."""
+
+    def watch() -> None:
+        while True:
+            time.sleep(POLL_SECONDS)
+            _exit_if_gone(controller)
+
+    threading.Thread(target=watch, name="controller-watch", daemon=True).start()
+
+
+def _exit_if_gone(controller: int) -> None:
+    if os.getppid() != controller:
+        os._exit(1)

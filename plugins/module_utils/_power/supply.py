@@ -1,0 +1,47 @@
+"""A device's power supply: read it, switch it, or cut it with a promise to restore it."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import Self
+
+from . import relay
+from .backend import Reading, open_backend
+from .options import PowerOptions
+from .outage import Outage
+
+
+class Supply:
+    """Entering connects and makes an authenticated read. Not for use by two threads at once."""
+
+    def __init__(self, options: PowerOptions) -> None:
+        self.options = options
+
+    def __enter__(self) -> Self:
+        self._controller = os.getppid()
+        self._backend = open_backend(self.options)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._backend.close()
+
+    def read(self) -> Reading:
+        return self._backend.read()
+
+    def switch(self, on: bool) -> Reading:
+        relay.switch(self._backend, on)
+        return self.read()
+
+    def outage(self) -> Outage:
+        return Outage(self._backend, self._controller)
+
+    def cycle(self) -> bool:
+        """Switch off for `off_seconds`, then on. Return whether the plug's countdown stood by."""
+        with self.outage() as outage:
+            outage.ready()
+            outage.cut()
+            ends = time.monotonic() + self.options.off_seconds
+            outage.confirm()
+            time.sleep(max(0, ends - time.monotonic()))
+            return outage.countdown
