@@ -1,0 +1,27 @@
+"""Starts a host's lab device."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._lab.launch import start_device
+from ..plugin_utils._lab.options import parse_lab
+
+
+class ActionModule(ControllerAction):
+    _VALID_ARGS = frozenset({"options"})
+
+    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        host = str(task_vars["inventory_hostname"])
+        options = parse_lab(self._task.args.get("options"))
+        # This is a worker, which ends with the task. Its parent is ansible-playbook.
+        parent = multiprocessing.parent_process()
+        owner = parent.pid if parent and parent.pid else os.getpid()
+        site = start_device(host, options, owner, lambda text: Display().display(f"{host}: {text}"))
+        # The role cannot set no_log, which would hide the errors too.
+        return {"changed": True, "site": site, "_ansible_no_log": True}

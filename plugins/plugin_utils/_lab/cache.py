@@ -1,0 +1,92 @@
+"""Folders that are built once, appear whole or not at all, and are shared between runs."""
+
+from __future__ import annotations
+
+import asyncio
+import fcntl
+import hashlib
+import os
+import shutil
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO
+
+from ...module_utils._errors import RigError
+
+LOCK_SECONDS = 3600
+
+
+def cache_root() -> Path:
+    configured = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (configured if configured.is_absolute() else Path.home() / ".cache") / "edgelab-testbed"
+
+
+def cache_key(sources: Iterable[Path], *facts: object) -> str:
+    """Depends on the names and contents of the sources, but not on where they are installed."""
+    digest = hashlib.sha256(repr(facts).encode())
+    for source in sources:
+        for file in sorted(source.rglob("*")) if source.is_dir() else [source]:
+            if file.is_file():
+                digest.update(repr((str(file.relative_to(source.parent)), file.read_bytes())).encode())
+    return digest.hexdigest()[:16]
+
+
+class Cache(ExitStack):
+    """Until it is closed, no other run prunes the entries that it handed out."""
+
+    def __init__(self, root: Path, say: Callable[[str], None]) -> None:
+        super().__init__()
+        self._root = root
+        self._say = say
+
+    async def entry(self, name: str, key: str, build: Callable[[Path], Awaitable[None]]) -> Path:
+        shelf = self._root / name
+        try:
+            self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            shelf.mkdir(mode=0o700, exist_ok=True)
+            lock = (shelf / "lock").open("w")
+        except OSError as error:
+            raise RigError(f"The lab cannot write its cache ({error}). Set XDG_CACHE_HOME to another folder.") from None
+        entry = shelf / key
+        with lock:
+            await self._acquire(lock)
+            if not entry.exists():
+                await _build_whole(entry, build)
+            fcntl.flock(self.enter_context((entry / "in-use").open()), fcntl.LOCK_SH)
+            for other in shelf.iterdir():
+                if other.is_dir() and other != entry:
+                    _prune(other)
+        return entry
+
+    async def _acquire(self, lock: IO[str]) -> None:
+        for tick in range(LOCK_SECONDS * 10):
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            if tick == 20:
+                self._say("waiting for another device's build of the same guest (up to 3 minutes)")
+            await asyncio.sleep(0.1)
+        raise RigError(f"Another run has held {lock.name} for an hour. End that run.")
+
+
+async def _build_whole(entry: Path, build: Callable[[Path], Awaitable[None]]) -> None:
+    partial = entry.with_name("partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    try:
+        await build(partial)
+        (partial / "in-use").touch()
+        for file in partial.iterdir():
+            with file.open() as written:
+                os.fsync(written)
+        partial.rename(entry)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _prune(entry: Path) -> None:
+    with suppress(BlockingIOError), (entry / "in-use").open("a") as mark:
+        fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Renamed first, so that an interrupted removal leaves nothing that looks whole.
+        shutil.rmtree(entry.rename(entry.with_name(f"{entry.name}.old")), ignore_errors=True)

@@ -1,0 +1,43 @@
+"""A serial console on a TCP port that stays open while the device is off."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+
+BACKLOG_BYTES = 1 << 20
+TAIL_BYTES = 2000
+
+
+class Console:
+    """Output only. Like a cable, it gives a client nothing from before it connected."""
+
+    def __init__(self) -> None:
+        self._clients: set[asyncio.StreamWriter] = set()
+        self._tail = b""
+
+    @property
+    def tail(self) -> str:
+        return self._tail.decode(errors="replace")
+
+    def write(self, data: bytes) -> None:
+        self._tail = (self._tail + data)[-TAIL_BYTES:]
+        for client in self._clients:
+            if not client.is_closing() and client.transport.get_write_buffer_size() < BACKLOG_BYTES:
+                client.write(data)
+
+    def note(self, text: str) -> None:
+        self.write(f"\r\n[lab] {text}\r\n".encode())
+
+    async def serve(self) -> asyncio.Server:
+        return await asyncio.start_server(self._attend, "127.0.0.1", 0)
+
+    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._clients.add(writer)
+        try:
+            with suppress(ConnectionError):
+                while await reader.read(4096):
+                    pass
+        finally:
+            self._clients.remove(writer)
+            writer.close()

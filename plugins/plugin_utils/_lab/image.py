@@ -1,0 +1,81 @@
+"""Builds a guest in two cached steps: the shared Debian base, then a disk with a snapshot of its first boot."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...module_utils._errors import RigError
+from .arch import Arch
+from .cache import Cache, cache_key
+from .firmware import BootFiles
+from .host import build_mode, explain_build, run
+from .login import Login
+from .machine import Machine
+from .options import LabOptions
+from .qemu import Hardware, choose_hardware
+
+RECIPES = Path(__file__).resolve().parents[3] / "files" / "lab"
+SHARED_RECIPES = ("guest.sh", "disk.sh", "configure.sh", "overlay")
+BUILD_SECONDS = 1800
+SETTLE = "systemctl is-system-running --wait && sync"
+
+
+@dataclass(frozen=True)
+class Image:
+    folder: Path
+    hardware: Hardware
+
+
+def base_key(arch: Arch) -> str:
+    return cache_key([RECIPES / "base.sh"], arch.kernel_package)
+
+
+def guest_key(options: LabOptions, hardware: Hardware, qemu_version: str) -> str:
+    """Saved memory loads only into the QEMU, and the virtual hardware, that saved it."""
+    recipes = [RECIPES / name for name in (*SHARED_RECIPES, f"guests/{options.updater}")]
+    wiring = hardware.command(BootFiles(Path(), Path(), ""), ssh_port=0)
+    return cache_key(recipes, base_key(hardware.arch), options, wiring, qemu_version, SETTLE)
+
+
+async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Callable[[str], None]) -> Image:
+    async def build_base(out: Path) -> None:
+        mode = await build_mode()
+        say("downloading and installing Debian 13 for the lab (once; about 1 minute)")
+        await _run_recipe("base.sh", mode, out, arch.kernel_package)
+
+    base = await cache.entry("base", base_key(arch), build_base)
+    hardware = await choose_hardware(arch, base / "kernel")
+
+    async def build_guest(out: Path) -> None:
+        mode = await build_mode()
+        say(f"building the {options.updater} guest with its {options.update} update (once; about 30 s)")
+        (out / "password").write_text(secrets.token_hex(12))
+        await _run_recipe("guest.sh", mode, out, base / "root.tar", options.updater, options.update, arch.console)
+        Login(out).trust_host_key()
+        how = "with KVM" if hardware.accelerator == "kvm" else "emulated, as KVM does not work here"
+        say(f"booting the guest for its snapshot, {how} (once; about 30 s)")
+        await _take_snapshot(hardware, out)
+
+    version = await run(arch.qemu, "--version", timeout=30)
+    name = f"{options.updater}-{options.update}-{hardware.accelerator}"
+    return Image(await cache.entry(name, guest_key(options, hardware, version.stdout), build_guest), hardware)
+
+
+async def _run_recipe(script: str, *arguments: str | Path) -> None:
+    # The build's users must be able to reach its temporary folder, which a private TMPDIR prevents.
+    build = await run("env", "TMPDIR=/var/tmp", "sh", RECIPES / script, *arguments, timeout=BUILD_SECONDS)
+    if build.returncode:
+        raise RigError(explain_build(build.stdout))
+
+
+async def _take_snapshot(hardware: Hardware, folder: Path) -> None:
+    machine = Machine(hardware, folder)
+    try:
+        machine.switch(True)
+        await Login(folder).wait(machine, SETTLE)
+        await machine.save()
+    finally:
+        await machine.close()

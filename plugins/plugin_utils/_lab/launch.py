@@ -1,0 +1,59 @@
+"""Starts a device's supervisor, and follows it until the device is up."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._errors import RigError
+from .options import LabOptions
+
+PLUGINS = Path(__file__).resolve().parents[2]
+
+# Makes the plugins folder a package, whatever the folders above it are called, without Ansible's loader.
+BOOTSTRAP = """import sys, types
+sys.modules["edgelab_lab"] = package = types.ModuleType("edgelab_lab")
+package.__path__ = [sys.argv[1]]
+from edgelab_lab.plugin_utils._lab.supervisor import main
+main(sys.argv[2])"""
+
+
+def start_device(name: str, options: LabOptions, owner_pid: int, say: Callable[[str], None]) -> dict[str, Any]:
+    """Returns the device's inventory variables. The device ends when the owner does."""
+    if not hasattr(os, "pidfd_open"):
+        raise RigError("The lab needs Linux 5.3 or newer, and a Python built for it. Use the distribution's Python.")
+    owner = os.pidfd_open(owner_pid)
+    try:
+        supervisor = subprocess.Popen(
+            [sys.executable, "-c", BOOTSTRAP, PLUGINS, json.dumps([name, asdict(options), owner])],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=[owner],
+            cwd="/",
+            text=True,
+            # Ctrl-C must not take the plug away while the run is restoring power.
+            start_new_session=True,
+        )
+    finally:
+        os.close(owner)
+    stray = "no message"
+    with supervisor:
+        # The supervisor bounds each of its steps, so this ends.
+        for line in supervisor.stdout or ():
+            if not line.startswith("{"):
+                stray = line.strip()
+                continue
+            message = json.loads(line)
+            if "ready" in message:
+                return dict(message["ready"])
+            if "error" in message:
+                raise RigError(message["error"])
+            say(message["say"])
+    raise RigError(f"The lab's supervisor ended before the device was up ({stray}). Run again.")

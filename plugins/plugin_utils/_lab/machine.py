@@ -1,0 +1,105 @@
+"""A board with a disk and a power lead: it boots, reboots, dies, and can be put back to a snapshot."""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from pathlib import Path
+
+from ...module_utils._errors import RigError
+from .console import Console
+from .firmware import UnbootableError, load_boot_files
+from .host import run
+from .qemu import Hardware, Qemu
+
+
+class Machine:
+    """Works on the file `disk` in its folder."""
+
+    def __init__(self, hardware: Hardware, folder: Path) -> None:
+        self.console = Console()
+        self._hardware = hardware
+        self._folder = folder
+        self._qemu: Qemu | None = None
+        self._life: asyncio.Task[None] | None = None
+        self._disk_in_use = asyncio.Lock()
+        # Bound but not listening: QEMU can share the port, and the kernel offers it to nobody else.
+        self._reservation = socket.socket()
+        self._reservation.bind(("127.0.0.1", 0))
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.ssh_port: int = self._reservation.getsockname()[1]
+
+    def switch(self, on: bool) -> None:
+        """Returns at once."""
+        if not on:
+            self._cut()
+        elif not self._life:
+            self._life = asyncio.create_task(self._live())
+
+    def _cut(self) -> None:
+        if self._qemu:
+            self._qemu.kill()
+        if self._life:
+            self._life.cancel()
+            self._life = None
+            self.console.note("power off")
+
+    async def restore(self, snapshot: Path) -> None:
+        """From any state, to running from the snapshot."""
+        self._cut()
+        resumed = asyncio.Event()
+        self._life = life = asyncio.create_task(self._live(snapshot, resumed))
+        life.add_done_callback(lambda _: resumed.set())
+        await resumed.wait()
+        if life.done():
+            raise RigError(
+                f"The guest did not resume. Free space in {self._folder.parent}, or delete {snapshot} to rebuild it. "
+                f"Its console ends:\n{self.console.tail}"
+            )
+
+    async def save(self) -> None:
+        """Stop the guest and write its memory to the file `ram`."""
+        if not self._qemu:
+            raise RigError(f"The new guest stopped by itself. Its console ends:\n{self.console.tail}")
+        await self._qemu.save("exec:cat >ram")
+
+    async def close(self) -> None:
+        self._cut()
+        async with self._disk_in_use:
+            self._reservation.close()
+
+    async def _live(self, snapshot: Path | None = None, resumed: asyncio.Event | None = None) -> None:
+        async with self._disk_in_use:
+            self.console.note("restoring the snapshot" if snapshot else "power on")
+            try:
+                if snapshot:
+                    await self._copy(snapshot)
+                while await self._boot(resumed):
+                    resumed = None
+                    self.console.note("reboot")
+                self.console.note("halted")
+            except (UnbootableError, RigError, OSError) as error:
+                self.console.note(f"no boot: {error}")
+
+    async def _copy(self, snapshot: Path) -> None:
+        for name in ("disk", "ram"):
+            (self._folder / name).unlink(missing_ok=True)
+        (self._folder / "ram").symlink_to(snapshot / "ram")
+        copy = await run("cp", "--reflink=auto", snapshot / "disk", self._folder, timeout=300)
+        if copy.returncode:
+            raise RigError(copy.stdout)
+
+    async def _boot(self, resumed: asyncio.Event | None) -> bool:
+        boot = await load_boot_files(self._folder / "disk", self._folder)
+        command = [*self._hardware.command(boot, self.ssh_port), "-S"]
+        if resumed:
+            command += ["-incoming", "exec:cat ram"]
+        self._qemu = qemu = Qemu(command, self._folder, self.console.write)
+        try:
+            await qemu.start()
+            if resumed:
+                resumed.set()
+            return await qemu.wait_for_reset()
+        finally:
+            self._qemu = None
+            await qemu.close()

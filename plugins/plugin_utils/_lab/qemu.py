@@ -1,0 +1,159 @@
+"""QEMU's command line, its accelerator, and one running QEMU."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._errors import RigError
+from .arch import Arch
+from .firmware import BootFiles
+from .host import run
+
+MONITOR_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Hardware:
+    arch: Arch
+    accelerator: str
+
+    def board(self) -> list[str]:
+        return [
+            *(self.arch.qemu, "-machine", self.arch.machine, "-accel", self.accelerator, "-cpu", self.arch.cpu),
+            *("-m", "512", "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
+            *("-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console"),
+        ]
+
+    def command(self, boot: BootFiles, ssh_port: int) -> list[str]:
+        """To be run in the device's folder: relative names need no escaping in QEMU's option syntax."""
+        return [
+            *self.board(),
+            *("-kernel", boot.kernel.name, "-initrd", boot.initramfs.name, "-append", boot.cmdline),
+            # A kill keeps whatever QEMU has written, so a flush on the controller would only cost time.
+            *("-drive", "file=disk,format=raw,if=virtio,cache=unsafe"),
+            *("-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{ssh_port}-:22"),
+            *("-device", "virtio-net-pci,netdev=net,romfile="),
+        ]
+
+
+def kvm_offered(arch: Arch, node: Path = Path("/dev/kvm"), cpuinfo: Path = Path("/proc/cpuinfo")) -> bool:
+    if not os.access(node, os.R_OK | os.W_OK):
+        return False
+    return not arch.kvm_flags or not set(arch.kvm_flags).isdisjoint(cpuinfo.read_text().split())
+
+
+async def runs_a_kernel(hardware: Hardware, kernel: Path, timeout: float = 10) -> bool:
+    """KVM can open without error and never run anything. A kernel that misses its root has run all the way."""
+    cmdline = f"console={hardware.arch.console} quiet panic=-1"
+    boot = await run(*hardware.board(), "-kernel", kernel, "-append", cmdline, timeout=timeout)
+    return boot.returncode == 0 and "Unable to mount root" in boot.stdout
+
+
+async def choose_hardware(arch: Arch, kernel: Path) -> Hardware:
+    kvm = Hardware(arch, "kvm")
+    return kvm if kvm_offered(arch) and await runs_a_kernel(kvm, kernel) else Hardware(arch, "tcg")
+
+
+class Qemu:
+    """One process, from power-on to its end. The kernel kills it if we die."""
+
+    def __init__(self, command: list[str], folder: Path, console: Callable[[bytes], None]) -> None:
+        self._console = console
+        self._monitor, theirs = socket.socketpair()
+        self._monitor.setblocking(False)
+        self._unread = b""
+        self._reset = False
+        self._migration: asyncio.Queue[str] = asyncio.Queue()
+        monitor = ("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control")
+        with theirs:
+            self._process = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", *command, *monitor],
+                cwd=folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[theirs.fileno()],
+            )
+        assert self._process.stdout
+        self._output = self._process.stdout.fileno()
+        self._ended = asyncio.Event()
+        asyncio.get_running_loop().add_reader(self._output, self._relay)
+
+    def _relay(self) -> None:
+        if data := os.read(self._output, 65536):
+            self._console(data)
+        else:
+            asyncio.get_running_loop().remove_reader(self._output)
+            self._ended.set()
+
+    async def _receive(self) -> dict[str, Any]:
+        while b"\n" not in self._unread:
+            data = await asyncio.get_running_loop().sock_recv(self._monitor, 65536)
+            if not data:
+                raise ConnectionResetError("QEMU ended")
+            self._unread += data
+        line, _, self._unread = self._unread.partition(b"\n")
+        message: dict[str, Any] = json.loads(line)
+        if "error" in message:
+            raise RigError(f"QEMU refused a command: {message['error']['desc']}")
+        if message.get("event") == "SHUTDOWN":
+            self._reset = message["data"]["reason"] == "guest-reset"
+        elif message.get("event") == "MIGRATION":
+            self._migration.put_nowait(message["data"]["status"])
+        return message
+
+    async def _send(self, command: str, arguments: dict[str, object] | None = None) -> None:
+        request = json.dumps({"execute": command, "arguments": arguments or {}})
+        await asyncio.get_running_loop().sock_sendall(self._monitor, request.encode())
+
+    async def _ask(self, command: str) -> Any:
+        await self._send(command)
+        while "return" not in (message := await self._receive()):
+            pass
+        return message["return"]
+
+    async def start(self) -> None:
+        """Let the CPU run, once any saved state is loaded."""
+        async with asyncio.timeout(MONITOR_SECONDS):
+            await self._ask("qmp_capabilities")
+            while (await self._ask("query-status"))["status"] == "inmigrate":
+                await asyncio.sleep(0.02)
+            await self._ask("cont")
+
+    async def save(self, target: str) -> None:
+        """Needs wait_for_reset to be running, which reads the answers."""
+        await self._send("stop")
+        await self._send("migrate-set-capabilities", {"capabilities": [{"capability": "events", "state": True}]})
+        await self._send("migrate", {"uri": target})
+        async with asyncio.timeout(MONITOR_SECONDS):
+            while (status := await self._migration.get()) != "completed":
+                if status == "failed":
+                    raise RigError("QEMU could not save the guest. Free 1 GB in the cache (XDG_CACHE_HOME).")
+
+    async def wait_for_reset(self) -> bool:
+        """Returns when QEMU ends: whether the guest asked for a reboot."""
+        with suppress(ConnectionError):
+            while True:
+                await self._receive()
+        return self._reset
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    async def close(self) -> None:
+        self.kill()
+        try:
+            await asyncio.wait_for(self._ended.wait(), MONITOR_SECONDS)
+        finally:
+            asyncio.get_running_loop().remove_reader(self._output)
+            self._monitor.close()
+            self._process.communicate()

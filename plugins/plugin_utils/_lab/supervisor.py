@@ -1,0 +1,131 @@
+"""The process behind one lab device. It lives as long as its owner, and reports its start as JSON lines."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import shlex
+import signal
+import sys
+import tempfile
+from contextlib import AsyncExitStack, closing, suppress
+from pathlib import Path
+
+from ...module_utils._errors import EdgelabError
+from . import control
+from .arch import host_arch
+from .cache import Cache, cache_root
+from .host import require_run_tools
+from .image import Image, ensure_image
+from .login import USER, Login
+from .machine import Machine
+from .options import LabOptions
+from .plug.device import KasaDevice, Outlet
+from .plug.xor import serve_xor
+
+WATTS = 3.0
+OFF_SECONDS = 2
+
+
+class Device:
+    """A machine wired to an emulated plug."""
+
+    def __init__(self, name: str, image: Image, folder: Path) -> None:
+        self._image = image
+        self._folder = folder
+        self._login = Login(image.folder)
+        self._machine = Machine(image.hardware, folder)
+        self._outlet = Outlet(alias=name, on=True, on_switch=self._machine.switch)
+        self._outlet.watts = WATTS
+        self._restoring = asyncio.Lock()
+
+    async def start(self, stack: AsyncExitStack) -> dict[str, object]:
+        """Returns the variables that describe the device as an ordinary site."""
+        stack.push_async_callback(self._machine.close)
+        os.chdir(self._folder)
+        plug = await serve_xor(KasaDevice([self._outlet]), port=0)
+        console = await self._machine.console.serve()
+        for server in (plug, console, await asyncio.start_unix_server(self._attend, control.SOCKET)):
+            stack.callback(server.close)
+        await self._restore()
+        return {
+            "ansible_host": "127.0.0.1",
+            "ansible_port": self._machine.ssh_port,
+            "ansible_user": USER,
+            "ansible_ssh_private_key_file": str(self._login.key),
+            "ansible_ssh_common_args": shlex.join(self._login.ssh_options()),
+            "ansible_become_password": self._login.password,
+            "ansible_python_interpreter": "/usr/bin/python3",
+            "testbed_power": {"host": "127.0.0.1", "port": _port(plug), "off_seconds": OFF_SECONDS},
+            "testbed_console": f"127.0.0.1:{_port(console)}",
+            "testbed_restore": {"command": shlex.join([sys.executable, "-I", control.__file__, str(self._folder)])},
+        }
+
+    async def _restore(self) -> None:
+        async with self._restoring:
+            self._outlet.switch(True)
+            await self._machine.restore(self._image.folder)
+            await self._login.wait(self._machine, seconds=60)
+
+    async def _attend(self, _reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer):
+            try:
+                await self._restore()
+                writer.write(control.DONE.encode())
+            except EdgelabError as error:
+                writer.write(str(error).encode())
+
+
+def _port(server: asyncio.Server) -> int:
+    return int(server.sockets[0].getsockname()[1])
+
+
+def _report(**message: object) -> None:
+    with suppress(BrokenPipeError):
+        print(json.dumps(message), flush=True)
+
+
+def _say(text: str) -> None:
+    _report(say=text)
+
+
+def _end_with(owner: int) -> None:
+    """Cancel the current task, once, when the process behind that pidfd ends or a signal asks us to."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+
+    def end() -> None:
+        loop.remove_reader(owner)
+        if task and not task.cancelling():
+            task.cancel()
+
+    loop.add_reader(owner, end)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        loop.add_signal_handler(number, end)
+
+
+async def _supervise(name: str, options: LabOptions, owner: int) -> None:
+    _end_with(owner)
+    arch = host_arch()
+    require_run_tools(arch)
+    async with AsyncExitStack() as stack:
+        image = await ensure_image(options, arch, stack.enter_context(Cache(cache_root(), _say)), _say)
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-")))
+        _report(ready=await Device(name, image, folder).start(stack))
+        await asyncio.Event().wait()
+
+
+def main(request: str) -> None:
+    # Leaves the family of Ansible's worker, which is gone after one task.
+    if os.fork():
+        os._exit(0)
+    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
+    name, options, owner = json.loads(request)
+    try:
+        asyncio.run(_supervise(name, LabOptions(**options), owner))
+    except asyncio.CancelledError:
+        _report(error="The lab device was stopped while it started.")
+    except EdgelabError as error:
+        _report(error=str(error))
+    except OSError as error:
+        _report(error=f"The lab device could not start: {error!r}. Check the free space and memory, and run again.")
