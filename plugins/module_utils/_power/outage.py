@@ -44,6 +44,8 @@ class Outage:
         self._backend.is_on()
         self._guard.engage()
         self._arm()
+        if not self.countdown:
+            self._backend.is_on()  # A failed attempt may have cost the connection.
 
     def cut(self) -> float:
         """Switch off at once. Return time.monotonic() of the send that took effect, as far as is known."""

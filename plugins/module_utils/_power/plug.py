@@ -23,6 +23,10 @@ T = TypeVar("T")
 
 TRIES = 3
 HURRIED_SECONDS = 1.0
+# Arming comes just before a cut, which a plug that ignores the request must not hold up for long.
+ARMING_SECONDS = 2.0
+# A countdown this close to the one wanted is kept, since replacing it leaves a moment with none.
+COUNTDOWN_SLACK_SECONDS = 15
 # A plug or a router may forget an idle connection without a word, and finding that out costs a timeout.
 STALE_SECONDS = 10.0
 SWITCHES = (kasa.DeviceType.Plug, kasa.DeviceType.Strip, kasa.DeviceType.WallSwitch)
@@ -79,12 +83,15 @@ class Plug:
             old = await self._dialect.countdown()
             if old and old.remaining and not old.switches_on:
                 return False  # The owner's own off timer is not ours to remove.
+            if old and old.remaining and abs(old.remaining - seconds) <= COUNTDOWN_SLACK_SECONDS:
+                return True
             await self._dialect.start_countdown(seconds, old)
             new = await self._dialect.countdown()
             return bool(new and new.switches_on and new.remaining)
 
         try:
-            return self._ask(start, tries=1)
+            with turn(self._lock_name, HURRIED_SECONDS):
+                return self._run(self._try(start, min(self._timeout, ARMING_SECONDS)))
         except RigError:
             return False
 

@@ -11,6 +11,8 @@ from .backend import Reading, open_backend
 from .options import PowerOptions
 from .outage import Outage
 
+__all__ = ["Outage", "Reading", "Supply"]
+
 
 class Supply:
     """Entering connects and makes an authenticated read. Not for use by two threads at once."""

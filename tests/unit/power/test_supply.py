@@ -1,0 +1,139 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError, RigError
+from ansible_collections.edgelab.testbed.plugins.module_utils._power import plug as plug_backend
+from ansible_collections.edgelab.testbed.plugins.module_utils._power import turns
+from ansible_collections.edgelab.testbed.plugins.module_utils._power.options import parse_power
+from ansible_collections.edgelab.testbed.plugins.module_utils._power.supply import Supply
+from support.plugs import KINDS, EmulatedPlug
+
+STRIP = ["left", "middle", "right"]
+
+
+def supply_of(plug, **changes):
+    return Supply(parse_power(plug.options | changes))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_session_switches_and_meters_a_plug_many_times(kind):
+    moves = []
+    with EmulatedPlug(kind, on_switch=moves.append) as plug, supply_of(plug) as supply:
+        plug.outlets[0].watts = 4.6
+        readings = [supply.switch(on) for on in (False, False, True)]
+    assert [(each.is_on, each.meter.watts) for each in readings] == [(False, 0), (False, 0), (True, 4.6)]
+    assert (readings[2].meter.volts, readings[2].meter.amps, readings[2].meter.kwh) == (230, 0.02, 0)
+    assert moves == [False, True]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_only_the_named_outlet_of_a_strip_switches(kind):
+    with EmulatedPlug(kind, STRIP) as plug, supply_of(plug, outlet="MIDDLE") as supply:
+        assert supply.switch(False).outlet.alias == "middle"
+        assert [outlet.on for outlet in plug.outlets] == [True, False, True]
+
+
+@pytest.mark.parametrize("kind", ["xor", "tapo"])
+def test_an_outlets_state_is_never_taken_from_a_cache(kind):
+    with EmulatedPlug(kind, STRIP) as plug, supply_of(plug) as supply:
+        assert supply.read().is_on
+        plug.outlets[0].switch(False)
+        assert not supply.read().is_on
+
+
+def test_only_the_chosen_outlets_meter_is_read():
+    with EmulatedPlug("xor", STRIP) as plug, supply_of(plug, outlet="right") as supply:
+        plug.outlets[2].watts = 3
+        assert supply.read().meter.watts == 3
+    metered = [request.get("context") for request in plug.requests if "emeter" in request]
+    assert metered == [{"child_ids": [plug.device.ids[plug.outlets[2]]]}]
+
+
+@pytest.mark.parametrize("kind", ["xor", "tapo"])
+def test_an_id_finds_its_outlet_after_reordering(kind):
+    with EmulatedPlug(kind, STRIP) as plug:
+        with supply_of(plug, outlet="left") as supply:
+            name = supply.read().outlet
+        plug.device.outlets.reverse()
+        for outlet in (name.id, plug.device.ids[plug.outlets[0]]):
+            with supply_of(plug, outlet=outlet) as supply:
+                assert supply.read().outlet == name
+
+
+@pytest.mark.parametrize(
+    ("aliases", "outlet", "message"),
+    [
+        (STRIP, None, "is a strip.*'left' .id .*'right'"),
+        (STRIP, "1", "no outlet '1'.*'middle'"),
+        (["pi", "Pi"], "pi", "several outlets.*Use an id"),
+        (["pi-01"], "pi-02", "no outlet 'pi-02'"),
+    ],
+)
+def test_an_unclear_outlet_is_refused_with_a_list(aliases, outlet, message):
+    with EmulatedPlug("klap2", aliases) as plug:
+        with pytest.raises(InputError, match=message), supply_of(plug, outlet=outlet):
+            pass
+        assert plug.log == []
+
+
+def test_a_stuck_relay_is_a_rig_error():
+    with EmulatedPlug() as plug, supply_of(plug, timeout=0.2) as supply:
+        plug.outlets[0].stuck = True
+        with pytest.raises(RigError, match="switch off but still reads on"):
+            supply.switch(False)
+
+
+def test_a_lost_request_is_sent_again():
+    with EmulatedPlug() as plug, supply_of(plug, timeout=0.2) as supply:
+        plug.faults.lost_requests = 1
+        assert not supply.switch(False).is_on
+
+
+@pytest.mark.parametrize("kind", ["xor", "tapo"])
+def test_a_dropped_connection_is_made_again(kind):
+    with EmulatedPlug(kind) as plug, supply_of(plug) as supply:
+        plug.drop_connections()
+        assert not supply.switch(False).is_on
+
+
+def test_a_session_that_another_program_displaced_logs_in_again():
+    with EmulatedPlug("tapo") as plug, supply_of(plug) as supply:
+        plug.klap.sessions.clear()
+        assert not supply.switch(False).is_on
+
+
+def test_an_idle_session_is_renewed_without_being_tried(monkeypatch):
+    with EmulatedPlug("tapo") as plug, supply_of(plug) as supply:
+        before = len(plug.klap.sessions)
+        monkeypatch.setattr(plug_backend, "STALE_SECONDS", 0)
+        assert supply.read().is_on
+        assert len(plug.klap.sessions) > before
+
+
+def test_a_failure_reports_its_underlying_cause():
+    with EmulatedPlug() as plug, supply_of(plug) as supply:
+        plug.go_offline()
+        with pytest.raises(RigError, match="Connect call failed"):
+            supply.read()
+
+
+def test_workers_that_share_a_strip_take_turns():
+    other_worker = f"""
+import time, {turns.__name__} as turns
+time.sleep = lambda seconds: exit(3)
+with turns.turn(input(), 30): pass
+"""
+    statuses = []
+
+    def try_for_a_turn(on=None):
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-c", other_worker]
+        name = f"{plug.host}:{plug.port}"
+        statuses.append(subprocess.run(command, input=name, text=True, env=environment, timeout=30).returncode)
+
+    with EmulatedPlug("xor", STRIP, on_switch=try_for_a_turn) as plug, supply_of(plug, timeout=30) as supply:
+        supply.switch(False)
+        try_for_a_turn()
+    assert statuses == [3, 0]
