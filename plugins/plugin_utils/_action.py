@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import EdgelabError
+from ._text import printable
 
 
 class ControllerAction(ActionBase):
@@ -23,3 +26,24 @@ class ControllerAction(ActionBase):
 
     def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
+
+    def variables(self, task_vars: Mapping[str, Any], *names: str) -> dict[str, object]:
+        """Those of the variables that are set, templated, decrypted and as plain Python values."""
+        return {name: _plain(self._templar.template(task_vars[name])) for name in names if name in task_vars}
+
+    def show(self, text: str) -> None:
+        """Reaches the user at once, whichever callbacks are enabled, and keeps out of machine-readable output."""
+        self._display.display(text, stderr="json" in constants.DEFAULT_STDOUT_CALLBACK)
+
+    def tell(self, host: str, news: str) -> None:
+        self.show(printable(f"{host}: {news}"))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    return int(value) if isinstance(value, int) else float(value) if isinstance(value, float) else f"{value}"

@@ -1,0 +1,24 @@
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci files molecule roles tests tools)
+
+.PHONY: run setup test test-fast test-setup
+
+run: setup
+	@ansible-playbook resilience.yml $(ARGS)
+
+setup:
+	@tools/setup.sh run
+
+test: test-fast
+	ansible-lint
+	pytest -n 2 --dist loadgroup tests/integration
+
+test-fast: test-setup
+	ruff check
+	ruff format --check
+	mypy
+	shellcheck $(SHELL_SCRIPTS)
+	pytest -n 2 tests/unit
+
+test-setup:
+	@tools/setup.sh test

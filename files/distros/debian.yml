@@ -1,0 +1,7 @@
+---
+title: Debian
+detect:
+  ids: [debian]
+  marker: null
+  rank: 0
+updater: apt

@@ -1,0 +1,7 @@
+---
+title: Ubuntu
+detect:
+  ids: [ubuntu]
+  marker: null
+  rank: 0
+updater: apt

@@ -1,0 +1,380 @@
+#!/bin/sh
+# apt and dpkg: Raspberry Pi OS, DietPi, Debian and Ubuntu.
+
+export DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none NEEDRESTART_MODE=l
+
+dpkg() { command dpkg ${ROOT:+"--root=$ROOT"} "$@"; }
+query() { dpkg-query "--admindir=$ROOT/var/lib/dpkg" "$@"; }
+dpkg_keeping_config() { dpkg --force-confdef --force-confold "$@"; }
+
+system_apt() {
+    apt-get -q -y ${ROOT:+-o "Dir=$ROOT" -o "Dpkg::Options::=--root=$ROOT"} -o Dpkg::Use-Pty=0 -o DPkg::Lock::Timeout=120 \
+        -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
+}
+
+# In a trial apt sees only the frozen update, so every trial installs the same packages whatever the mirror does.
+apt() {
+    if [ -n "$FROZEN" ]; then
+        mkdir -p "$STATE/scratch/lists/partial"
+        set -- -o "Dir::Etc::SourceList=$STATE/new/sources.list" -o Dir::Etc::SourceParts=- \
+            -o "Dir::State::Lists=$STATE/scratch/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= "$@"
+    fi
+    system_apt "$@"
+}
+
+# shellcheck disable=SC2016 # dpkg-query's own variables
+states() { query -W -f '${db:Status-Status} ${db:Status-Eflag} ${Package}:${Architecture} ${Version}\n' 2>/dev/null; }
+
+packages() { states | awk '$1 != "not-installed" && $1 != "config-files" { print $3, $4 }'; }
+
+# Freezing and running the update
+
+stage() {
+    system_apt update >&2 || die "apt-get update failed; check the device's package sources and its clock"
+    system_apt -s full-upgrade >"$WORK/plan" || die "apt-get cannot plan the upgrade"
+    packages | awk 'FILENAME == "-" { old[$1] = $2; split($1, part, ":"); full[part[1]] = $1; next }
+        $1 == "Inst" {
+            name = $2; sub(/:.*/, "", name)
+            match($0, /\([^ ]*/); new = substr($0, RSTART + 1, RLENGTH - 1)
+            match($0, /\[[^] ]*\]\)/); name = name ":" substr($0, RSTART + 1, RLENGTH - 3)
+            print "pending", name, (name in old ? old[name] : "-"), new
+        }
+        $1 == "Remv" { name = $2 in old ? $2 : full[$2]; print "pending", name, old[name], "-" }
+    ' - "$WORK/plan" | tee "$WORK/staged"
+    [ -s "$WORK/staged" ] || return 0
+    # shellcheck disable=SC2046 # one word for each package
+    download "$STATE/new" $(awk '$4 != "-" { print $2 "=" $4 }' "$WORK/staged") >&2 || die "cannot download the update"
+    index "$STATE/new" || die "cannot index the update"
+}
+
+download() (
+    cd "$1" && shift && system_apt -o APT::Sandbox::User=root download "$@"
+)
+
+index() (
+    cd "$1" || exit
+    for deb in *.deb; do
+        # An epoch is written as %3a, which apt would decode.
+        case $deb in *%*) plain=$(say "$deb" | tr % _) && mv "$deb" "$plain" && deb=$plain ;; esac
+        dpkg-deb -f "$deb" || exit
+        printf 'Filename: ./%s\nSize: %s\nSHA256: %.64s\n\n' "$deb" "$(wc -c <"$deb")" "$(sha256sum "$deb")"
+    done >Packages
+    printf 'Date: Sat, 01 Jan 2000 00:00:00 UTC\nSHA256:\n %.64s %s Packages\n' "$(sha256sum Packages)" "$(wc -c <Packages)" >Release
+    say "deb [trusted=yes] copy:$1 ./" >sources.list
+)
+
+update() {
+    say phase refresh
+    apt update || return
+    say phase download
+    apt -o APT::Status-Fd=3 full-upgrade 3>&1
+}
+
+# Rewinding
+
+# Mirrors drop old versions, so each is packed again from the files that are installed.
+keep_old() {
+    awk '$3 != "-" { print $2 }' "$WORK/pending" | while read -r package; do repack "$package" || exit; done
+}
+
+repack() {
+    tree=$STATE/scratch/tree
+    rm -rf "$tree" && mkdir -p "$tree/DEBIAN" || return
+    query -L "$1" | awk '/^\// { if (path) print path "\t" from; path = from = $0; next }
+        /diverted (by .* )?to: / { from = $NF } END { print path "\t" from }' >"$WORK/paths"
+    awk -F '\t' '$1 == $2 && $1 != "/." { print "." $1 }' "$WORK/paths" | while IFS= read -r path; do
+        # A link that stands in for one of the package's folders, such as /lib, belongs to somebody else.
+        if [ -L "$ROOT/$path" ] && grep -qF "${path#.}/" "$WORK/paths"; then continue; fi
+        if [ -e "$ROOT/$path" ] || [ -L "$ROOT/$path" ]; then say "$path"; fi
+    done | tar -C "$ROOT/" --no-recursion --verbatim-files-from -T - -cf - | tar -C "$tree" -xpf - || return
+    awk -F '\t' '$1 != $2' "$WORK/paths" | while read -r path from; do
+        [ ! -e "$ROOT$from" ] || cp -a "$ROOT$from" "$tree$path"
+    done
+    for member in $(query --control-list "$1"); do
+        cp -p "$(query --control-path "$1" "$member")" "$tree/DEBIAN/$member" || return
+    done
+    # shellcheck disable=SC2016 # dpkg-query's own variable
+    query -W -f '${Conffiles}\n' "$1" | while read -r path _ flag; do
+        if [ -f "$tree$path" ] && [ -z "$flag" ]; then say "$path"; fi
+    done >"$tree/DEBIAN/conffiles"
+    query -s "$1" | awk '/^[^ ]/ { drop = /^(Status|Conffiles|Config-Version):/ } !drop' >"$tree/DEBIAN/control"
+    dpkg-deb --nocheck -Znone -b "$tree" "$STATE/old/${1%:*}_old_${1#*:}.deb" && rm -rf "$tree"
+}
+
+rewind() {
+    set -- "$STATE"/old/*.deb
+    [ ! -f "$1" ] || dpkg_keeping_config --force-depends --force-breaks --force-conflicts --force-overwrite --unpack "$@" || return
+    added=$(from_baseline pending | awk '$2 == "-" { print $1 }')
+    # A kernel package asks before it removes the running kernel, and takes silence for a refusal.
+    # shellcheck disable=SC2086 # one word for each package
+    [ -z "$added" ] || with_kernel_removal dpkg --force-depends --purge $added || return
+    dpkg_keeping_config --configure -a && apt clean && rm -rf "$STATE/scratch/lists"
+}
+
+with_kernel_removal() (
+    printf '#!/bin/sh\n' >"$STATE/scratch/linux-check-removal" && chmod +x "$STATE/scratch/linux-check-removal"
+    PATH=$STATE/scratch:$PATH
+    "$@"
+)
+
+# Examining
+
+examine() {
+    database=$ROOT/var/lib/dpkg
+    if is_locked "$database/lock-frontend" || is_locked "$database/lock"; then
+        finding busy "apt or dpkg is running"
+        skipped packages "the database is in use"
+        return
+    fi
+    examine_journal
+    if ! tool_works dpkg --version || ! tool_works dpkg-query --version; then
+        skipped packages "dpkg does not run"
+    elif ! states >"$WORK/states" || [ ! -s "$WORK/states" ]; then
+        status_is_whole "$database/status" || finding database_damaged /var/lib/dpkg/status
+        skipped packages "the database cannot be read"
+    else
+        status_is_whole "$database/status" || finding database_damaged /var/lib/dpkg/status
+        awk '$1 !~ /^(installed|not-installed|config-files)$/ || $2 != "ok" {
+            print "finding", ($2 == "ok" && $1 != "half-installed" ? "package_unconfigured" : "package_half_installed"), $3
+        }' "$WORK/states" | tee "$WORK/unfinished"
+        unfinished_transaction | sed 's/^/finding transaction_unfinished /'
+        examine_metadata
+        examine_contents
+        examine_apt
+    fi
+}
+
+examine_journal() {
+    for entry in "$database"/updates/[0-9]*; do
+        [ -f "$entry" ] || continue
+        finding dpkg_interrupted "dpkg was interrupted"
+        break
+    done
+    [ ! -d "$database/updates" ] ||
+        find "$database/updates" -name '[0-9]*' -type f -exec grep -laP '\x00' {} + | sed "s|^$ROOT|finding journal_damaged |"
+}
+
+# dpkg accepts an empty or shortened database, so look for packages that left their file lists and nothing else.
+status_is_whole() {
+    [ -s "$1" ] && ! grep -qaP '\x00' "$1" || return 1
+    mkdir -p "$WORK/db/updates" && cp "$1" "$WORK/db/status" || return 1
+    dpkg-query "--admindir=$WORK/db" -W >/dev/null 2>&1 || return 1
+    lists=$(find "$ROOT/var/lib/dpkg/info" -name '*.list' | wc -l)
+    entries=$(cat "$1" "$ROOT"/var/lib/dpkg/updates/[0-9]* 2>/dev/null | grep -ac '^Package: ')
+    [ "$entries" -ge $((lists - lists / 20)) ]
+}
+
+# Prints NAME=VERSION for what apt's last run set out to install and, having never ended, did not.
+unfinished_transaction() {
+    [ -f "$ROOT/var/log/apt/history.log" ] || return 0
+    tr -d '\000' <"$ROOT/var/log/apt/history.log" | awk '/^Start-Date/ || /^End-Date/ { open = "" }
+        /^(Install|Upgrade): .*\)$/ { sub(/^[A-Za-z]*: /, ""); open = open $0 ", " }
+        END {
+            gsub(/, automatic/, "", open)
+            for (n = split(open, item, /\), /); n > 1; n--) {
+                words = split(item[n - 1], word, /[ (,]+/)
+                sub(/:.*/, "", word[1])
+                print word[1], word[words]
+            }
+        }' | while read -r name version; do
+        installed=$(awk -v name="$name:" '$1 != "not-installed" && index($3, name) == 1 { print $4; exit }' "$WORK/states")
+        dpkg --compare-versions "$installed" ge "$version" || say "$name=$version"
+    done
+}
+
+examine_metadata() {
+    {
+        find "$database/info" \( -name '*.list' -o -name '*.md5sums' -o -name '*inst' -o -name '*rm' -o -name '*.triggers' \) \
+            -exec grep -laP '\x00' {} + | while read -r file; do
+            # A maintainer script may be a compiled program.
+            case $file in *inst | *rm) is_zeroed "$file" || continue ;; esac
+            say "$file"
+        done
+        find "$database/info" -name '*.list' -exec tail -v -c 1 {} + |
+            awk '/^==> .* <==$/ { file = $2; next } $0 != "" { print file }'
+        find "$database/info" -name '*.md5sums' -size +0 -o -name '*.list' -size +0 | sed 's/^/present /' |
+            awk -v info="$database/info/" 'FILENAME == "-" { present[$2]; next }
+                $1 == "installed" {
+                    split($3, part, ":")
+                    for (i = 0; i < 2; i++) {
+                        stem = info (i ? $3 : part[1])
+                        if ((stem ".md5sums") in present && !((stem ".list") in present)) print stem ".list"
+                    }
+                }' - "$WORK/states"
+    } | sed "s|^$ROOT|finding metadata_damaged |"
+}
+
+examine_contents() {
+    dpkg --verify >"$WORK/verify" 2>"$WORK/complaint"
+    [ $? -lt 2 ] || skipped contents "$(tail -n 1 "$WORK/complaint")"
+    # Paths left out on purpose, and the files of packages that were cut in mid-install.
+    cat "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/dpkg/dpkg.cfg.d/* 2>/dev/null | sed -n 's/^path-exclude[= ] */excluded /p' >"$WORK/context"
+    # shellcheck disable=SC2046 # one word for each package
+    [ ! -s "$WORK/unfinished" ] || query -L $(cut -d ' ' -f 3 "$WORK/unfinished") 2>/dev/null | sed 's/^/touched /' >>"$WORK/context"
+    awk 'FILENAME == ARGV[1] {
+            rest = substr($0, length($1) + 2)
+            if ($1 == "touched") { touched[rest]; next }
+            gsub(/[.+]/, "[&]", rest); gsub(/\*/, ".*", rest); gsub(/\?/, ".", rest)
+            excluded = excluded (excluded ? "|" : "") rest
+            next
+        }
+        {
+            path = substr($0, index($0, "/"))
+            if ($1 == "missing") sub(/ \([^(]*\)$/, "", path)
+            if ($1 == "missing" && excluded && path ~ "^(" excluded ")$") next
+            print ($2 == "c" ? "config" : path in touched ? "touched" : "other"), path
+        }' "$WORK/context" "$WORK/verify" | judge_files
+}
+
+examine_apt() {
+    tool_works apt-get --version || return 0
+    # Simulating takes no lock, and with no cache file apt writes nothing.
+    system_apt -s -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o Dir::Etc::SourceList=/dev/null \
+        -o Dir::Etc::SourceParts=- check >"$WORK/check" 2>&1
+    if grep -qi 'unmet dependencies' "$WORK/check"; then finding dependencies_broken "apt reports unmet dependencies"; fi
+    for list in "$ROOT"/var/lib/apt/lists/*Packages "$ROOT"/var/lib/apt/lists/*Release; do
+        if [ -f "$list" ] && is_zeroed "$list"; then finding cache_damaged "${list#"$ROOT"}"; fi
+    done
+}
+
+# Repairing
+
+ladder() {
+    say set_journal_aside journal_damaged
+    say restore_database database_damaged
+    say clear_cache cache_damaged
+    say unpack_tools tool_broken
+    say dpkg_configure dpkg_interrupted package_unconfigured
+    say reinstall package_half_installed package_missing metadata_damaged file_missing file_empty file_zeroed file_changed
+    say fix_dependencies dependencies_broken package_unconfigured
+    say finish_transaction transaction_unfinished
+    say rebuild_boot_files boot_file modules_missing
+}
+
+repair_set_journal_aside() {
+    for entry in $(found journal_damaged); do set_aside "$ROOT$entry" || return; done
+}
+
+repair_restore_database() {
+    for backup in "$ROOT/var/lib/dpkg/status-old" "$ROOT"/var/backups/dpkg.status*; do
+        if ! gzip -cdf "$backup" >"$WORK/status" 2>/dev/null || ! status_is_whole "$WORK/status"; then continue; fi
+        copy_aside "$ROOT/var/lib/dpkg/status" && cp "$WORK/status" "$ROOT/var/lib/dpkg/status"
+        return
+    done
+    refuse "no intact copy of dpkg's database is left: flash the device again"
+}
+
+repair_clear_cache() {
+    for list in $(found cache_damaged); do set_aside "$ROOT$list" || return; done
+    system_apt update
+}
+
+# With dpkg or apt unable to start, their files can only be taken straight from a package.
+repair_unpack_tools() {
+    find "$ROOT/usr/bin" "$ROOT/usr/lib" -maxdepth 2 -type f -size 0 \( -name 'lib*.so*' -o -perm -100 \) | while read -r file; do
+        printf '%s\n' "${file#"$ROOT"}" "${file#"$ROOT/usr"}" | owners | while read -r list; do
+            package=${list##*/} && package=${package%.list}
+            for deb in "$STATE"/new/"${package%:*}"_*.deb "$ROOT"/var/cache/apt/archives/"${package%:*}"_*.deb; do
+                [ -f "$deb" ] && dpkg-deb --fsys-tarfile "$deb" | tar -C "$ROOT/" -x ".${file#"$ROOT"}" && break
+            done
+        done
+    done
+}
+
+repair_dpkg_configure() { dpkg_keeping_config --configure -a; }
+
+# Prints the path of an intact package file for $1 whose version compares as $2 (eq, ge, gt) with $3.
+package_at_hand() {
+    for deb in $(printf '%s\n' "$STATE"/old/"${1%:*}"_*.deb "$ROOT"/var/cache/apt/archives/"${1%:*}"_*.deb \
+        "$STATE"/new/"${1%:*}"_*.deb "$STATE"/fetched/"${1%:*}"_*.deb | tac); do
+        [ -f "$deb" ] || continue
+        case $1 in *:*) case $deb in *_"${1#*:}".deb) ;; *) continue ;; esac ;; esac
+        version=$(dpkg-deb -f "$deb" Version) || continue
+        if dpkg --compare-versions "$version" "$2" "$3" && dpkg-deb --fsys-tarfile "$deb" >/dev/null; then
+            say "$deb"
+            return
+        fi
+    done
+    return 1
+}
+
+# The installed version, unless the package was on its way to a newer one or upgrades are allowed.
+package_file() {
+    installed=$(awk -v name="$1" '$3 == name || index($3, name ":") == 1 { print $4; exit }' "$WORK/states")
+    [ -n "$installed" ] || installed=$(from_baseline "package $1")
+    if found package_half_installed | grep -qxF "$1"; then
+        package_at_hand "$1" gt "$installed" && return
+    fi
+    package_at_hand "$1" eq "$installed" && return
+    download "$STATE/fetched" "$1=$installed" >&2 && package_at_hand "$1" eq "$installed" && return
+    if [ -n "$UPGRADE" ] || found package_half_installed | grep -qxF "$1"; then
+        download "$STATE/fetched" "$1" >&2
+        package_at_hand "$1" ge "$installed" && return
+    fi
+    refuse "no copy of $1 $installed can be had; put one in /var/cache/apt/archives, or allow upgrades"
+}
+
+reinstall() {
+    mkdir -p "$STATE/fetched"
+    debs=$(for package; do package_file "$package"; done | sort -u)
+    [ -n "$debs" ] || return 1
+    # Only what can be replaced is set aside. dpkg would otherwise keep a damaged configuration file as the user's.
+    for deb in $debs; do
+        name=$(dpkg-deb -f "$deb" Package)
+        found metadata_damaged | grep -E "/$name(:[^.]*)?\\.[a-z0-9]*\$" | while read -r file; do set_aside "$ROOT$file"; done
+        damaged_files >"$WORK/damaged"
+        dpkg-deb -I "$deb" conffiles 2>/dev/null | grep -xFf "$WORK/damaged" | while read -r file; do
+            set_aside "$ROOT$file"
+            say "$deb" >>"$WORK/lost-config"
+        done
+    done
+    damaged_files | while IFS= read -r file; do [ ! -s "$ROOT$file" ] || copy_aside "$ROOT$file"; done
+    force=--force-confold
+    [ ! -s "$WORK/lost-config" ] || force=--force-confmiss
+    # shellcheck disable=SC2086 # one word for each file
+    keeping_changes dpkg_keeping_config "$force" -i $debs
+    rm -rf "$STATE/fetched" "$WORK/lost-config"
+}
+
+owners() {
+    cat >"$WORK/owned"
+    [ -s "$WORK/owned" ] || return 0
+    grep -lxFf "$WORK/owned" "$ROOT"/var/lib/dpkg/info/*.list
+}
+
+repair_reinstall() {
+    # shellcheck disable=SC2046 # one word for each package
+    reinstall $({
+        found package_half_installed package_missing
+        { damaged_files | owners; found metadata_damaged; } | sed 's|.*/||; s|\.[a-z0-9]*$||'
+    } | sort | awk -F : '!($1 in shown) || NF > 1 { shown[$1]; if (NF > 1) full[$1]; all[$0] }
+        END { for (p in all) if (p ~ /:/ || !(p in full)) print p }')
+}
+
+# Runs apt, unless its plan is to remove packages.
+apt_without_removals() {
+    removals=$(apt -s "$@" | awk '$1 == "Remv" { print $2 }' | while read -r name; do
+        from_baseline pending | grep -q "^$name:.* -\$" || say "$name"
+    done | xargs)
+    [ -z "$removals" ] || refuse "apt would remove $removals" || return
+    apt "$@"
+}
+
+repair_fix_dependencies() {
+    [ -z "$FROZEN" ] || apt update
+    apt_without_removals --fix-broken install
+}
+
+repair_finish_transaction() {
+    # shellcheck disable=SC2046 # one word for each package
+    apt_without_removals --mark-auto install $(found transaction_unfinished)
+}
+
+# Reinstalling a kernel runs the hooks that build its initramfs and copy both to the firmware's partition.
+repair_rebuild_boot_files() {
+    kernels=$(grep -l '^/boot/vmlinuz-' "$ROOT"/var/lib/dpkg/info/*.list | sed 's|.*/||; s|\.list$||')
+    [ -n "$kernels" ] || refuse "no package owns the kernel" || return
+    found boot_file | while read -r file _; do copy_aside "$ROOT$file"; done
+    # shellcheck disable=SC2086 # one word for each package
+    if [ -z "$(found modules_missing)" ] && is_live; then dpkg-reconfigure $kernels; else reinstall $kernels; fi
+}

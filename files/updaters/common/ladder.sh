@@ -1,0 +1,84 @@
+#!/bin/sh
+# Climbs the repair ladder, and gives its steps the means to lose nothing.
+
+# Prints the details of the last examination's findings with any of the given codes.
+found() {
+    for code; do sed -n "s/^finding $code //p" "$WORK/examination"; done
+}
+
+# Copies a file or folder to where a person can get it back.
+copy_aside() {
+    [ -e "$1" ] || [ -L "$1" ] || return 0
+    copy=$ASIDE${1#"$ROOT"}
+    while [ -e "$copy" ]; do copy=$copy+; done
+    mkdir -p "${copy%/*}" && chmod 700 "$ASIDE" && cp -a "$1" "$copy" && say aside "${copy#"$ROOT"}" >&4
+}
+
+set_aside() { copy_aside "$1" && rm -rf "$1"; }
+
+refuse() {
+    say refused "$@" >&4
+    return 1
+}
+
+# Runs a reinstall, then puts back the packaged files that somebody may have changed on purpose.
+keeping_changes() {
+    sed -n 's/^note file_changed //p' "$WORK/examination" >"$WORK/deliberate"
+    from_baseline 'known file_changed' >>"$WORK/deliberate"
+    kept=$STATE/kept
+    while IFS= read -r file; do
+        [ -f "$ROOT$file" ] || continue
+        mkdir -p "$kept${file%/*}" && chmod 700 "$kept" && cp -a "$ROOT$file" "$kept$file" || return 1
+    done <"$WORK/deliberate"
+    "$@"
+    status=$?
+    while IFS= read -r file; do
+        [ -f "$kept$file" ] || continue
+        cmp -s "$kept$file" "$ROOT$file" || cp -a --remove-destination "$kept$file" "$ROOT$file" || return 1
+    done <"$WORK/deliberate"
+    rm -rf "$kept"
+    return "$status"
+}
+
+repair_update() { update; }
+
+# The codes that call for a step now. "outdated" is no damage: it stands for an update that has yet to succeed.
+open_codes() {
+    awk '$1 == "finding" { printf " %s ", $2 }' "$WORK/examination"
+    if [ -n "$UPGRADE" ] && { [ -n "$RETRY_FAILED" ] || grep -Eq '^versions (old|mixed)' "$WORK/examination"; }; then
+        printf ' outdated '
+    fi
+}
+
+climb() {
+    open=$(open_codes)
+    while read -r step codes <&5; do
+        # Writing to a failing filesystem, or beside a live package manager, makes things worse.
+        case $open in *" read_only "* | *" busy "*) return ;; esac
+        for code in $codes; do
+            case $open in *" $code "*) ;; *) continue ;; esac
+            say step "$step"
+            ("repair_$step") >&2 && [ "$step" = update ] && RETRY_FAILED=
+            sync
+            verb_examine
+            open=$(open_codes)
+            break
+        done
+    done 5<"$WORK/ladder"
+}
+
+verb_repair() {
+    ASIDE=$STATE/aside/$(date -u +%Y%m%dT%H%M%SZ)
+    {
+        ladder
+        say update outdated
+        system_ladder
+    } >"$WORK/ladder"
+    verb_examine
+    # A later step can clear the way for an earlier one, so climb again for as long as that changes anything.
+    for _ in 1 2 3; do
+        before=$(cat "$WORK/examination")
+        climb
+        [ "$before" != "$(cat "$WORK/examination")" ] || break
+    done
+}

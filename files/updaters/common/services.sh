@@ -1,0 +1,74 @@
+#!/bin/sh
+# The services that must run and the user's own checks.
+
+has_systemd() { [ -d /run/systemd/system ]; }
+
+# Leaves out the units that come and go with a login, a request or a timer.
+running_services() {
+    has_systemd || return 0
+    systemctl list-units --type=service --state=running --no-legend --plain | awk '{ print $1 }' |
+        grep -Ev '@|^(run-|packagekit|fwupd|polkit|apt-daily|systemd-(hostname|timedate|locale|fsck|userdb)d)'
+}
+
+services_down() {
+    [ -n "$SERVICES" ] || return 0
+    # shellcheck disable=SC2086 # a list of unit names
+    states=$(systemctl is-active -- $SERVICES 2>/dev/null)
+    # shellcheck disable=SC2086 # one word for each unit
+    set -- $states
+    for unit in $SERVICES; do
+        [ "${1:-}" = active ] || say "$unit"
+        [ $# = 0 ] || shift
+    done
+}
+
+checks_failing() {
+    eval "set -- $CHECKS"
+    for check; do
+        timeout 60 sh -c "$check" >&2 </dev/null || say "$(printf '%s' "$check" | tr '\n' ' ')"
+    done
+}
+
+examine_services() {
+    if [ -n "$SERVICES" ]; then
+        services_down | sed 's/^/finding service_down /'
+    elif has_systemd; then
+        # With no list to go by, a failed unit may have nothing to do with the update.
+        systemctl list-units --state=failed --no-legend --plain | awk '{ print "note service_failed", $1 }'
+    else
+        skipped services "systemd is not running"
+    fi
+    checks_failing | sed 's/^/finding check_failed /'
+}
+
+restart_services() {
+    for unit in $(services_down); do
+        systemctl reset-failed -- "$unit"
+        timeout 120 systemctl restart -- "$unit"
+    done
+}
+
+repair_restart_services() { restart_services; }
+
+# Says "ready" as soon as services and checks pass. Gives up $1 seconds after the boot has finished, or after $2.
+verb_await() {
+    read -r now _ </proc/uptime
+    limit=$((${now%.*} + $2))
+    while [ "${now%.*}" -le "$limit" ]; do
+        if [ -z "$(services_down)" ] && [ -z "$(checks_failing)" ]; then
+            say ready
+            return
+        fi
+        case $(systemctl is-system-running 2>/dev/null) in
+        initializing | starting) ;;
+        *) [ $((${now%.*} + $1)) -ge "$limit" ] || limit=$((${now%.*} + $1)) ;;
+        esac
+        sleep 1
+        read -r now _ </proc/uptime
+    done
+}
+
+verb_reboot() {
+    sync
+    systemctl --no-block reboot || reboot
+}

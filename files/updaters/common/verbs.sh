@@ -1,0 +1,97 @@
+#!/bin/sh
+# The verbs of docs/updaters.md. The controller sends the files of this folder, then one updater, then a call to main.
+# Protocol lines go to standard output, and whatever the tools print goes to standard error.
+
+: "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}"
+export LC_ALL=C
+PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/run/current-system/sw/bin
+
+say() { printf '%s\n' "$*"; }
+finding() { say finding "$@"; }
+note() { say note "$@"; }
+skipped() { say skipped "$@"; }
+have() { command -v "$1" >/dev/null 2>&1; }
+is_live() { [ -z "$ROOT" ]; }
+
+die() {
+    say error "$@" >&4
+    exit 1
+}
+
+# Prints the rest of each baseline line that starts with the word $1.
+from_baseline() { sed -n "s/^$1 //p" "$WORK/baseline"; }
+
+verb_baseline() {
+    packages | sed 's/^/package /'
+    running_services | sed 's/^/service /'
+    boot_files | sed 's/^/boot /'
+}
+
+# With the argument "rewind", also keeps what it takes to make the update pending again.
+verb_stage() {
+    rm -rf "$STATE/new" "$STATE/old" "$STATE/scratch"
+    mkdir -p "$STATE/new" "$STATE/old" "$STATE/scratch" || die "cannot write to $STATE"
+    stage >"$WORK/pending" || exit 1
+    cat "$WORK/pending"
+    grep -q '^pending ' "$WORK/pending" || return 3
+    [ "${1:-}" != rewind ] || keep_old >&2 || die "cannot keep the installed versions, which rewind needs"
+    verb_digest
+}
+
+verb_digest() {
+    sync
+    cd "$STATE/new" 2>/dev/null || return 0
+    say digest "$(find . -type f -exec sha256sum {} + | sort -k 2 | sha256sum | cut -d ' ' -f 1)"
+}
+
+verb_update() { update 2>&1; }
+
+verb_rewind() {
+    rewind >&2 || die "the old versions could not be put back"
+    restart_services >&2
+    sync
+}
+
+# Says whether the staged update is installed, and finds packages that vanished from the database.
+compare_packages() {
+    [ -s "$WORK/baseline" ] || return 0
+    packages | sed 's/^/now /' | cat - "$WORK/baseline" | awk '
+        $1 == "now" { name[$2]; pair[$2 " " $3] }
+        $1 == "package" { before[$2] }
+        $1 == "pending" {
+            total++
+            if ($4 == "-") leaving[$2]
+            if ($4 == "-" ? !(($2 " " $3) in pair) : ($2 " " $4) in pair) done++
+        }
+        END {
+            for (p in before) if (!(p in name) && !(p in leaving)) print "finding package_missing", p
+            print "versions", (done == 0 ? "old" : done == total ? "new" : "mixed")
+        }'
+}
+
+verb_examine() {
+    {
+        examine_system
+        examine
+        compare_packages
+    } >"$WORK/seen"
+    from_baseline known | sed 's/^/finding /' >"$WORK/known"
+    awk 'FILENAME == ARGV[1] { shown[$0]; next } !($0 in shown) { shown[$0]; print }' "$WORK/known" "$WORK/seen" \
+        >"$WORK/examination" || return 1
+    cat "$WORK/examination"
+    say examined
+}
+
+main() {
+    exec 4>&1
+    ROOT=${ROOT%/}
+    STATE=$ROOT/var/lib/edgelab-testbed
+    # Memory first: the disk may be full or read-only, and an examination must leave it alone.
+    WORK=$(mktemp -d -p /run 2>/dev/null || mktemp -d) || die "cannot make a temporary folder"
+    trap 'rm -rf "$WORK"' EXIT
+    printf '%s' "$BASELINE" >"$WORK/baseline"
+    verb=$1
+    shift
+    have "verb_$verb" || die "unknown verb $verb"
+    "verb_$verb" "$@"
+}

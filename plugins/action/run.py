@@ -1,0 +1,62 @@
+"""Selects the devices of a run, and opens and closes its results folder."""
+
+from __future__ import annotations
+
+import secrets
+from pathlib import Path
+from typing import Any
+
+from ansible import context
+
+from ..module_utils._errors import InputError
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._results.closing import close_run
+from ..plugin_utils._results.store import RunFolder
+from ..plugin_utils._values import optional, text
+
+_FAILURES = {
+    "gate_failed": "The clean rate is below resilience_min_clean_rate.",
+    "rig_failed": "The rig failed, so the results are incomplete.",
+}
+
+
+class ActionModule(ControllerAction):
+    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        match self._task.args["step"]:
+            case "select":
+                return self._select(task_vars)
+            case "open":
+                return self._open(task_vars)
+            case _:
+                return self._close()
+
+    def _select(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        devices = set(self._task.args["matching"]) & set(task_vars["ansible_play_hosts_all"])
+        if not devices:
+            within = f" within --limit {task_vars['ansible_limit']}" if "ansible_limit" in task_vars else ""
+            raise InputError(
+                f"No host matches {self._task.args['pattern']!r}{within}. Pass an inventory with -i that has "
+                "your devices in the group testbed, or name them with -e testbed_hosts=PATTERN."
+            )
+        if context.CLIARGS.get("forks", len(devices)) < len(devices):
+            self._display.warning(
+                f"Some of the {len(devices)} devices will wait their turn: use --forks {len(devices)}."
+            )
+        return {}
+
+    def _open(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        if already := self._task.args.get("opened"):
+            return {"testbed_run_folder": already["testbed_run_folder"], "seed": already["seed"]}
+        variables = self.variables(task_vars, "testbed_results_dir", "testbed_run")
+        results = Path(optional(variables, "testbed_results_dir", text, "results")).expanduser().absolute()
+        name = optional(variables, "testbed_run", text, None)
+        folder = None if self._task.check_mode else str(RunFolder.create(results, name).path)
+        return {"testbed_run_folder": folder, "seed": secrets.randbelow(1_000_000)}
+
+    def _close(self) -> dict[str, Any]:
+        if self._task.check_mode:
+            return {}
+        summary, closing_text = close_run(RunFolder(Path(self._task.args["opened"]["testbed_run_folder"])))
+        self.show(closing_text)
+        failure = _FAILURES.get(summary["status"])
+        return {"testbed_summary": summary, **({"failed": True, "msg": failure} if failure else {})}

@@ -1,0 +1,68 @@
+"""Runs one step of a device's power-cut experiment."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._errors import EdgelabError
+from ..module_utils._power.controller import exit_with_controller
+from ..plugin_utils import _settings
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._login import login_of
+from ..plugin_utils._results.store import RunFolder
+from ..plugin_utils._trial import checks, control, trial
+from ..plugin_utils._trial.experiment import Experiment
+from ..plugin_utils._trial.link import Link
+
+
+class ActionModule(ControllerAction):
+    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        exit_with_controller()
+        host, arguments = str(task_vars["inventory_hostname"]), self._task.args
+        opened = arguments.get("run", {})
+        variables = self.variables(task_vars, *_settings.NAMES)
+        bench, design = _settings.read_bench(host, variables), _settings.read_design(variables, opened.get("seed", 0))
+        _settings.require_power_cuts(bench)
+        link = Link(login_of(self._connection))
+        if arguments["step"] == "check":
+            for warning in _settings.misspellings(task_vars):
+                self._display.warning(warning)
+            checks.check_bench(bench)
+            if self._task.check_mode:
+                self.tell(host, checks.describe(design))
+            return {"trials": list(range(1, design.trials + 1)), "prepare": bench.prepare, "is_lab": bench.is_lab}
+        folder = RunFolder(Path(opened["testbed_run_folder"]))
+        experiment = Experiment(bench, design, link, folder, functools.partial(self.tell, host))
+        experiment.number = int(arguments.get("number", 0))
+        try:
+            result = self._step(arguments["step"], experiment)
+        except EdgelabError as error:
+            result = {"failed": True, "msg": str(error), "is_damage": isinstance(error, trial.BeyondRewindError)}
+        return result | {"ansible_facts": {"testbed_records": experiment.records}}
+
+    def _step(self, step: str, experiment: Experiment) -> dict[str, Any]:
+        result: dict[str, Any] = {"changed": True}
+        match step:
+            case "plan":
+                checks.write_plan(experiment)
+                return {}
+            case "stop":
+                cause = self._task.args["cause"]
+                reason = str(cause.get("msg") or "A role in testbed_prepare failed.")
+                experiment.write("stop", fault="device" if cause.get("is_damage") else "rig", reason=reason)
+                return {}
+            case "control":
+                control.run_control(experiment)
+            case "restore":
+                trial.run_restore(experiment)
+                # Rewinding keeps what the roles did; a new image does not.
+                result["prepare"] = experiment.bench.prepare if experiment.bench.restore_command else []
+            case "cut":
+                result["again"] = trial.run_trial(experiment)
+            case _:
+                trial.run_cleanup(experiment)
+        # Ansible's own shared connection did not survive, and the next task would hang on it.
+        self._connection.reset()
+        return result

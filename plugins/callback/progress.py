@@ -1,0 +1,88 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: progress
+type: stdout
+short_description: Show each device's step, the time left and the closing table, and little else
+description:
+  - Leaves out banners, skipped and unchanged tasks and, where a run ends with its own table, the recap.
+  - A change or a failure takes one line, which starts with the host's name.
+  - With C(-v) or C(--diff), it shows all that the default callback does.
+requirements:
+  - Set C(stdout_callback) to it.
+extends_documentation_fragment:
+  - ansible.builtin.default_callback
+  - ansible.builtin.result_format_callback
+author: The edgelab.testbed contributors (!UNKNOWN)
+"""
+
+from typing import Any
+
+from ansible import constants, context
+from ansible.plugins.callback import default
+
+from ..plugin_utils._text import printable
+
+
+class CallbackModule(default.CallbackModule):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "stdout"
+    CALLBACK_NAME = "edgelab.testbed.progress"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._needs_recap = True
+        if self._display.verbosity or context.CLIARGS.get("diff"):
+            return
+        for hook in dir(default.CallbackModule):
+            if hook.startswith("v2_") and hook in vars(default.CallbackModule):
+                setattr(self, hook, getattr(self, hook.replace("v2", "_brief"), _silent))
+
+    def _brief_runner_on_ok(self, result: Any) -> None:
+        action = result.task.resolved_action or ""
+        self._needs_recap &= action != "edgelab.testbed.run"
+        if action == "ansible.builtin.debug":
+            for item in result.result.get("results") or [result.result]:
+                self._clean_results(item, result.task.action)
+                self._line(result, item.get("msg") or self._dump_results(item, indent=None))
+        # Our own actions report their steps as they go.
+        elif result.is_changed() and not action.startswith(("edgelab.testbed.trial", "edgelab.testbed.lab")):
+            self._line(result, result.task.name or result.task.action, constants.COLOR_CHANGED)
+
+    def _brief_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        if ignore_errors:
+            return
+        returned = result.result
+        failures = [item for item in returned.get("results") or [] if isinstance(item, dict) and item.get("failed")]
+        for failure in failures or [returned]:
+            said = " ".join(str(failure[key]) for key in ("msg", "stderr", "censored") if failure.get(key))
+            if result.task.resolved_action == "edgelab.testbed.run":
+                self._needs_recap = False
+                self._display.display(printable(said), color=constants.COLOR_ERROR)
+            else:
+                self._line(
+                    result,
+                    f"failed to {_lowered(result.task.name or result.task.action)}. {said}",
+                    constants.COLOR_ERROR,
+                )
+
+    def _brief_runner_on_unreachable(self, result: Any) -> None:
+        self._line(result, f"unreachable. {result.result.get('msg', '')}", constants.COLOR_UNREACHABLE)
+
+    def _brief_playbook_on_stats(self, stats: Any) -> None:
+        if self._needs_recap:
+            super().v2_playbook_on_stats(stats)
+
+    def _line(self, result: Any, text: object, color: str | None = None) -> None:
+        self._handle_warnings(result.result)
+        self._display.display(printable(f"{result.host.name}: {text}"), color=color)
+
+
+def _silent(*arguments: object, **keywords: object) -> None:
+    return None
+
+
+def _lowered(name: str) -> str:
+    return name[:1].lower() + name[1:]

@@ -1,0 +1,71 @@
+"""The data files in files/distros, and telling from a device's answer which of them applies."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from ..module_utils._errors import InputError
+from ._paths import FILES
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a device says of itself."""
+
+    os_id: str
+    os_name: str
+    markers: frozenset[str]
+    kernel: str
+    virtual: bool
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in (FILES / "distros").glob("*.yml"))
+
+
+def load(name: str) -> dict[str, Any]:
+    return {"name": name, **yaml.safe_load((FILES / "distros" / f"{name}.yml").read_text(encoding="utf-8"))}
+
+
+def probe() -> str:
+    """A shell script whose output `identify` reads. It needs no Python on the device."""
+    markers = sorted({marker for name in names() if (marker := load(name)["detect"]["marker"])})
+    return (
+        "{ cat /etc/os-release || cat /usr/lib/os-release; } 2>/dev/null; echo\n"
+        f'for marker in {shlex.join(markers)}; do [ ! -e "$marker" ] || echo "marker=$marker"; done\n'
+        'echo "kernel=$(uname -r)"\n'
+        'echo "virtual=$(systemd-detect-virt 2>/dev/null)"\n'
+    )
+
+
+def identify(lines: Iterable[str]) -> Identity:
+    pairs = [(key, value.strip().strip("\"'")) for key, _, value in (line.partition("=") for line in lines)]
+    values = dict(pairs)
+    return Identity(
+        os_id=values.get("ID", ""),
+        os_name=values.get("PRETTY_NAME") or values.get("NAME") or "a system with no /etc/os-release",
+        markers=frozenset(value for key, value in pairs if key == "marker"),
+        kernel=values.get("kernel", ""),
+        virtual=values.get("virtual", "") not in ("", "none"),
+    )
+
+
+def detect(identity: Identity, override: str | None = None) -> dict[str, Any]:
+    if override:
+        return load(override)
+    matches = [
+        distro
+        for distro in map(load, names())
+        if identity.os_id in distro["detect"]["ids"] and distro["detect"]["marker"] in (None, *identity.markers)
+    ]
+    if not matches:
+        raise InputError(
+            f"It runs {identity.os_name} (ID={identity.os_id}), which is not a known distro. "
+            f"If it is built on one of {', '.join(names())}, set testbed_distro to that name."
+        )
+    return max(matches, key=lambda distro: distro["detect"]["rank"])

@@ -1,0 +1,19 @@
+"""Everything that a run's folder derives from its records."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .store import RunFolder, write_json
+from .summary import grouped, summarise
+from .table import closing_table
+
+
+def close_run(folder: RunFolder) -> tuple[dict[str, Any], str]:
+    """Writes the facts and the summary. Returns the summary, and the text that ends the run."""
+    records = folder.records()
+    for host, own in grouped(records, lambda record: record["host"]).items():
+        folder.write_facts(host, own)
+    summary = summarise(records)
+    write_json(folder.path / "summary.json", summary)
+    return summary, f"{closing_table(records, summary)}\n\nResults: {folder.path}"

@@ -1,0 +1,27 @@
+"""The record: one line of records.jsonl, as files/records.schema.json defines it."""
+
+from __future__ import annotations
+
+import uuid
+from datetime import UTC, datetime
+from typing import Any
+
+SCHEMA = 1
+#: The outcomes that count towards a rate, best first.
+COUNTED = ("clean", "needs_repair", "silent_damage", "broken", "lost")
+EXCLUDED = ("missed", "rig_error")
+
+Record = dict[str, Any]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def new_record(kind: str, run: str, site: str, host: str, **fields: Any) -> Record:
+    head = {"schema": SCHEMA, "id": str(uuid.uuid4()), "kind": kind, "run": run, "time": now(), "site": site}
+    return {**head, "host": host, **fields}
+
+
+def is_counted(record: Record) -> bool:
+    return record["kind"] == "trial" and record["outcome"] in COUNTED

@@ -1,0 +1,113 @@
+"""A run's folder on the controller."""
+
+from __future__ import annotations
+
+import fcntl
+import itertools
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+from ...module_utils._errors import InputError, RigError
+from .records import Record
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, path.name
+        self.records_file = path / "records.jsonl"
+
+    @classmethod
+    def create(cls, results: Path, name: str | None) -> Self:
+        """Opens the named run, or makes one that is named for the time and that no other run shares."""
+        if name is not None and (name in (".", "..") or "/" in name):
+            raise InputError(
+                f"testbed_run is {name!r}. Set it to a plain name; testbed_results_dir says where it goes."
+            )
+        stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%SZ")
+        try:
+            results.mkdir(parents=True, exist_ok=True)
+            for number in itertools.count(1):
+                path = results / (name or stamp + (f"-{number}" if number > 1 else ""))
+                try:
+                    path.mkdir(exist_ok=name is not None)
+                    break
+                except FileExistsError:
+                    if name:
+                        raise
+            folder = cls(path)
+            folder.records_file.open("ab").close()
+            tempfile.TemporaryFile(dir=path).close()
+        except OSError as error:
+            raise InputError(
+                f"Results cannot be written to {error.filename or results}: {error.strerror}. "
+                "Set testbed_results_dir to a folder that you can write to."
+            ) from None
+        return folder
+
+    def logs(self, host: str) -> Path:
+        return self.path / "logs" / _file_name(host)
+
+    def append(self, records: Iterable[Record]) -> None:
+        """On disk when this returns. A record that is already there is not written again."""
+        with _writing(self.records_file), self.records_file.open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            content = file.read()
+            present = {record["id"] for record in _parse(content)}
+            fresh = {record["id"]: record for record in records if record["id"] not in present}
+            if not fresh:
+                return
+            # A line that a crash left torn must not swallow the next one.
+            file.write(b"\n" if content and not content.endswith(b"\n") else b"")
+            file.write(b"".join(json.dumps(record, allow_nan=False).encode() + b"\n" for record in fresh.values()))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def records(self) -> list[Record]:
+        content = self.records_file.read_bytes() if self.records_file.exists() else b""
+        return list({record["id"]: record for record in _parse(content)}.values())
+
+    def records_of(self, site: str, host: str) -> list[Record]:
+        return [record for record in self.records() if (record["site"], record["host"]) == (site, host)]
+
+    def write_facts(self, host: str, records: list[Record]) -> None:
+        write_json(self.path / "facts" / f"{_file_name(host)}.json", {"testbed_records": records})
+
+
+def write_json(path: Path, value: object) -> None:
+    """Whole or not at all, and on disk when this returns."""
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.{os.getpid()}")
+        with partial.open("w", encoding="utf-8") as file:
+            json.dump(value, file, indent=2, allow_nan=False)
+            print(file=file, flush=True)
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RigError(f"{path} cannot be written: {error.strerror}. Make room or mend the permissions.") from None
+
+
+def _parse(content: bytes) -> Iterator[Record]:
+    for line in content.splitlines():
+        try:
+            yield json.loads(line)
+        except ValueError:
+            continue
+
+
+def _file_name(host: str) -> str:
+    return quote(host, safe="")

@@ -1,0 +1,84 @@
+"""summary.json: rates, the gate and the run's status, computed from records and nothing else."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from .records import COUNTED, EXCLUDED, SCHEMA, Record, is_counted
+from .stats import wilson_interval
+
+K = TypeVar("K", bound=Hashable)
+#: A rate holds for one value of each.
+_CONDITIONS = ("update", "window", "phases", "prepare", "restore")
+
+
+def grouped(records: Iterable[Record], key: Callable[[Record], K]) -> dict[K, list[Record]]:
+    groups: dict[K, list[Record]] = defaultdict(list)
+    for record in records:
+        groups[key(record)].append(record)
+    return groups
+
+
+def by_label(records: Iterable[Record]) -> dict[str, list[Record]]:
+    """The records of the power-cut experiments. A device's label is the one that its last record has."""
+    labels: dict[str, list[Record]] = defaultdict(list)
+    for device in _devices(records):
+        labels[device[-1]["label"]] += device
+    return dict(sorted(labels.items()))
+
+
+def summarise(records: Sequence[Record]) -> dict[str, Any]:
+    resilience = {label: _rates(group) for label, group in by_label(records).items()}
+    faults = [fault for device in _devices(records) if (fault := _rig_fault(device))]
+    gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
+    return {
+        "schema": SCHEMA,
+        "status": "rig_failed" if faults else "passed" if all(gates) else "gate_failed",
+        "runs": sorted({record["run"] for record in records}),
+        "rig_faults": faults,
+        "resilience": resilience,
+    }
+
+
+def _devices(records: Iterable[Record]) -> Iterable[list[Record]]:
+    ours = (record for record in records if record["kind"] in ("plan", "control", "trial", "stop"))
+    return grouped(ours, lambda record: (record["run"], record["site"], record["host"])).values()
+
+
+def _rates(records: list[Record]) -> dict[str, Any]:
+    counted = [record for record in records if is_counted(record)]
+    outcomes = Counter(record["outcome"] for record in records if record["kind"] == "trial")
+    rate = outcomes["clean"] / len(counted) if counted else None
+    limits = [record["min_clean_rate"] for record in records if record.get("min_clean_rate") is not None]
+    conditions = [record.get("conditions", {}) for record in counted]
+    return {
+        "trials": len(counted),
+        "outcomes": {name: outcomes[name] for name in COUNTED + EXCLUDED},
+        "clean_rate": rate,
+        "clean_interval": list(wilson_interval(outcomes["clean"], len(counted))) if counted else None,
+        "gate": {"min_clean_rate": max(limits), "passed": rate is not None and rate >= max(limits)} if limits else None,
+        "phases_cut": dict(Counter(record["cut"]["phase"] or "unknown" for record in counted)),
+        "touches_boot": any(known)
+        if (known := [c["touches_boot"] for c in conditions if "touches_boot" in c])
+        else None,
+        "mixed_conditions": [name for name in _CONDITIONS if len({str(each.get(name)) for each in conditions}) > 1],
+        "virtual": any(record.get("system", {}).get("virtual") for record in records),
+    }
+
+
+def _rig_fault(device: list[Record]) -> dict[str, str] | None:
+    """Damage is a result. The run fails when the rig kept a device from giving its results."""
+    stops = [record for record in device if record["kind"] == "stop"]
+    last_attempts = {record["trial"]: record for record in device if record["kind"] == "trial"}
+    planned = max((record["trials"] for record in device if record["kind"] == "plan"), default=0)
+    reasons = [stop["reason"] for stop in stops if stop["fault"] == "rig"]
+    reasons += [
+        record.get("reason") or f"Trial {number} failed because of the rig."
+        for number, record in last_attempts.items()
+        if record["outcome"] == "rig_error"
+    ]
+    if not stops and len(last_attempts) < planned:
+        reasons.append(f"The run ended after {len(last_attempts)} of {planned} trials.")
+    return {"site": device[0]["site"], "host": device[0]["host"], "reason": reasons[0]} if reasons else None

@@ -1,0 +1,179 @@
+"""Validates and defaults the variables that describe the bench and the experiment."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from ..module_utils._errors import InputError
+from ..module_utils._power.options import PowerOptions, parse_power
+from . import _distros
+from ._lab.options import parse_lab
+from ._updaters import script
+from ._updaters.progress import PHASES
+from ._values import flag, fraction, items, one_of, optional, refuse, seconds, text, whole, words
+
+PREFIXES = ("testbed_", "resilience_")
+NAMES = (
+    *("testbed_allow_power_cut", "testbed_checks", "testbed_console", "testbed_distro", "testbed_hosts"),
+    *("testbed_lab", "testbed_label", "testbed_power", "testbed_prepare", "testbed_restore"),
+    *("testbed_results_dir", "testbed_run", "testbed_services", "testbed_site", "testbed_updater"),
+    *("resilience_boot_attempts", "resilience_boot_timeout", "resilience_min_clean_rate"),
+    *("resilience_phase", "resilience_seed", "resilience_trials", "resilience_window"),
+)
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What the inventory says of one device. None means that the device itself is asked."""
+
+    host: str
+    site: str
+    label: str | None
+    distro: str | None
+    updater: str | None
+    services: tuple[str, ...] | None
+    checks: tuple[str, ...]
+    console: str | None
+    prepare: tuple[str, ...]
+    restore_command: str | None
+    power: PowerOptions | None
+    is_lab: bool
+    allows_power_cut: bool
+
+    @property
+    def restore(self) -> str:
+        return "command" if self.restore_command else "rewind"
+
+
+@dataclass(frozen=True)
+class Design:
+    """The experiment. It has a window or phases, never both."""
+
+    trials: int
+    window: tuple[float, float] | None
+    phases: tuple[str, ...]
+    seed: int
+    boot_attempts: int
+    boot_timeout: float | None
+    min_clean_rate: float | None
+
+    @property
+    def replacements(self) -> int:
+        """How many trials may be run again after a missed cut or a fault of the rig."""
+        return max(2, self.trials // 4)
+
+
+def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
+    is_lab = "testbed_lab" in variables
+    # A stand-in must not pass for the distro whose tools it runs.
+    lab_label = f"lab-{parse_lab(variables['testbed_lab']).updater}" if is_lab else None
+    return Bench(
+        host=host,
+        site=optional(variables, "testbed_site", text, "lab" if is_lab else "default"),
+        label=optional(variables, "testbed_label", text, lab_label),
+        distro=optional(variables, "testbed_distro", one_of(_distros.names()), None),
+        updater=optional(variables, "testbed_updater", one_of(script.names()), None),
+        services=optional(variables, "testbed_services", _units, None),
+        checks=optional(variables, "testbed_checks", items, ()),
+        console=optional(variables, "testbed_console", _console, None),
+        prepare=optional(variables, "testbed_prepare", _roles, ()),
+        restore_command=optional(variables, "testbed_restore", _restore_command, None),
+        power=optional(variables, "testbed_power", _power, None),
+        is_lab=is_lab,
+        allows_power_cut=optional(variables, "testbed_allow_power_cut", flag, False),
+    )
+
+
+def read_design(variables: Mapping[str, object], random_seed: int) -> Design:
+    phases: tuple[str, ...] = optional(variables, "resilience_phase", _phases, ())
+    window = optional(variables, "resilience_window", _window, None)
+    if phases and window:
+        raise InputError("resilience_window and resilience_phase both say where to cut. Set only one of them.")
+    trials = optional(variables, "resilience_trials", whole(1), 10)
+    if trials < len(phases):
+        refuse("resilience_trials", trials, f"{len(phases)} or more, so that each phase in resilience_phase is cut")
+    return Design(
+        trials=trials,
+        window=None if phases else window or (0.3, 0.6),
+        phases=phases,
+        seed=optional(variables, "resilience_seed", whole(0), random_seed),
+        boot_attempts=optional(variables, "resilience_boot_attempts", whole(1), 2),
+        boot_timeout=optional(variables, "resilience_boot_timeout", seconds, None),
+        min_clean_rate=optional(variables, "resilience_min_clean_rate", fraction, None),
+    )
+
+
+def require_power_cuts(bench: Bench) -> None:
+    if not bench.allows_power_cut:
+        raise InputError(
+            "Cutting power in mid-update can destroy a device's system and data, and this host has not consented. "
+            "If you can flash it again, set testbed_allow_power_cut: true for it."
+        )
+    if bench.power is None and not bench.is_lab:
+        raise InputError(
+            "It has no plug. Name the one that feeds it, as in testbed_power: {host: plug-01.site.example}."
+        )
+
+
+def misspellings(names: Iterable[str]) -> list[str]:
+    """Other variables may share our prefixes, so only a near miss is worth a word."""
+    return [
+        f"{name} has no effect. Did you mean {near[0]}?"
+        for name in names
+        if name.startswith(PREFIXES) and name not in NAMES and (near := difflib.get_close_matches(name, NAMES, 1, 0.88))
+    ]
+
+
+def _window(name: str, value: object) -> tuple[float, float]:
+    ends = words(name, value)
+    if len(ends) != 2:
+        refuse(name, value, "two fractions of the update's duration, such as [0.3, 0.6]")
+    start, end = (fraction(f"An end of {name}", item) for item in ends)
+    if start > end:
+        refuse(name, value, f"[{end}, {start}]: the start comes first")
+    return start, end
+
+
+def _phases(name: str, value: object) -> tuple[str, ...]:
+    chosen = {one_of(PHASES)(name, word) for word in words(name, value)}
+    return tuple(phase for phase in PHASES if phase in chosen)
+
+
+def _units(name: str, value: object) -> tuple[str, ...]:
+    units = words(name, value)
+    for unit in units:
+        if not re.fullmatch(r"[\w:.@\\-]+", unit, re.ASCII):
+            refuse(f"An item of {name}", unit, "the name of a systemd unit, such as docker.service")
+    return units
+
+
+def _roles(name: str, value: object) -> tuple[str, ...]:
+    if not isinstance(value, list):
+        refuse(name, value, "a list of roles, such as [edgelab.testbed.stack]")
+    return items(name, value)
+
+
+def _console(name: str, value: object) -> str:
+    if not re.fullmatch(r"/.+|[^\s/]+:\d+", str(value)):
+        refuse(name, value, "a serial device such as /dev/ttyUSB0, or host:port")
+    return str(value)
+
+
+def _restore_command(name: str, value: object) -> str | None:
+    if value == "rewind":
+        return None
+    if not isinstance(value, Mapping) or set(value) != {"command"}:
+        refuse(name, value, "rewind, or {command: ...} with a command that puts the device back as it started")
+    return text(f"{name}.command", value["command"])
+
+
+def _power(name: str, value: object) -> PowerOptions:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{name} must be a mapping, as in {name}: {{host: plug-01.site.example}}.")
+    try:
+        return parse_power(value)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None

@@ -1,0 +1,27 @@
+"""Text for a terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+
+WIDTH = 120
+
+
+def printable(text: object) -> str:
+    """A device's words must not move the cursor or pass for our own lines."""
+    return "".join(character if character.isprintable() else " " for character in str(text))
+
+
+def columns(rows: Sequence[Sequence[object]]) -> list[str]:
+    """Aligns the rows under the first one. The last column takes the width that is left, and wraps."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(len(row[index]) for row in cells) for index in range(len(cells[0]) - 1)]
+    room = max(30, WIDTH - sum(widths) - 2 * len(widths))
+    cells.insert(1, ["-" * width for width in (*widths, min(room, max(len(row[-1]) for row in cells)))])
+    lines = []
+    for *head, last in cells:
+        start = "".join(cell.ljust(width + 2) for cell, width in zip(head, widths, strict=True))
+        first, *rest = textwrap.wrap(last, room, break_on_hyphens=False) or [""]
+        lines += [(start + first).rstrip(), *(" " * len(start) + more for more in rest)]
+    return lines

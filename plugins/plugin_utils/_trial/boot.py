@@ -1,0 +1,79 @@
+"""Confirms a cut, and watches the device come back."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...module_utils._errors import RigError
+from ...module_utils._power.supply import Outage, Supply
+from .link import Link
+
+#: A power supply keeps its device alive for a moment after the relay opens.
+HOLD_UP_SECONDS = 1.0
+
+
+class WrongPlugError(RigError):
+    def __init__(self, evidence: str) -> None:
+        super().__init__(
+            f"The device {evidence}, so that outlet does not feed it; whatever it does feed has power again. "
+            "Correct testbed_power or the wiring, and look for a second supply such as PoE or a battery."
+        )
+
+
+class Boot(NamedTuple):
+    attempts: int
+    #: From power on, or from the order to reboot, until the first login. None when there was none.
+    seconds: float | None
+    boot_id: str | None
+
+
+@dataclass
+class BootWatch:
+    link: Link
+    supply: Supply
+    off_seconds: float
+    attempts: int
+    timeout: float
+    #: How long one knock waits for SSH to answer. Short knocks time a boot more finely.
+    knock_seconds: int
+    tell: Callable[[str], None]
+
+    def hold_off(self, outage: Outage, cut_at: float) -> None:
+        """Keeps the power off for its time, and makes sure that the plug and the device agree that it is."""
+        outage.confirm()
+        time.sleep(max(0, cut_at + HOLD_UP_SECONDS - time.monotonic()))
+        if self.link.answers(self.knock_seconds):
+            raise WrongPlugError("still answered while its plug was off")
+        time.sleep(max(0, cut_at + self.off_seconds - time.monotonic()))
+
+    def watch(self, old_boot_id: str | None, *, after_cut: bool) -> Boot:
+        """Waits for a login under a new boot id, with a power cycle before each further attempt."""
+        for attempt in range(1, self.attempts + 1):
+            if attempt > 1:
+                self.tell(f"no answer after {self.timeout:.0f} s; power cycle for boot attempt {attempt}")
+                with self.supply.outage() as outage:
+                    self.hold_off(outage, outage.cut())
+            started = time.monotonic()
+            if boot_id := self.wait(old_boot_id, is_fresh=after_cut or attempt > 1):
+                return Boot(attempt, time.monotonic() - started, boot_id)
+        # A silent device counts against itself only if its plug, on the same network, answers and is on.
+        if not self.supply.read().is_on:
+            raise RigError("The plug is off although it was switched on. Look for a schedule or timer in its app.")
+        return Boot(self.attempts, None, None)
+
+    def wait(self, old_boot_id: str | None = None, *, is_fresh: bool = False) -> str | None:
+        deadline = time.monotonic() + self.timeout
+        while True:
+            knocked = time.monotonic()
+            # The last knock takes its time, so that a slow login is not taken for a dead device.
+            boot_id = self.link.boot_id(self.knock_seconds if knocked < deadline else None)
+            if boot_id and boot_id != old_boot_id:
+                return boot_id
+            if boot_id and is_fresh:
+                raise WrongPlugError("did not restart when its plug was switched off and on")
+            if knocked >= deadline:
+                return None
+            time.sleep(max(0, knocked + 0.5 - time.monotonic()))

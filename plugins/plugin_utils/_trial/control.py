@@ -1,0 +1,156 @@
+"""Before the trials: freezing the update, the baseline, and the control that calibrates the cuts."""
+
+from __future__ import annotations
+
+import math
+import time
+
+from ...module_utils._errors import InputError, RigError
+from .. import _distros
+from .._updaters.lines import Examination, Finding, after, read_examinations
+from .cut import NoCutError, Update
+from .device import LONG_SECONDS, Device
+from .experiment import Experiment
+from .plan import draw_cuts
+from .recovery import Recovery
+from .verdict import Evidence
+
+_NOTHING_PENDING = 3
+# A sound update may do this much. Anything else that the control shows is a fault of the rig or of the update.
+_HARMLESS = ("file_changed", "kernel_error")
+# Stock images differ from their packages, but no experiment can start from these.
+_UNFIT = ("busy", "read_only", "probe_failed", "service_down", "check_failed", "tool_broken", "database_damaged")
+
+
+def run_control(experiment: Experiment) -> None:
+    with experiment.recovery() as recovery:
+        boot_id = _identify(experiment, recovery)
+        _freeze(experiment, recovery.device)
+        _take_baseline(experiment, recovery.device)
+        experiment.save()
+        _run_uncut(experiment, recovery, boot_id)
+
+
+def _identify(experiment: Experiment, recovery: Recovery) -> str:
+    book, bench, device = experiment.notebook, experiment.bench, recovery.device
+    plug = recovery.watch.supply.read()
+    started = time.monotonic()
+    boot_id = experiment.link.boot_id()
+    if boot_id is None:
+        advice = "Check that ssh reaches it with no question asked" if plug.is_on else "Its plug is off: switch it on"
+        raise RigError(f"It does not answer over SSH ({experiment.link.complaint}). {advice}.")
+    if not plug.is_on:
+        raise RigError("It answers while its plug is off, so that outlet does not feed it. Correct testbed_power.")
+    book.knock_seconds = recovery.watch.knock_seconds = max(2, math.ceil(2 * (time.monotonic() - started)))
+    identity = _distros.identify(device.shell(_distros.probe()).lines)
+    distro = _distros.detect(identity, bench.distro)
+    book.updater = device.updater = bench.updater or distro["updater"]
+    book.common = {
+        "distro": distro["name"],
+        "label": bench.label or distro["name"],
+        "updater": book.updater,
+        "system": {"os": identity.os_name, "kernel": identity.kernel, "virtual": identity.virtual},
+        "plug": {"model": plug.model, "firmware": plug.firmware},
+    }
+    experiment.save()
+    return boot_id
+
+
+def _freeze(experiment: Experiment, device: Device) -> None:
+    experiment.tell("freezing the pending update")
+    rewinds = experiment.bench.restore == "rewind"
+    staged = device.run("stage rewind" if rewinds else "stage", seconds=LONG_SECONDS)
+    if staged.status == _NOTHING_PENDING:
+        raise InputError(
+            "No update is pending, so there is nothing to interrupt. Flash an image that is some weeks old."
+        )
+    if staged.status:
+        raise RigError(f"The update cannot be frozen: {staged.error}")
+    experiment.notebook.digest = after("digest", staged.lines)[0]
+    device.expected.baseline = [f"pending {line}" for line in after("pending", staged.lines)]
+    if not rewinds:
+        # The restore will wipe the device's copy, and by then the mirror may have moved on.
+        device.save_frozen(experiment.archive)
+
+
+def _take_baseline(experiment: Experiment, device: Device) -> None:
+    experiment.tell("taking the baseline")
+    bench, expected = experiment.bench, device.expected
+    expected.baseline += device.run("baseline").lines
+    expected.services = list(after("service", expected.baseline) if bench.services is None else bench.services)
+    expected.checks = list(bench.checks)
+    seen = read_examinations(device.run("examine").lines)[-1]
+    if unfit := [finding for finding in seen.findings if finding.code in _UNFIT]:
+        raise InputError(
+            f"It is not fit for a trial even before the update: {_listed(unfit)}. "
+            "Repair the device, or correct testbed_services and testbed_checks."
+        )
+    expected.unavailable = list(seen.skipped)
+    expected.baseline += [f"known {code} {detail}" for code, detail in seen.findings]
+
+
+def _run_uncut(experiment: Experiment, recovery: Recovery, boot_id: str) -> None:
+    book, design, device, evidence = experiment.notebook, experiment.design, recovery.device, recovery.evidence
+    experiment.tell(f"updating {len(after('pending', book.expected.baseline))} packages, with no cut")
+    started = time.monotonic()
+    stream, progress = device.start_update()
+    with stream, (experiment.trial_logs / "update.log").open("w", encoding="utf-8", buffering=1) as log:
+        try:
+            timeline = Update(stream, progress, log, LONG_SECONDS).finish()
+        except NoCutError as error:
+            raise RigError(f"{error} That was with no cut: see {log.name}.") from None
+    recovery.after_control(boot_id)
+    _learn(experiment, evidence)
+    is_back = bool(evidence.closing)
+    evidence.services = "none" if not is_back else recovery.availability(evidence.closing[-1])
+    book.common["conditions"] = {
+        "update": book.digest,
+        "packages": len(after("pending", book.expected.baseline)),
+        "touches_boot": after("boot", device.run("baseline").lines) != after("boot", book.expected.baseline)
+        if is_back
+        else None,
+        "window": design.window,
+        "phases": design.phases,
+        "prepare": experiment.bench.prepare,
+        "restore": experiment.bench.restore,
+        "seed": design.seed,
+        "trials": design.trials,
+    }
+    marks = [
+        {"seconds": round(mark.seconds, 3), "phase": mark.phase, "package": mark.package} for mark in timeline.marks
+    ]
+    record = experiment.write_trial(evidence, {}, update_seconds=round(timeline.duration, 3), timeline=marks)
+    if record["outcome"] != "clean":
+        seen = (
+            _listed([Finding(item["code"], item["detail"]) for item in record["findings"]]) or "it needed a power cycle"
+        )
+        raise RigError(f"The control, with no cut, came out {record['outcome']}: {seen}. See {experiment.trial_logs}.")
+    boot_seconds = record["boot"]["seconds"]
+    book.marks, book.cuts = timeline.marks, draw_cuts(timeline, design)
+    # Time for a filesystem check, and for the device to finish the update by itself.
+    book.boot_timeout = max(90, 3 * boot_seconds + 2 * timeline.duration)
+    book.grace = 10 + 2 * (recovery.start_seconds or 0)
+    settling = sum(max(0, cut - 1) * timeline.duration for cut in book.cuts)
+    book.expected_trial_seconds = 1.7 * (time.monotonic() - started) + settling / len(book.cuts)
+    experiment.save()
+    experiment.tell(f"clean; the update took {timeline.duration:.0f} s and the reboot {boot_seconds:.0f} s")
+
+
+def _learn(experiment: Experiment, evidence: Evidence) -> None:
+    """What an uncut update also shows is no finding."""
+    expected = experiment.notebook.expected
+    examinations: list[Examination] = [*filter(None, [evidence.after_retry]), *evidence.closing]
+    for examination in examinations:
+        for finding in list(examination.findings):
+            if finding.code in _HARMLESS:
+                expected.baseline.append(f"known {finding.code} {finding.detail}")
+            elif finding.code == "service_down" and experiment.bench.services is None:
+                # It merely happened to be running at the baseline.
+                expected.services = [unit for unit in expected.services if unit != finding.detail]
+            else:
+                continue
+            examination.findings.remove(finding)
+
+
+def _listed(findings: list[Finding]) -> str:
+    return "; ".join(f"{code} {detail}" for code, detail in findings[:5])

@@ -1,0 +1,151 @@
+"""A device as the trial sees it: the verbs of its updater script, over a link."""
+
+from __future__ import annotations
+
+import io
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from ...module_utils._errors import RigError
+from .._updaters import script
+from .._updaters.lines import Examination, Finding, after, read_examinations
+from .._updaters.progress import Progress, progress_for
+from .link import Link, NoRootError, Stream
+
+#: The bound on anything that installs packages. A Pi can take hours over a large update.
+LONG_SECONDS = 6 * 3600
+_SHORT_SECONDS = 3600
+
+
+@dataclass
+class Expectations:
+    """What an examination compares with."""
+
+    baseline: list[str] = field(default_factory=list)
+    services: list[str] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+    #: Probes that could not run on the undamaged device either.
+    unavailable: list[str] = field(default_factory=list)
+
+
+class Output(NamedTuple):
+    status: int
+    lines: list[str]
+    last_complaint: str
+
+    @property
+    def error(self) -> str:
+        reasons = [*after("error", self.lines), self.last_complaint]
+        return ": ".join(reason for reason in reasons if reason) or f"exit status {self.status}"
+
+
+class Ladder(NamedTuple):
+    before: Examination
+    steps: list[str]
+    refusals: list[str]
+    end: Examination
+
+
+class Device:
+    def __init__(self, link: Link, updater: str, expected: Expectations, log: IO[str]) -> None:
+        self.link, self.updater, self.expected, self.log = link, updater, expected, log
+
+    def run(
+        self, *calls: str, seconds: float = _SHORT_SECONDS, watch: Callable[[str], None] | None = None, **settings: str
+    ) -> Output:
+        print(f"--- {', '.join(calls)}", file=self.log)
+        with self._start(*calls, **settings) as stream:
+            return self._collect(stream, seconds, watch)
+
+    def shell(self, text: str) -> Output:
+        with self.link.start("exec sh -s", io.BytesIO(text.encode())) as stream:
+            return self._collect(stream, _SHORT_SECONDS)
+
+    def start_update(self) -> tuple[Stream, Progress]:
+        return self._start("update"), progress_for(self.updater)
+
+    def retry(self, seconds: float) -> str | None:
+        """Runs the plain update. Returns why it failed, or None."""
+        try:
+            output = self.run("update", seconds=seconds)
+        except NoRootError as error:
+            return str(error)
+        if output.status == 0:
+            return None
+        progress = progress_for(self.updater)
+        for line in output.lines:
+            progress.feed(line)
+        return progress.error or next(reversed(output.lines), output.error)
+
+    def await_services(self, grace: float, limit: float) -> bool:
+        try:
+            return "ready" in self.run(f"await {grace:.0f} {limit:.0f}").lines
+        except NoRootError:
+            return False
+
+    def examine(self) -> Examination:
+        return self._examinations(self._lines_of("examine"))[-1]
+
+    def repair(
+        self, *, retry_failed: bool = False, upgrade: bool = True, watch: Callable[[str], None] | None = None
+    ) -> Ladder:
+        lines = self._lines_of("repair", watch, UPGRADE="1" * upgrade, RETRY_FAILED="1" * retry_failed)
+        examinations = self._examinations(lines)
+        return Ladder(examinations[0], after("step", lines), after("refused", lines), examinations[-1])
+
+    def save_frozen(self, archive: Path) -> None:
+        with archive.open("wb") as file:
+            self._copy(f"tar -C {script.STATE_FOLDER} -cf - new", io.BytesIO(), file)
+
+    def load_frozen(self, archive: Path) -> None:
+        folder = script.STATE_FOLDER
+        with archive.open("rb") as file:
+            self._copy(f"rm -rf {folder}/new && mkdir -p {folder} && tar -C {folder} -xf -", file, None)
+
+    def _copy(self, command: str, stdin: IO[bytes], stdout: IO[bytes] | None) -> None:
+        with self.link.start(command, stdin, stdout) as stream:
+            output = self._collect(stream, LONG_SECONDS)
+        if output.status:
+            raise RigError(f"The frozen update could not be copied: {output.error}")
+
+    def _lines_of(self, verb: str, watch: Callable[[str], None] | None = None, **settings: str) -> list[str]:
+        try:
+            return self.run(verb, seconds=LONG_SECONDS, watch=watch, **settings).lines
+        except NoRootError as error:
+            # The same login had root before the cut, so this is damage.
+            return [f"error {error}"]
+
+    def _examinations(self, lines: Sequence[str]) -> list[Examination]:
+        examinations = read_examinations(lines)
+        for examination in examinations:
+            examination.findings += [
+                Finding("probe_failed", f"{probe}: {why}")
+                for probe, why in examination.skipped.items()
+                if probe not in self.expected.unavailable
+            ]
+        return examinations
+
+    def _start(self, *calls: str, **settings: str) -> Stream:
+        settings |= {
+            "FROZEN": "1",
+            "BASELINE": "".join(f"{line}\n" for line in self.expected.baseline),
+            "SERVICES": " ".join(self.expected.services),
+            "CHECKS": shlex.join(self.expected.checks),
+        }
+        return self.link.start("exec sh -s", io.BytesIO(script.assemble(self.updater, settings, *calls).encode()))
+
+    def _collect(self, stream: Stream, seconds: float, watch: Callable[[str], None] | None = None) -> Output:
+        deadline, lines, complaint = time.monotonic() + seconds, [], ""
+        while line := stream.next_line(deadline):
+            print(line.text, file=self.log)
+            if line.is_stderr:
+                complaint = line.text.strip() or complaint
+                continue
+            lines.append(line.text)
+            if watch:
+                watch(line.text)
+        return Output(stream.status(), lines, complaint)

@@ -1,0 +1,210 @@
+"""Runs commands as root over SSH and hands over their output line by line, as it arrives."""
+
+from __future__ import annotations
+
+import os
+import select
+import shlex
+import subprocess
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import IO, NamedTuple, Self
+
+from ...module_utils._errors import InputError, RigError
+from .._paths import FILES
+
+_PROMPT = b"edgelab-sudo-password:"
+_READY = b"edgelab-root-shell\n"
+_SSH_FAILED = 255
+_LOGIN_SECONDS = 120
+# Signs that something answered at the address, even though it did not let us in.
+_REFUSALS = ("Permission denied", "Host key verification failed", "Too many authentication failures")
+
+
+class ConnectionLostError(RigError):
+    """SSH failed, or the command outran its time."""
+
+
+class NoRootError(InputError):
+    """The device answers, but sudo does not give a root shell."""
+
+
+@dataclass(frozen=True)
+class Login:
+    executable: str
+    #: Options, then the destination.
+    arguments: tuple[str, ...]
+    connect_seconds: int = 10
+    #: The sudo command with its flags; empty to run as the login user.
+    sudo: tuple[str, ...] = ()
+    password: str | None = field(default=None, repr=False)
+    sudo_password: str | None = field(default=None, repr=False)
+
+
+class Line(NamedTuple):
+    time: float
+    text: str
+    is_stderr: bool
+
+
+class Stream:
+    """One running command. Waits are in select(), which wakes within microseconds of a deadline."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+        self._buffers = {pipe.fileno(): b"" for pipe in (process.stdout, process.stderr) if pipe}
+        self._stderr = process.stderr.fileno() if process.stderr else -1
+        self._lines: deque[Line] = deque()
+        self._unsent = b""
+        self._source: IO[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # ssh does not notice that its peer has lost power.
+        self._process.kill()
+        self._process.wait()
+        for pipe in (self._process.stdin, self._process.stdout, self._process.stderr):
+            if pipe:
+                pipe.close()
+
+    @property
+    def has_ended(self) -> bool:
+        return not self._buffers and not self._lines
+
+    def next_line(self, deadline: float) -> Line | None:
+        """None once the command has ended or the deadline, on the monotonic clock, has come."""
+        while not self._lines and self._buffers and time.monotonic() < deadline:
+            self._pump(deadline)
+        return self._lines.popleft() if self._lines else None
+
+    def status(self) -> int:
+        if not self.has_ended:
+            raise ConnectionLostError("A command on the device did not end in time.")
+        status = self._process.wait(30)
+        if status == _SSH_FAILED:
+            raise ConnectionLostError("The SSH connection broke off.")
+        return status
+
+    def become_root(self, password: str | None, stdin: IO[bytes]) -> None:
+        """The password goes out only when sudo asks, and once: more tries can lock the account."""
+        deadline, said, asked = time.monotonic() + _LOGIN_SECONDS, "", 0
+        while not self.has_ended and time.monotonic() < deadline:
+            self._pump(deadline)
+            for line in [line for line in self._lines if line.is_stderr]:
+                self._lines.remove(line)
+                if line.text.endswith(_READY.decode().strip()):
+                    self._source = stdin
+                    return
+                said = line.text.strip() or said
+            if _PROMPT in self._buffers.get(self._stderr, b""):
+                self._buffers[self._stderr] = b""
+                asked += 1
+                if password is None or asked > 1:
+                    fault = "asks for a password" if password is None else "refused the password"
+                    raise NoRootError(f"sudo {fault}. Set ansible_become_password, or run with --ask-become-pass.")
+                self._unsent = password.encode() + b"\n"
+            if not self._buffers:
+                break
+        if self._buffers or self._process.wait(30) == _SSH_FAILED:
+            raise ConnectionLostError(f"SSH failed: {said or 'no answer'}")
+        raise NoRootError(f"No root shell: {said or 'sudo said nothing'}. The login needs sudo rights, or to be root.")
+
+    def _pump(self, deadline: float) -> None:
+        stdin = self._process.stdin
+        sending = [stdin.fileno()] if stdin and (self._unsent or self._source) else []
+        readable, writable, _ = select.select(list(self._buffers), sending, [], max(0, deadline - time.monotonic()))
+        now = time.monotonic()
+        for descriptor in readable:
+            data = os.read(descriptor, 65536)
+            *lines, rest = (self._buffers[descriptor] + data).split(b"\n")
+            self._buffers[descriptor] = rest
+            if not data:
+                del self._buffers[descriptor]
+                lines += [rest] if rest else []
+            texts = (line.decode(errors="backslashreplace").rstrip("\r") for line in lines)
+            self._lines.extend(Line(now, text, descriptor == self._stderr) for text in texts)
+        if writable and stdin:
+            self._send(stdin)
+
+    def _send(self, stdin: IO[bytes]) -> None:
+        if not self._unsent and self._source:
+            self._unsent = self._source.read(65536)
+        try:
+            if self._unsent:
+                self._unsent = self._unsent[os.write(stdin.fileno(), self._unsent) :]
+                return
+        except BrokenPipeError:
+            pass
+        self._unsent, self._source = b"", None
+        stdin.close()
+
+
+class Link:
+    def __init__(self, login: Login) -> None:
+        self._login = login
+        #: What ssh said at the last failed knock.
+        self.complaint = ""
+
+    def start(self, command: str, stdin: IO[bytes], stdout: IO[bytes] | None = None) -> Stream:
+        shell = ["sh", "-c", f'[ "$(id -u)" = 0 ] || exit 1; echo {_READY.decode().strip()} >&2; {command}']
+        remote = shlex.join(shell)
+        if self._login.sudo:
+            with_sudo = shlex.join([*self._login.sudo, "-S", "-p", _PROMPT.decode(), *shell])
+            remote = shlex.join(["sh", "-c", f'[ "$(id -u)" = 0 ] && exec {remote}; exec {with_sudo}'])
+        process = subprocess.Popen(
+            self._ssh(remote, self._login.connect_seconds),
+            stdin=subprocess.PIPE,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=self._environment(),
+            bufsize=0,
+        )
+        if process.stdin:
+            os.set_blocking(process.stdin.fileno(), False)
+        stream = Stream(process)
+        try:
+            stream.become_root(self._login.sudo_password, stdin)
+        except BaseException:
+            stream.__exit__()
+            raise
+        return stream
+
+    def boot_id(self, connect_seconds: int | None = None) -> str | None:
+        """Knocks, as the login user. None when the device does not let us in."""
+        connect_seconds = connect_seconds or self._login.connect_seconds
+        knock = shlex.join(["sh", "-c", 'read -r id </proc/sys/kernel/random/boot_id && echo "boot-id $id"'])
+        try:
+            answer = subprocess.run(
+                self._ssh(knock, connect_seconds),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=connect_seconds + 30,
+                env=self._environment(),
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            self.complaint = "The login hung."
+            return None
+        self.complaint = next(reversed(answer.stderr.strip().splitlines()), "")
+        return next((line.split()[1] for line in answer.stdout.splitlines() if line.startswith("boot-id ")), None)
+
+    def answers(self, connect_seconds: int) -> bool:
+        return self.boot_id(connect_seconds) is not None or any(sign in self.complaint for sign in _REFUSALS)
+
+    def _ssh(self, remote: str, connect_seconds: int) -> list[str]:
+        # ssh keeps the first value that it is given. A shared connection would hang after each cut.
+        ours = ["ControlMaster=no", "ControlPath=none", "RequestTTY=no", f"ConnectTimeout={connect_seconds}"]
+        ours += ["ServerAliveInterval=15", "ServerAliveCountMax=8"]
+        ours += ["NumberOfPasswordPrompts=1"] if self._login.password else ["BatchMode=yes"]
+        return [self._login.executable, *(f"-o{option}" for option in ours), *self._login.arguments, remote]
+
+    def _environment(self) -> dict[str, str] | None:
+        if not self._login.password:
+            return None
+        askpass = {"SSH_ASKPASS": str(FILES / "askpass.sh"), "SSH_ASKPASS_REQUIRE": "force"}
+        return {**os.environ, **askpass, "EDGELAB_SSH_PASSWORD": self._login.password}

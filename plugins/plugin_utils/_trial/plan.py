@@ -1,0 +1,33 @@
+"""Draws the cut points."""
+
+from __future__ import annotations
+
+import random
+
+from ...module_utils._errors import InputError
+from .._settings import Design
+from .._updaters.progress import PHASES
+from .timeline import Timeline
+
+
+def draw_cuts(timeline: Timeline, design: Design) -> list[float]:
+    """One fraction of the control's duration for each trial; above 1 in the phase settle.
+
+    The draws depend on the seed alone, so that two devices or runs with one seed are cut at matching points.
+    """
+    spans = [design.window] if design.window else [_phase_span(timeline, phase) for phase in design.phases]
+    # random() is the one method whose sequence Python keeps the same across versions.
+    draw = random.Random(design.seed).random
+    cuts: list[float] = []
+    for index, (start, end) in enumerate(spans):
+        parts = len(range(index, design.trials, len(spans)))
+        cuts += [start + (end - start) * (part + draw()) / parts for part in range(parts)]
+    return sorted(cuts, key=lambda _: draw())
+
+
+def _phase_span(timeline: Timeline, phase: str) -> tuple[float, float]:
+    span = timeline.span(phase)
+    if span is None:
+        present = ", ".join(name for name in PHASES if timeline.span(name))
+        raise InputError(f"This update has no phase {phase}. Set resilience_phase to one or more of: {present}.")
+    return span[0] / timeline.duration, span[1] / timeline.duration

@@ -1,0 +1,128 @@
+"""What follows a cut: boot, examination, retry, repair ladder and closing reboot."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from .._updaters.lines import Examination, Finding
+from .boot import Boot, BootWatch
+from .device import Device, Ladder
+from .link import ConnectionLostError, NoRootError
+from .verdict import Evidence
+
+T = TypeVar("T")
+
+
+class _EndError(Exception):
+    """The device is lost, or cannot be worked on. The evidence says which."""
+
+
+@dataclass
+class Recovery:
+    device: Device
+    watch: BootWatch
+    #: How long services may take to start once the boot has finished.
+    grace: float
+    update_seconds: float
+    tell: Callable[[str], None]
+    evidence: Evidence = field(default_factory=Evidence)
+    #: How long services took to start after the last login.
+    start_seconds: float | None = None
+    _boot_id: str | None = None
+    _cut_at: float | None = None
+
+    def after_cut(self, old_boot_id: str, cut_at: float) -> None:
+        evidence = self.evidence
+        self._cut_at = cut_at
+        with contextlib.suppress(_EndError):
+            self.tell("watching the boot")
+            self._came_up(self.watch.watch(old_boot_id, after_cut=True))
+            self.tell("examining")
+            evidence.first = self._persist(self.device.examine)
+            evidence.services = self.availability(evidence.first)
+            if evidence.services == "full":
+                self._note_services_up()
+            self.tell("retrying the update")
+            evidence.retry_error = self._persist(lambda: self.device.retry(self.update_seconds))
+            self.tell("examining again")
+            ladder = self._climb(retry_failed=evidence.retry_error is not None)
+            evidence.after_retry = ladder.before
+            self._close()
+            # Some damage shows only after a reboot, and the ladder has not seen that yet.
+            if ladder.end.is_sound and not evidence.closing[0].is_verified and self._climb().steps:
+                self._close()
+
+    def after_control(self, boot_id: str) -> None:
+        self._boot_id = boot_id
+        with contextlib.suppress(_EndError):
+            self.tell("examining")
+            self.evidence.after_retry = self._persist(self.device.examine)
+            self._close()
+
+    def reboot(self, boot_id: str | None) -> Boot:
+        with contextlib.suppress(ConnectionLostError, NoRootError):
+            self.device.run("reboot", seconds=self.watch.timeout)
+        return self.watch.watch(boot_id, after_cut=False)
+
+    def _close(self) -> None:
+        self.tell("rebooting")
+        self._came_up(self.reboot(self._boot_id))
+        self.tell("verifying")
+        self.evidence.closing.append(self._persist(self.device.examine))
+
+    def _came_up(self, boot: Boot) -> None:
+        self._note_boot(boot)
+        started = time.monotonic()
+        self.start_seconds = None
+        if self._persist(lambda: self.device.await_services(self.grace, self.watch.timeout)):
+            self.start_seconds = time.monotonic() - started
+            self._note_services_up()
+
+    def _note_boot(self, boot: Boot) -> None:
+        self.evidence.boots.append(boot)
+        self._boot_id = boot.boot_id
+        if boot.boot_id is None:
+            self.evidence.other.append(Finding("unreachable", self.device.link.complaint or "no new boot was seen"))
+            raise _EndError
+
+    def _note_services_up(self) -> None:
+        if self.evidence.downtime is None and self._cut_at is not None:
+            self.evidence.downtime = time.monotonic() - self._cut_at
+
+    def _climb(self, *, retry_failed: bool = False) -> Ladder:
+        def show(line: str) -> None:
+            if line.startswith("step "):
+                self.evidence.repairs.append(line.removeprefix("step "))
+                self.tell(f"repairing: {self.evidence.repairs[-1]}")
+
+        ladder = self._persist(lambda: self.device.repair(retry_failed=retry_failed, watch=show))
+        self.evidence.other += [Finding("repair_refused", why) for why in ladder.refusals]
+        if self.availability(ladder.end) == "full":
+            self._note_services_up()
+        return ladder
+
+    def _persist(self, step: Callable[[], T]) -> T:
+        """A dropped connection is no verdict: get the device back, and run the step again."""
+        for _ in range(3):
+            try:
+                return step()
+            except ConnectionLostError as error:
+                reason = str(error)
+            self.tell("connection lost; waiting for the device")
+            boot = self.watch.watch(None, after_cut=False)
+            if boot.boot_id != self._boot_id:
+                self._note_boot(boot)
+        self.evidence.other.append(Finding("probe_failed", reason))
+        raise _EndError
+
+    def availability(self, examination: Examination) -> str:
+        expected = self.device.expected
+        down = len(examination.details("service_down")) + len(examination.details("check_failed"))
+        if down == 0:
+            # Services that could not be looked at are not known to run.
+            return "full" if examination.versions else "none"
+        return "partial" if down < len(expected.services) + len(expected.checks) else "none"

@@ -1,0 +1,52 @@
+"""The control's progress events in time, which calibrate every cut."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from .._updaters.progress import Event
+
+#: How long after an update reports success its data is often still unflushed.
+SETTLE_SECONDS = 45.0
+#: The event that stands for the update's successful exit.
+SUCCESS = Event("success", "settle", None)
+
+
+class Mark(NamedTuple):
+    seconds: float
+    key: str
+    phase: str
+    package: str | None
+
+
+class Timeline:
+    """Marks in order, from the update's first event at 0 s to SUCCESS."""
+
+    def __init__(self, marks: Sequence[Mark]) -> None:
+        self.marks = list(marks)
+        self.duration = self.marks[-1].seconds
+        self._index = {mark.key: index for index, mark in enumerate(self.marks)}
+
+    def seconds_of(self, key: str) -> float | None:
+        return self.marks[self._index[key]].seconds if key in self._index else None
+
+    def mark_before(self, seconds: float) -> Mark:
+        return self.marks[max(0, bisect.bisect_right(self.marks, seconds, key=lambda mark: mark.seconds) - 1)]
+
+    def span(self, phase: str) -> tuple[float, float] | None:
+        """In seconds; None for a phase that this update does not have."""
+        if phase == SUCCESS.phase:
+            return self.duration, self.duration + SETTLE_SECONDS
+        spans = [(one.seconds, two.seconds) for one, two in pairwise(self.marks) if one.phase == phase]
+        return (spans[0][0], spans[-1][1]) if spans and spans[0][0] < spans[-1][1] else None
+
+    def fraction_at(self, key: str, elapsed: float) -> float:
+        """Where a run stood, so long after an event. However slow it was, it had not reached the next one."""
+        index = self._index[key]
+        seconds = self.marks[index].seconds + elapsed
+        if index + 1 < len(self.marks):
+            seconds = min(seconds, self.marks[index + 1].seconds)
+        return seconds / self.duration

@@ -1,0 +1,114 @@
+"""The steps that the resilience role calls, after the control."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from typing import Any
+
+from ...module_utils._errors import EdgelabError, RigError
+from .._results.records import is_counted, now
+from .._results.store import write_json
+from .._updaters.script import STATE_FOLDER
+from .boot import HOLD_UP_SECONDS, WrongPlugError
+from .cut import NoCutError, Update
+from .experiment import Experiment
+from .recovery import Recovery
+from .restore import restore, verify_start
+from .verdict import Evidence
+
+
+class BeyondRewindError(EdgelabError):
+    """The device's own damage ends its trials. That is a result, not a fault of the rig."""
+
+
+def run_restore(experiment: Experiment) -> None:
+    _require_rewindable(experiment)
+    experiment.tell("restoring the starting state")
+    try:
+        with experiment.recovery() as recovery:
+            restore(experiment, recovery)
+    except RigError as error:
+        experiment.write_trial(Evidence(rig_fault=str(error)), {})
+        raise
+
+
+def run_trial(experiment: Experiment) -> bool:
+    """Records one trial. Returns True when it did not count and is to be run again."""
+    cut: dict[str, Any] = {"planned": round(experiment.notebook.cuts[experiment.number - 1], 4)}
+    evidence, has_started, stop = Evidence(), True, None
+    try:
+        with experiment.recovery() as recovery:
+            evidence, has_started = recovery.evidence, False
+            verify_start(experiment, recovery)
+            has_started = True
+            _cut_and_recover(experiment, recovery, cut)
+    except NoCutError as error:
+        evidence.missed = str(error)
+    except EdgelabError as error:
+        evidence.rig_fault = str(error)
+        stop = error if isinstance(error, WrongPlugError) or not has_started else None
+    record = experiment.write_trial(evidence, cut)
+    if stop:
+        raise stop
+    experiment.tell(f"{record['outcome']}: {record['reason']}" if record["reason"] else record["outcome"])
+    uncounted = sum(not is_counted(trial) for trial in experiment.trials())
+    if record["outcome"] == "rig_error" and uncounted > experiment.design.replacements:
+        raise RigError(f"No replacement trials are left, and the rig still fails. {record['reason']}")
+    return not is_counted(record) and uncounted <= experiment.design.replacements
+
+
+def run_cleanup(experiment: Experiment) -> None:
+    """Leaves the update pending again, so that the next run can interrupt the same one."""
+    with contextlib.suppress(BeyondRewindError):
+        _require_rewindable(experiment)
+        experiment.show("trials done; restoring the starting state")
+        with experiment.recovery(experiment.logs) as recovery:
+            restore(experiment, recovery)
+            recovery.device.shell(f"cd {STATE_FOLDER} && rm -rf new old scratch")
+    experiment.archive.unlink(missing_ok=True)
+
+
+def _require_rewindable(experiment: Experiment) -> None:
+    trials = experiment.trials()
+    if experiment.bench.restore == "rewind" and trials and trials[-1]["outcome"] in ("lost", "broken"):
+        raise BeyondRewindError(
+            f"It is {trials[-1]['outcome']}, which rewind cannot undo. Flash it again; "
+            "to go on unattended after such a trial, give testbed_restore a command."
+        )
+
+
+def _cut_and_recover(experiment: Experiment, recovery: Recovery, cut: dict[str, Any]) -> None:
+    timeline, watch = experiment.notebook.timeline, recovery.watch
+    boot_id = watch.wait()
+    if boot_id is None:
+        raise RigError(f"It stopped answering before the update: {experiment.link.complaint}")
+    anchor = timeline.mark_before(cut["planned"] * timeline.duration)
+    experiment.tell(
+        f"updating; the cut is planned at {cut['planned']:.0%}, in {anchor.phase} {anchor.package or ''}".strip()
+    )
+    write_json(experiment.trial_logs / "intent.json", {"time": now(), "boot_id": boot_id, "planned": cut["planned"]})
+    with contextlib.ExitStack() as running:
+        log = running.enter_context((experiment.trial_logs / "update.log").open("w", encoding="utf-8", buffering=1))
+        update = None
+        try:
+            with watch.supply.outage() as outage:
+                stream, progress = recovery.device.start_update()
+                update = Update(running.enter_context(stream), progress, log, recovery.update_seconds)
+                due = update.wait_for(timeline, cut["planned"], outage.ready)
+                cut_at = outage.cut()
+                update.drain(cut_at + HOLD_UP_SECONDS / 2)
+                landing = update.landing(timeline, cut_at)
+                watch.hold_off(outage, cut_at)
+        except RigError:
+            # The device may never have lost power. Hanging up on it now would be a second kind of interruption.
+            if update:
+                update.drain(math.inf)
+            raise
+    cut |= {
+        "actual": round(landing.fraction, 4),
+        "phase": landing.phase,
+        "package": landing.package,
+        "late_ms": round(1000 * (cut_at - due), 2),
+    }
+    recovery.after_cut(boot_id, cut_at)

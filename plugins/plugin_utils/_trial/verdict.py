@@ -1,0 +1,71 @@
+"""From the evidence of one trial to its outcome."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._updaters.lines import Examination, Finding
+from .boot import Boot
+
+
+@dataclass
+class Evidence:
+    """Filled in as the trial goes. What it never reached keeps its default."""
+
+    rig_fault: str | None = None
+    missed: str | None = None
+    #: The boot after the cut, then every later one.
+    boots: list[Boot] = field(default_factory=list)
+    services: str = "none"
+    downtime: float | None = None
+    first: Examination | None = None
+    retry_error: str | None = None
+    after_retry: Examination | None = None
+    repairs: list[str] = field(default_factory=list)
+    #: One for each closing reboot.
+    closing: list[Examination] = field(default_factory=list)
+    #: What was seen outside the examinations.
+    other: list[Finding] = field(default_factory=list)
+
+
+def outcome(evidence: Evidence) -> str:
+    """The first match wins."""
+    if evidence.rig_fault:
+        return "rig_error"
+    if evidence.missed:
+        return "missed"
+    if any(boot.boot_id is None for boot in evidence.boots):
+        return "lost"
+    if not evidence.closing or not evidence.closing[-1].is_verified:
+        return "broken"
+    retry_was_enough = (
+        evidence.after_retry is not None and evidence.after_retry.is_sound and evidence.closing[0].is_verified
+    )
+    if evidence.retry_error is None and not retry_was_enough:
+        return "silent_damage"
+    needed_a_power_cycle = any(boot.attempts > 1 for boot in evidence.boots)
+    if needed_a_power_cycle or evidence.repairs or evidence.retry_error or evidence.services != "full":
+        return "needs_repair"
+    return "clean"
+
+
+def findings(evidence: Evidence) -> list[dict[str, str]]:
+    """Each finding once, with the step that first saw it."""
+    retry = [Finding("retry_failed", evidence.retry_error)] if evidence.retry_error else []
+    steps = [
+        ("boot", evidence.first.findings if evidence.first else []),
+        ("retry", retry + (evidence.after_retry.findings if evidence.after_retry else [])),
+        *(("reboot", _shortfall(examination)) for examination in evidence.closing),
+        ("other", evidence.other),
+    ]
+    first_seen: dict[Finding, str] = {}
+    for step, seen in steps:
+        for finding in seen:
+            first_seen.setdefault(finding, step)
+    return [{"code": code, "detail": detail, "step": step} for (code, detail), step in first_seen.items()]
+
+
+def _shortfall(examination: Examination) -> list[Finding]:
+    if examination.findings or examination.is_verified:
+        return examination.findings
+    return [Finding("not_updated", examination.awaits_reboot or f"the installed versions are {examination.versions}")]

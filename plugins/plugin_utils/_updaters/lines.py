@@ -1,0 +1,70 @@
+"""Reads the lines that an updater script prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    code: str
+    detail: str
+
+
+@dataclass
+class Examination:
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    #: Whether the staged update is installed: old, mixed or new. Empty without a baseline.
+    versions: str = ""
+    #: What is installed but takes a reboot to run.
+    awaits_reboot: str = ""
+
+    @property
+    def is_sound(self) -> bool:
+        """Undamaged, with the update installed."""
+        return not self.findings and self.versions == "new"
+
+    @property
+    def is_verified(self) -> bool:
+        return self.is_sound and not self.awaits_reboot
+
+    def details(self, code: str) -> list[str]:
+        return [finding.detail for finding in self.findings if finding.code == code]
+
+
+def after(word: str, lines: Iterable[str]) -> list[str]:
+    """The rest of each line that starts with the word."""
+    return [line[len(word) + 1 :] for line in lines if line.startswith(word + " ")]
+
+
+def read_examinations(lines: Sequence[str]) -> list[Examination]:
+    """Never empty. An examination that broke off is a finding, so that silence cannot pass for health."""
+    examinations: list[Examination] = []
+    current, is_open = Examination(), True
+    for line in lines:
+        word, _, rest = line.partition(" ")
+        name, _, detail = rest.partition(" ")
+        match word:
+            case "finding":
+                current.findings.append(Finding(name, detail))
+            case "note":
+                current.notes.append(Finding(name, detail))
+            case "skipped":
+                current.skipped[name] = detail
+            case "versions":
+                current.versions = name
+            case "reboot":
+                current.awaits_reboot = rest
+            case "examined":
+                examinations.append(current)
+                current, is_open = Examination(), False
+            case "step":
+                is_open = True
+    if is_open or current != Examination():
+        reason = next(iter(after("error", lines)), "the examination did not reach its end")
+        current.findings.append(Finding("probe_failed", reason))
+        examinations.append(current)
+    return examinations

@@ -1,0 +1,50 @@
+"""Turns an update's output into progress events."""
+
+from __future__ import annotations
+
+import importlib
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+PHASES = ("refresh", "download", "install", "finish", "settle")
+
+
+class Event(NamedTuple):
+    #: The same moment of the same update has the same key on every run.
+    key: str
+    phase: str
+    package: str | None
+
+
+class Progress:
+    """Understands the `phase NAME` lines of any script. A subclass in parsers/ adds its tool's own lines."""
+
+    def __init__(self) -> None:
+        self.phase = PHASES[0]
+        self.error = ""
+        self._seen: Counter[str] = Counter()
+
+    def feed(self, line: str) -> Event | None:
+        word, _, phase = line.partition(" ")
+        if word == "phase" and phase in PHASES[:-1]:
+            return self.event(phase, "start")
+        return self.parse(line)
+
+    def parse(self, line: str) -> Event | None:
+        """Also sets `error` to the line that best says why the update failed."""
+        return None
+
+    def event(self, phase: str, action: str, package: str | None = None) -> Event:
+        # Phases only move forward, whatever the tool prints.
+        self.phase = max(self.phase, phase, key=PHASES.index)
+        name = f"{action} {package or self.phase}"
+        self._seen[name] += 1
+        return Event(f"{name} {self._seen[name]}", self.phase, package)
+
+
+def progress_for(updater: str) -> Progress:
+    if not (Path(__file__).parent / "parsers" / f"{updater}.py").exists():
+        return Progress()
+    parser: Progress = importlib.import_module(f".parsers.{updater}", __package__).Parser()
+    return parser

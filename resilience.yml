@@ -1,0 +1,3 @@
+---
+- name: Cut the power in mid-update
+  ansible.builtin.import_playbook: playbooks/resilience.yml

@@ -1,0 +1,17 @@
+---
+- name: Check the bench and the experiment
+  edgelab.testbed.trial:
+    step: check
+  become: true
+  register: __resilience_checked
+
+- name: Open the run
+  ansible.builtin.import_role:
+    name: edgelab.testbed.run
+    tasks_from: open
+
+- name: Record the plan
+  edgelab.testbed.trial:
+    step: plan
+    run: "{{ __run_opened }}"
+  when: not ansible_check_mode

@@ -1,0 +1,27 @@
+---
+- name: Restore the starting state
+  edgelab.testbed.trial:
+    step: restore
+    run: "{{ __run_opened }}"
+    number: "{{ __resilience_trial }}"
+  become: true
+  register: __resilience_restored
+
+- name: Prepare the device again
+  ansible.builtin.include_role:
+    name: "{{ __resilience_role }}"
+  loop: "{{ __resilience_restored.prepare }}"
+  loop_control:
+    loop_var: __resilience_role
+
+- name: Cut the power in mid-update and follow the recovery
+  edgelab.testbed.trial:
+    step: cut
+    run: "{{ __run_opened }}"
+    number: "{{ __resilience_trial }}"
+  become: true
+  register: __resilience_cut
+
+- name: Replace a trial that did not count
+  ansible.builtin.include_tasks: trial.yml
+  when: __resilience_cut.again

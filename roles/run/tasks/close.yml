@@ -1,0 +1,6 @@
+---
+- name: Sum up the results  # noqa: run-once[task]
+  edgelab.testbed.run:
+    step: close
+    opened: "{{ __run_opened }}"
+  run_once: true
