@@ -30,9 +30,11 @@ mkdir -p /etc/systemd/system-generators
 for generator in /usr/lib/systemd/system-generators/*; do
     ln -s /dev/null "/etc/systemd/system-generators/${generator##*/}"
 done
-for wanted in /usr/lib/systemd/system/*.target.wants/* /etc/systemd/system/*.target.wants/*; do
+for wanted in /etc/systemd/system/*.target.wants/* /usr/lib/systemd/system/*.target.wants/*; do
     case ${wanted##*/} in
     ssh.service | dbus.* | systemd-journald* | run-lock.mount | tmp.mount | systemd-tmpfiles-setup.service) ;;
+    # Only a reboot needs it, and D-Bus starts it then.
+    systemd-logind.service) ln -s /dev/null /etc/systemd/system/multi-user.target.wants/systemd-logind.service ;;
     *) ln -sf /dev/null "/etc/systemd/system/${wanted##*/}" ;;
     esac
 done
