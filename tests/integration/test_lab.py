@@ -1,0 +1,227 @@
+"""The real guest, started by the role, and reached only through the variables that the role sets."""
+
+import asyncio
+import json
+import os
+import select
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import arch, cache, image, qemu
+from kasa import Device, DeviceConfig
+
+ROOT = Path(__file__).parents[2]
+BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
+VARIABLES = [
+    *("ansible_host", "ansible_port", "ansible_user", "ansible_ssh_private_key_file", "ansible_ssh_common_args"),
+    *("ansible_become_password", "testbed_power", "testbed_console", "testbed_restore"),
+]
+PLAYBOOK = """
+- hosts: all
+  strategy: free
+  gather_facts: false
+  tasks:
+    - include_role: {name: edgelab.testbed.lab}
+    - include_role: {name: edgelab.testbed.lab}
+    - copy:
+        content: "{{ dict(names | zip(query('vars', *names))) | to_json }}"
+        dest: "{{ playbook_dir }}/{{ inventory_hostname }}.json"
+      delegate_to: localhost
+      no_log: true
+    - wait_for: {path: "{{ playbook_dir }}/finish", timeout: 1800}
+      delegate_to: localhost
+"""
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("mmdebstrap") and shutil.which(arch.host_arch().qemu)), reason="mmdebstrap or QEMU is missing"
+)
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+class Site:
+    def __init__(self, file):
+        self.vars = json.loads(file.read_text())
+
+    def ssh(self, command, stdin=""):
+        argv = ["ssh", *shlex.split(self.vars["ansible_ssh_common_args"]), "-oBatchMode=yes", "-oConnectTimeout=5"]
+        argv += ["-i", self.vars["ansible_ssh_private_key_file"], "-p", str(self.vars["ansible_port"])]
+        argv += ["-l", self.vars["ansible_user"], self.vars["ansible_host"], command]
+        return subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=180, check=False)
+
+    def sudo(self, command):
+        return self.ssh(f"sudo -S sh -c {shlex.quote(command)}", self.vars["ansible_become_password"] + "\n")
+
+    def plug(self, method="update"):
+        async def call():
+            power = self.vars["testbed_power"]
+            plug = await Device.connect(config=DeviceConfig(power["host"], port_override=power["port"]))
+            await getattr(plug, method)()
+            await plug.update()
+            await plug.disconnect()
+            return plug.is_on
+
+        return asyncio.run(call())
+
+    def restore(self):
+        subprocess.run(self.vars["testbed_restore"]["command"], shell=True, check=True, timeout=180)
+
+    @contextmanager
+    def console(self):
+        host, port = self.vars["testbed_console"].split(":")
+        with socket.create_connection((host, int(port)), 180) as link, link.makefile(errors="replace") as lines:
+            yield lambda text: any(text in line for line in lines)
+
+
+class Run:
+    """An ansible-playbook that keeps its devices until it is told to finish."""
+
+    def __init__(self, folder, hosts):
+        self.folder = folder
+        self.log = folder / "log"
+        (folder / "tmp").mkdir()
+        (folder / "play.yml").write_text(PLAYBOOK)
+        (folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": {"names": VARIABLES}}}))
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [Path(sys.executable).with_name("ansible-playbook"), "-vvv", "-i", "hosts.json", "play.yml"],
+                cwd=folder,
+                env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections"), "TMPDIR": f"{folder}/tmp"},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+
+    def site(self, host):
+        file = self.folder / f"{host}.json"
+        wait_until(lambda: file.exists() or self.process.poll() is not None or "fatal:" in self.log.read_text(), 1800)
+        assert file.exists(), self.log.read_text()
+        return Site(file)
+
+    def device_folders(self):
+        return list((self.folder / "tmp").glob("edgelab-lab-*"))
+
+    def device_processes(self):
+        """The supervisors and their QEMUs, which work in the devices' folders, by process id."""
+        found, folders = {}, self.device_folders()
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if (process / "cwd").readlink() in folders:
+                    found[int(process.name)] = (process / "cmdline").read_text()
+        return found
+
+    def qemus(self):
+        return [command for command in self.device_processes().values() if command.startswith("qemu")]
+
+    def close(self):
+        (self.folder / "finish").touch()
+        self.process.terminate()
+        self.process.wait(60)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    started = Run(tmp_path_factory.mktemp("lab"), {"one": {"testbed_lab": {}}})
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def site(run):
+    device = run.site("one")
+    device.restore()
+    return device
+
+
+@pytest.fixture
+def other_run(tmp_path):
+    started = Run(tmp_path, {"two": {"testbed_lab": {"update": "quick"}, "testbed_restore": "rewind"}})
+    yield started
+    started.close()
+
+
+def test_guest_is_healthy_with_an_update_pending(run, site):
+    assert site.ssh("systemctl is-system-running && systemctl is-active edge-app").stdout == "running\nactive\n"
+    assert "password is required" in site.ssh("sudo -n true").stderr
+    pending = site.sudo("apt-get --simulate full-upgrade").stdout
+    assert "Inst libc6 " in pending
+    assert "Inst openssh-server " in pending
+    assert site.vars["ansible_become_password"] not in run.log.read_text()
+    assert len(run.device_folders()) == 1
+
+
+def test_guest_has_no_route_out(run, site):
+    assert [route.split()[0] for route in site.ssh("ip route").stdout.splitlines()] == ["10.0.2.0/24"]
+    assert ["restrict=on" in command for command in run.qemus()] == [True]
+
+
+def test_plug_kills_and_boots_the_guest_and_restore_undoes_it(run, site):
+    first_boot = site.ssh(BOOT_ID).stdout
+    assert site.ssh("echo kept >synced && sync").returncode == 0
+    with site.console() as shows:
+        assert not site.plug("turn_off")
+        wait_until(lambda: not run.qemus())
+        assert "refused" in site.ssh("true").stderr
+        with socket.socket() as rival, pytest.raises(OSError, match="in use"):
+            rival.bind(("127.0.0.1", site.vars["ansible_port"]))
+        assert site.plug("turn_on")
+        assert shows("recovering journal")
+        assert shows("multi-user.target")
+    wait_until(lambda: site.ssh("true").returncode == 0)
+    assert site.ssh(BOOT_ID).stdout != first_boot
+    assert site.ssh("cat synced").stdout == "kept\n"
+
+    site.plug("turn_off")
+    site.restore()
+    assert site.plug()
+    assert site.ssh(f"test ! -e synced && {BOOT_ID}").stdout == first_boot
+
+
+def test_reboot_reads_the_guests_own_boot_partition(site):
+    with site.console() as shows:
+        site.sudo(": >/boot/firmware/vmlinuz && systemctl reboot")
+        assert shows("no boot: vmlinuz is empty")
+    site.restore()
+    assert site.ssh("test -s /boot/firmware/vmlinuz").returncode == 0
+
+
+def test_runs_coexist_and_nothing_outlives_a_killed_owner(site, other_run):
+    other = other_run.site("two")
+    assert other.vars["testbed_restore"] == "rewind"
+    assert other.ssh("touch mine").returncode == 0
+    assert site.ssh("test -e mine").returncode == 1
+
+    processes = [os.pidfd_open(pid) for pid in other_run.device_processes()]
+    assert len(processes) == 2
+    other_run.process.kill()
+    assert all(select.select([process], [], [], 60)[0] for process in processes)
+    assert not other_run.device_folders()
+    assert site.ssh("true").returncode == 0
+
+
+def test_kvm_proof_accepts_an_accelerator_that_works(site):
+    kernel = cache.cache_root() / "base" / image.base_key(arch.host_arch()) / "kernel"
+    assert asyncio.run(qemu.runs_a_kernel(qemu.Hardware(arch.host_arch(), "tcg"), kernel, timeout=180))
+
+
+def test_qemu_dies_with_a_killed_supervisor(other_run):
+    other_run.site("two")
+    processes = other_run.device_processes()
+    (supervisor,) = (pid for pid, command in processes.items() if not command.startswith("qemu"))
+    (guest,) = (os.pidfd_open(pid) for pid in processes if pid != supervisor)
+    os.kill(supervisor, signal.SIGKILL)
+    assert select.select([guest], [], [], 60)[0]
+    shutil.rmtree(*other_run.device_folders())
