@@ -11,14 +11,14 @@ setup:
 
 test: test-fast
 	ansible-lint
-	pytest -n 2 --dist loadgroup tests/integration
+	pytest -n 2 --dist loadfile tests/integration
 
 test-fast: test-setup
 	ruff check
 	ruff format --check
 	mypy
 	shellcheck $(SHELL_SCRIPTS)
-	pytest -n 2 tests/unit
+	pytest -n 2 --dist loadfile tests/unit
 
 test-setup:
 	@tools/setup.sh test

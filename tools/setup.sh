@@ -65,6 +65,8 @@ install_python_packages() {
         cmp -s "$file" ".venv/installed-$set" && continue
         echo "Installing into .venv: $(sed -n 's/==.*//p' "$file" | uniq | xargs)"
         .venv/bin/pip install --quiet --disable-pip-version-check --no-compile -r "$file"
+        # pip would also compile the bundled collections, which takes minutes and which Ansible never reads.
+        .venv/bin/python -m compileall -qq -j 0 -x /ansible_collections/ .venv/lib || true
         cp "$file" ".venv/installed-$set"
     done
 }

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import importlib
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,10 @@ from ..plugin_utils._results.store import RunFolder
 from ..plugin_utils._trial import checks, control, trial
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.link import Link
+
+# Each task is a fork of the process that loads this file, so the half second that this takes is spent once.
+with contextlib.suppress(ImportError):
+    importlib.import_module("kasa")
 
 
 class ActionModule(ControllerAction):

@@ -104,7 +104,7 @@ class Device:
     def load_frozen(self, archive: Path) -> None:
         folder = script.STATE_FOLDER
         with archive.open("rb") as file:
-            self._copy(f"rm -rf {folder}/new && mkdir -p {folder} && tar -C {folder} -xf -", file, None)
+            self._copy(f"rm -rf {folder}/new && mkdir -p {folder} && tar -C {folder} -xmf -", file, None)
 
     def _copy(self, command: str, stdin: IO[bytes], stdout: IO[bytes] | None) -> None:
         with self.link.start(command, stdin, stdout) as stream:

@@ -30,7 +30,7 @@ class Parser(Progress):
 
     def parse(self, line: str) -> Event | None:
         if line.startswith("E: ") and not self.error:
-            self.error = line
+            self.error = line.partition(", you must manually run")[0]
         elif total := _TOTAL.match(line):
             self._total = sum(int(count or 0) for count in total.groups())
         elif setting_up := _SETTING_UP.match(line):

@@ -1,0 +1,113 @@
+"""The playbook, on simulated devices: input checks, results, the gate, callbacks and signals."""
+
+import json
+import os
+import signal
+
+import pytest
+from support.playbooks import environment, only_run, play, start, valid_records
+from support.plugs import PASSWORD, wait_until
+from support.simulated import SimulatedDevice
+
+INTERRUPTED = {"damage": ["finding dpkg_interrupted dpkg was interrupted"], "retry": "fails"}
+
+
+@pytest.fixture
+def device(tmp_path):
+    with SimulatedDevice(tmp_path / "device") as device:
+        yield device
+
+
+@pytest.mark.parametrize(
+    ("other", "arguments", "message"),
+    [
+        ({"resilience_phase": "unpack"}, [], "one of: refresh"),
+        ({"resilience_window": [0.6, 0.3]}, [], "the start comes first"),
+        ({"testbed_power": None}, [], "It has no plug"),
+        ({"testbed_allow_power_cut": False}, [], "has not consented"),
+        ({"ansible_connection": "local"}, [], "only over ssh"),
+        ({"ansible_become_method": "su"}, [], "only with sudo"),
+        ({}, ["-e", "testbed_hosts=nobody"], "No host matches 'nobody'"),
+        ({}, ["-e", "testbed_hosts=good", "--limit", "other"], "No host matches 'good' within --limit other"),
+        ({}, ["-e", "testbed_results_dir=/dev/null/results"], "Set testbed_results_dir"),
+    ],
+)
+def test_bad_input_on_one_host_is_refused_before_any_is_touched(tmp_path, device, other, arguments, message):
+    result = play(tmp_path, "resilience", {"good": device.variables, "other": device.variables | other}, *arguments)
+    assert result.returncode != 0
+    assert message in result.stdout
+    assert not device.was_touched
+    assert not (tmp_path / "results").exists()
+
+
+def test_check_mode_touches_nothing(tmp_path, device):
+    result = play(tmp_path, "resilience", {"pi": device.variables}, "--check")
+    assert (result.returncode, device.was_touched) == (0, False)
+    assert "would run one control" in result.stdout
+
+
+@pytest.mark.parametrize("configured", [True, False], ids=["with callbacks", "without callbacks"])
+def test_results_are_written_once_and_a_failed_gate_fails_the_run(tmp_path, device, configured):
+    with SimulatedDevice(tmp_path / "other", kind="tapo", **INTERRUPTED) as other:
+        hosts = {"good": device.variables, "bad": other.variables | {"testbed_label": "old"}, "unused": {}}
+        arguments = ["--limit", "good,bad", "-e", "resilience_min_clean_rate=0.9"]
+        result = play(
+            tmp_path, "resilience", hosts, *arguments, *["-vvv"] * (not configured), env=environment(configured)
+        )
+    run = only_run(tmp_path)
+    records, summary = valid_records(run), json.loads((run / "summary.json").read_text())
+    assert result.returncode != 0
+    assert sorted(record["kind"] for record in records) == ["control"] * 2 + ["plan"] * 2 + ["trial"] * 2
+    assert len({record["seed"] for record in records if record["kind"] == "plan"}) == 1
+    assert summary["status"] == "gate_failed"
+    assert {label: rates["clean_rate"] for label, rates in summary["resilience"].items()} == {"debian": 1, "old": 0}
+    facts = json.loads((run / "facts/bad.json").read_text())
+    assert facts["testbed_records"] == [record for record in records if record["host"] == "bad"]
+    assert result.stdout.count("Resilience to power failure: old") == 1
+    assert "lower bound 20.7%" in result.stdout
+    assert "bad: trial 1/1: watching the boot (about" in result.stdout
+    assert ("skipping" in result.stdout) != configured
+    assert PASSWORD not in result.stdout + "".join(path.read_text() for path in run.rglob("*") if path.is_file())
+
+
+def test_a_failing_device_stops_alone_and_prepare_runs_after_each_restore(tmp_path, device):
+    tasks = tmp_path / "roles/note/tasks"
+    tasks.mkdir(parents=True)
+    (tasks / "main.yml").write_text(
+        "- debug: {msg: 'prepared after {{ ansible_facts.testbed_records | length }} records'}\n"
+        "- fail: {msg: no room}\n  when: inventory_hostname == 'bad'\n"
+    )
+    variables = device.variables | {"testbed_prepare": [str(tasks.parent)]}
+    result = play(tmp_path, "resilience", {"good": variables, "bad": variables}, "-e", "testbed_run=night")
+    summary = json.loads((tmp_path / "results/night/summary.json").read_text())
+    assert result.returncode != 0
+    assert (summary["status"], summary["resilience"]["debian"]["trials"]) == ("rig_failed", 1)
+    assert summary["rig_faults"] == [{"site": "default", "host": "bad", "reason": "no room"}]
+    assert "good: prepared after 1 records" in result.stdout
+    assert "good: prepared after 2 records" in result.stdout
+    again = play(tmp_path, "resilience", {"good": variables}, "-e", "testbed_run=night")
+    assert "Give testbed_run a new name" in again.stdout
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
+def test_power_returns_when_the_controller_ends_during_a_cut(tmp_path, device, name):
+    variables = device.variables | {"testbed_power": device.plug.options | {"off_seconds": 600}}
+    outlet = device.plug.outlets[0]
+    with start(tmp_path, "resilience", {"pi": variables}) as process:
+        wait_until(lambda: not outlet.on, 120)
+        os.killpg(process.pid, getattr(signal, name))
+        wait_until(lambda: outlet.on)
+    run = only_run(tmp_path)
+    assert [record["kind"] for record in valid_records(run)] == ["plan", "control"]
+    assert (run / "logs/pi/trial-001/intent.json").exists()
+
+
+def test_no_cut_happens_after_the_controller_has_gone(tmp_path):
+    with SimulatedDevice(tmp_path / "device", package_seconds=2) as device:
+        updates = device.folder / "updates"
+        with start(tmp_path, "resilience", {"pi": device.variables}) as process:
+            wait_until(lambda: updates.exists() and updates.stat().st_size == 2, 120)
+            process.kill()
+            # The pipe closes when the last worker has gone too.
+            process.stdout.read()
+        assert device.plug.switched.count(False) == 0

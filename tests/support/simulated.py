@@ -1,0 +1,57 @@
+"""A simulated device behind an emulated plug, for planting fates that the lab cannot be told to have.
+
+A fate may hold: `damage` (examination lines after a cut), `retry` ("fails" or "heals"), `ladder` ("fails"),
+`dead_boots`, `dies_at_reboot`, `damaged_by_reboot`, `failing_updates` (their numbers), `quirks` (lines that every
+examination shows), `always` (damaged from the start), `unwired`, `os` and `package_seconds`.
+"""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from support.plugs import EmulatedPlug
+
+
+class SimulatedDevice:
+    def __init__(self, folder, kind="xor", **fate):
+        self.folder, self._is_wired = folder, not fate.get("unwired")
+        folder.mkdir(parents=True)
+        (folder / "fate.json").write_text(json.dumps(fate))
+        self.ssh = folder / "ssh"
+        program = [sys.executable, "-IS", str(Path(__file__).with_name("simulated_ssh.py"))]
+        self.ssh.write_text(f'#!/bin/sh\nexec {shlex.join(program)} "$@"\n')
+        self.ssh.chmod(0o755)
+        self.plug = EmulatedPlug(kind, on_switch=self._switched)
+
+    def __enter__(self):
+        self.plug.__enter__()
+        return self
+
+    def __exit__(self, *exception):
+        self.plug.__exit__(*exception)
+
+    @property
+    def was_touched(self):
+        return (self.folder / "contacts").exists() or bool(self.plug.log)
+
+    @property
+    def variables(self):
+        return {
+            "ansible_host": str(self.folder),
+            "ansible_ssh_executable": str(self.ssh),
+            "testbed_allow_power_cut": True,
+            "testbed_power": self.plug.options | {"off_seconds": 0.1},
+            "testbed_restore": {"command": f"rm -f {shlex.quote(str(self.folder))}/state-*"},
+            "resilience_trials": 1,
+            "resilience_boot_timeout": 1,
+        }
+
+    def _switched(self, on):
+        if not self._is_wired:
+            return
+        for name in ("power-ons", "state-cuts") if on else ("off",):
+            with (self.folder / name).open("a") as file:
+                file.write("x")
+        if on:
+            (self.folder / "off").unlink()

@@ -1,0 +1,108 @@
+"""Stands in for ssh, and plays a device whose fate after a cut is written in its folder. See simulated.py."""
+
+import json
+import shlex
+import sys
+import time
+from pathlib import Path
+
+PACKAGES = ["libc6", "openssh-server", "bash"]
+folder = Path(sys.argv[sys.argv.index("--") + 1]) if "--" in sys.argv else sys.exit(255)
+fate = json.loads((folder / "fate.json").read_text())
+
+
+def count(name):
+    return (folder / name).stat().st_size if (folder / name).exists() else 0
+
+
+def mark(name):
+    with (folder / name).open("a") as file:
+        file.write("x")
+
+
+def say(*lines):
+    print(*lines, sep="\n", flush=True)
+
+
+def is_damaged():
+    if fate.get("damaged_by_reboot"):
+        return count("state-cuts") and count("state-rebooted") and not count("state-healed")
+    return bool(fate.get("damage")) and (count("state-cuts") or fate.get("always")) and not count("state-healed")
+
+
+def examine():
+    say(*(fate["damage"] if is_damaged() else []), *fate.get("quirks", []))
+    say(f"versions {'new' if count('state-installed') else 'old'}", "examined")
+
+
+def update():
+    mark("updates")
+    if count("updates") in fate.get("failing_updates", []):
+        say("phase refresh", "E: The mirror is down")
+        sys.exit(100)
+    if is_damaged() and fate.get("retry") == "fails":
+        say("phase refresh", "E: dpkg was interrupted")
+        sys.exit(100)
+    say("phase refresh", "phase download", "3 upgraded, 0 newly installed")
+    for package in PACKAGES:
+        say(f"pmstatus:{package}:1.0:Configuring {package}", f"Setting up {package} (2) ...")
+        time.sleep(fate.get("package_seconds", 0.3))
+        if (folder / "off").exists():
+            sys.exit(255)
+        say(f"pmstatus:{package}:1.0:Installed {package}")
+    mark("state-installed")
+    if count("state-cuts") and fate.get("retry") == "heals":
+        mark("state-healed")
+
+
+def repair():
+    examine()
+    if is_damaged():
+        say("step mend")
+        if fate.get("ladder") != "fails":
+            mark("state-healed")
+            mark("state-installed")
+        examine()
+
+
+def rewind():
+    for path in folder.glob("state-*"):
+        path.unlink()
+
+
+def reboot():
+    mark("reboots")
+    if count("state-cuts"):
+        mark("state-rebooted")
+
+
+VERBS = {
+    "stage": lambda: say(*(f"pending {name} 1 2" for name in PACKAGES), "digest abc"),
+    "digest": lambda: say("digest abc"),
+    "baseline": lambda: say(
+        *(f"package {name} {2 if count('state-installed') else 1}" for name in PACKAGES), "service ssh", "service app"
+    ),
+    "await": lambda: say("" if is_damaged() and "service_down" in str(fate["damage"]) else "ready"),
+    "examine": examine,
+    "update": update,
+    "repair": repair,
+    "rewind": rewind,
+    "reboot": reboot,
+}
+
+mark("contacts")
+is_dead = 0 < count("state-cuts") <= fate.get("dead_boots", 0) or (
+    fate.get("dies_at_reboot") and count("state-rebooted")
+)
+if (folder / "off").exists() or is_dead:
+    print("ssh: connect to host: No route to host", file=sys.stderr)
+    sys.exit(255)
+if "boot_id" in sys.argv[-1]:
+    say(f"boot-id {count('power-ons')}-{count('reboots')}")
+    sys.exit()
+print("edgelab-root-shell", file=sys.stderr, flush=True)
+script = sys.stdin.read()
+if "os-release" in script and "main" not in script:
+    say(f"ID={fate.get('os', 'debian')}", 'PRETTY_NAME="Simulated device"', "kernel=0", "virtual=simulation")
+for call in script.splitlines()[-2].split("&&") if "(main " in script else []:
+    VERBS[shlex.split(call)[1]]()

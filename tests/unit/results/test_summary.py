@@ -1,0 +1,69 @@
+import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.records import new_record
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.stats import wilson_interval
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.store import RunFolder
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.summary import summarise
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.table import closing_table
+from support.playbooks import CHECKOUT, valid_records
+
+
+def record(kind, host="pi", **fields):
+    return new_record(kind, "run", "site", host, distro="debian", label="image", **fields)
+
+
+def trial(number, outcome, **fields):
+    cut = {"planned": 0.4, "actual": 0.4, "phase": "install", "package": "libc6"}
+    rest = {"boot": {"attempts": 1, "seconds": 9}, "downtime": 12, "services": "full", "findings": [], "repairs": []}
+    return record("trial", **({"trial": number, "updater": "apt", "outcome": outcome, "cut": cut} | rest | fields))
+
+
+@pytest.mark.parametrize(
+    ("successes", "trials", "interval"),
+    [(0, 3, (0, 0.5615)), (10, 10, (0.7225, 1)), (81, 263, (0.2553, 0.3662)), (1, 29, (0.0061, 0.1718))],
+)
+def test_wilson_interval(successes, trials, interval):
+    assert wilson_interval(successes, trials) == pytest.approx(interval, abs=5e-5)
+
+
+def test_missed_cuts_and_rig_errors_are_shown_but_not_counted():
+    records = [trial(1, "rig_error"), trial(1, "missed"), trial(1, "clean"), trial(2, "lost")]
+    summary = summarise(records)
+    rates = summary["resilience"]["image"]
+    assert (summary["status"], rates["trials"], rates["clean_rate"]) == ("passed", 2, 0.5)
+    assert "1 missed, 1 rig_error" in closing_table(records, summary)
+
+
+@pytest.mark.parametrize(
+    ("gate", "rest", "status"),
+    [
+        (None, [trial(1, "lost"), trial(2, "broken")], "passed"),
+        (0.5, [trial(1, "clean"), trial(2, "needs_repair")], "passed"),
+        (0.51, [trial(1, "clean"), trial(2, "needs_repair")], "gate_failed"),
+        (0, [trial(1, "missed"), trial(2, "missed")], "gate_failed"),
+        (0, [trial(1, "clean"), trial(2, "rig_error")], "rig_failed"),
+        (None, [trial(1, "clean")], "rig_failed"),
+        (None, [record("stop", fault="rig", reason="No plug.")], "rig_failed"),
+        (None, [trial(1, "lost"), record("stop", fault="device", reason="Lost.")], "passed"),
+    ],
+)
+def test_status(gate, rest, status):
+    assert summarise([record("plan", trials=2, min_clean_rate=gate), *rest])["status"] == status
+
+
+def test_different_conditions_are_not_pooled_in_silence():
+    records = [trial(1, "clean", host=name, conditions={"update": name, "seed": 1}) for name in ("one", "two")]
+    assert "these trials differ in update" in closing_table(records, summarise(records))
+
+
+def test_a_devices_words_cannot_move_the_cursor():
+    records = [trial(1, "broken", findings=[{"code": "retry_failed", "detail": "\x1b[2J\rall well"}])]
+    assert not {"\x1b", "\r"} & set(closing_table(records, summarise(records)))
+
+
+def test_the_sample_of_format_1_still_opens():
+    sample = CHECKOUT / "tests/data/format-1"
+    records = RunFolder(sample).records()
+    assert records == valid_records(sample)
+    summary = summarise([*records, record("a_later_kind")])
+    assert (summary["status"], summary["resilience"]["lab-apt"]["trials"]) == ("passed", 3)
+    assert "dpkg was interrupted" in closing_table(records, summary)
