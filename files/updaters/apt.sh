@@ -34,9 +34,11 @@ stage() {
     system_apt -s full-upgrade >"$WORK/plan" || die "apt-get cannot plan the upgrade"
     packages | awk 'FILENAME == "-" { old[$1] = $2; split($1, part, ":"); full[part[1]] = $1; next }
         $1 == "Inst" {
-            name = $2; sub(/:.*/, "", name)
+            name = $2; sub(/:.*/, "", name); was = full[name]
             match($0, /\([^ ]*/); new = substr($0, RSTART + 1, RLENGTH - 1)
             match($0, /\[[^] ]*\]\)/); name = name ":" substr($0, RSTART + 1, RLENGTH - 3)
+            # An upgrade can change the architecture, to or from "all".
+            if ($3 ~ /^\[/ && !(name in old)) print "pending", was, old[was], "-"
             print "pending", name, (name in old ? old[name] : "-"), new
         }
         $1 == "Remv" { name = $2 in old ? $2 : full[$2]; print "pending", name, old[name], "-" }
@@ -94,8 +96,13 @@ repack() {
         cp -p "$(query --control-path "$1" "$member")" "$tree/DEBIAN/$member" || return
     done
     # shellcheck disable=SC2016 # dpkg-query's own variable
-    query -W -f '${Conffiles}\n' "$1" | while read -r path _ flag; do
-        if [ -f "$tree$path" ] && [ -z "$flag" ]; then say "$path"; fi
+    query -W -f '${Conffiles}\n' "$1" | while read -r path sum flag; do
+        if [ -z "$path" ] || { [ -n "$flag" ] && [ ! -f "$tree$path" ]; }; then continue; fi
+        # Packed as it is, an edited file would pass for the original, and the next update would overwrite it.
+        if [ ! -f "$tree$path" ] || [ "$(md5sum <"$tree$path")" != "$sum  -" ]; then
+            mkdir -p "$tree${path%/*}" && rm -f "$tree$path" && say "# The original was not kept." >"$tree$path"
+        fi
+        say "$path"
     done >"$tree/DEBIAN/conffiles"
     query -s "$1" | awk '/^[^ ]/ { drop = /^(Status|Conffiles|Config-Version):/ } !drop' >"$tree/DEBIAN/control"
     dpkg-deb --nocheck -Znone -b "$tree" "$STATE/old/${1%:*}_old_${1#*:}.deb" && rm -rf "$tree"
@@ -139,6 +146,7 @@ examine() {
         }' "$WORK/states" | tee "$WORK/unfinished"
         unfinished_transaction | sed 's/^/finding transaction_unfinished /'
         examine_metadata
+        forgotten_packages | sed 's/^/finding package_missing /'
         examine_contents
         examine_apt
     fi
@@ -150,8 +158,13 @@ examine_journal() {
         finding dpkg_interrupted "dpkg was interrupted"
         break
     done
-    [ ! -d "$database/updates" ] ||
-        find "$database/updates" -name '[0-9]*' -type f -exec grep -laP '\x00' {} + | sed "s|^$ROOT|finding journal_damaged |"
+    [ ! -f "$entry" ] || torn "$database"/updates/[0-9]* | sed "s|^$ROOT|finding journal_damaged |"
+}
+
+# Prints those of the given text files that hold a NUL or end in mid-line.
+torn() {
+    grep -slaP '\x00' "$@"
+    tail -v -c 1 "$@" 2>/dev/null | tr -d '\000' | awk '/^==> .* <==$/ { file = substr($0, 5, length - 8); next } $0 != "" { print file }'
 }
 
 # dpkg accepts an empty or shortened database, so look for packages that left their file lists and nothing else.
@@ -184,24 +197,26 @@ unfinished_transaction() {
 
 examine_metadata() {
     {
-        find "$database/info" \( -name '*.list' -o -name '*.md5sums' -o -name '*inst' -o -name '*rm' -o -name '*.triggers' \) \
-            -exec grep -laP '\x00' {} + | while read -r file; do
-            # A maintainer script may be a compiled program.
-            case $file in *inst | *rm) is_zeroed "$file" || continue ;; esac
-            say "$file"
+        torn "$database"/info/*.list "$database"/info/*.md5sums "$database"/info/*.triggers
+        # A maintainer script may be a compiled program.
+        grep -slaP '\x00' "$database"/info/*inst "$database"/info/*rm | while read -r file; do
+            if is_zeroed "$file"; then say "$file"; fi
         done
-        find "$database/info" -name '*.list' -exec tail -v -c 1 {} + |
-            awk '/^==> .* <==$/ { file = $2; next } $0 != "" { print file }'
-        find "$database/info" -name '*.md5sums' -size +0 -o -name '*.list' -size +0 | sed 's/^/present /' |
-            awk -v info="$database/info/" 'FILENAME == "-" { present[$2]; next }
+        # A list may be empty only in a package with no files to checksum.
+        find "$database/info" \( -name '*.list' -o -name '*.md5sums' \) -printf '%f %s\n' |
+            awk -v info="$database/info/" 'FILENAME == "-" { size[$1] = $2; next }
                 $1 == "installed" {
-                    split($3, part, ":")
-                    for (i = 0; i < 2; i++) {
-                        stem = info (i ? $3 : part[1])
-                        if ((stem ".md5sums") in present && !((stem ".list") in present)) print stem ".list"
-                    }
+                    stem = $3
+                    if (!((stem ".list") in size) && !((stem ".md5sums") in size)) sub(/:.*/, "", stem)
+                    if (!((stem ".list") in size) || !size[stem ".list"] && size[stem ".md5sums"]) print info stem ".list"
                 }' - "$WORK/states"
     } | sed "s|^$ROOT|finding metadata_damaged |"
+}
+
+# A database put back from a copy lacks the packages that came after it, whose file lists remain.
+forgotten_packages() {
+    printf '%s\n' "$database"/info/*.list | awk 'FILENAME != "-" { sub(/:.*/, "", $3); known[$3]; next }
+        { sub(/.*\//, ""); sub(/(:.*)?\.list$/, "") } $0 != "*" && !($0 in known)' "$WORK/states" -
 }
 
 examine_contents() {
@@ -224,13 +239,19 @@ examine_contents() {
             if ($1 == "missing" && excluded && path ~ "^(" excluded ")$") next
             print ($2 == "c" ? "config" : path in touched ? "touched" : "other"), path
         }' "$WORK/context" "$WORK/verify" | judge_files
+    # dpkg does not verify a diverted file, so look for those that hold nothing but NULs.
+    set --
+    [ ! -f "$database/diversions" ] || while read -r _ && read -r path && read -r _; do
+        [ ! -f "$ROOT$path" ] || set -- "$@" "$ROOT$path"
+    done <"$database/diversions"
+    [ $# = 0 ] || grep -LaP '[^\x00]' "$@" | sed "s|^$ROOT|other |" | judge_files
 }
 
 examine_apt() {
     tool_works apt-get --version || return 0
-    # Simulating takes no lock, and with no cache file apt writes nothing.
-    system_apt -s -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o Dir::Etc::SourceList=/dev/null \
-        -o Dir::Etc::SourceParts=- check >"$WORK/check" 2>&1
+    # Simulating takes no lock, and with no cache file or log apt writes nothing.
+    TMPDIR=$WORK system_apt -s -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o Dir::Log::Planner= \
+        -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=- check >"$WORK/check" 2>&1
     if grep -qi 'unmet dependencies' "$WORK/check"; then finding dependencies_broken "apt reports unmet dependencies"; fi
     for list in "$ROOT"/var/lib/apt/lists/*Packages "$ROOT"/var/lib/apt/lists/*Release; do
         if [ -f "$list" ] && is_zeroed "$list"; then finding cache_damaged "${list#"$ROOT"}"; fi
@@ -240,14 +261,15 @@ examine_apt() {
 # Repairing
 
 ladder() {
-    say set_journal_aside journal_damaged
     say restore_database database_damaged
+    say set_journal_aside journal_damaged
     say clear_cache cache_damaged
     say unpack_tools tool_broken
     say dpkg_configure dpkg_interrupted package_unconfigured
     say reinstall package_half_installed package_missing metadata_damaged file_missing file_empty file_zeroed file_changed
-    say fix_dependencies dependencies_broken package_unconfigured
+    # First, since any other run of apt hides the unfinished one in its history.
     say finish_transaction transaction_unfinished
+    say fix_dependencies dependencies_broken package_unconfigured
     say rebuild_boot_files boot_file modules_missing
 }
 
@@ -302,6 +324,8 @@ package_at_hand() {
 package_file() {
     installed=$(awk -v name="$1" '$3 == name || index($3, name ":") == 1 { print $4; exit }' "$WORK/states")
     [ -n "$installed" ] || installed=$(from_baseline "package $1")
+    [ -n "$installed" ] || installed=$(cat "$ROOT"/var/log/dpkg.log.1 "$ROOT"/var/log/dpkg.log 2>/dev/null |
+        awk -v name="${1%:*}:" '$3 == "status" && index($5, name) == 1 { version = $6 } END { print version }')
     if found package_half_installed | grep -qxF "$1"; then
         package_at_hand "$1" gt "$installed" && return
     fi
@@ -336,8 +360,11 @@ reinstall() {
     rm -rf "$STATE/fetched" "$WORK/lost-config"
 }
 
+# Reads paths, and prints the file lists that hold them. A diverted file is listed under its original path.
 owners() {
-    cat >"$WORK/owned"
+    awk -v table="$ROOT/var/lib/dpkg/diversions" '
+        BEGIN { while ((getline from <table) > 0 && (getline to <table) > 0 && (getline <table) > 0) original[to] = from }
+        { print ($0 in original ? original[$0] : $0) }' >"$WORK/owned"
     [ -s "$WORK/owned" ] || return 0
     grep -lxFf "$WORK/owned" "$ROOT"/var/lib/dpkg/info/*.list
 }
@@ -366,8 +393,9 @@ repair_fix_dependencies() {
 }
 
 repair_finish_transaction() {
+    [ -z "$FROZEN" ] || apt update
     # shellcheck disable=SC2046 # one word for each package
-    apt_without_removals --mark-auto install $(found transaction_unfinished)
+    apt_without_removals --fix-broken --mark-auto install $(found transaction_unfinished)
 }
 
 # Reinstalling a kernel runs the hooks that build its initramfs and copy both to the firmware's partition.

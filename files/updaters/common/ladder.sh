@@ -21,10 +21,12 @@ refuse() {
     return 1
 }
 
-# Runs a reinstall, then puts back the packaged files that somebody may have changed on purpose.
+# Runs a reinstall, then redoes the changes and deletions that somebody may have made on purpose.
 keeping_changes() {
     sed -n 's/^note file_changed //p' "$WORK/examination" >"$WORK/deliberate"
     from_baseline 'known file_changed' >>"$WORK/deliberate"
+    { sed -n 's/^note file_missing //p' "$WORK/examination" && from_baseline 'known file_missing'; } |
+        while IFS= read -r file; do [ -e "$ROOT$file" ] || say "$file"; done >"$WORK/deleted"
     kept=$STATE/kept
     while IFS= read -r file; do
         [ -f "$ROOT$file" ] || continue
@@ -36,6 +38,7 @@ keeping_changes() {
         [ -f "$kept$file" ] || continue
         cmp -s "$kept$file" "$ROOT$file" || cp -a --remove-destination "$kept$file" "$ROOT$file" || return 1
     done <"$WORK/deliberate"
+    while IFS= read -r file; do [ ! -f "$ROOT$file" ] || rm "$ROOT$file"; done <"$WORK/deleted"
     rm -rf "$kept"
     return "$status"
 }
@@ -55,6 +58,8 @@ climb() {
     while read -r step codes <&5; do
         # Writing to a failing filesystem, or beside a live package manager, makes things worse.
         case $open in *" read_only "* | *" busy "*) return ;; esac
+        # With its database damaged, a package manager would overwrite the copies that could still save it.
+        case $open in *" database_damaged "*) case $codes in *database_damaged*) ;; *) continue ;; esac ;; esac
         for code in $codes; do
             case $open in *" $code "*) ;; *) continue ;; esac
             say step "$step"

@@ -1,0 +1,131 @@
+"""Podman containers, on images that are built here from Debian's packages, so that no registry is needed.
+
+As a program, this starts and removes the containers of the molecule scenarios.
+"""
+
+import argparse
+import fcntl
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import uuid
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+SECONDS = 900
+# crun refuses hybrid cgroups, and podman's default limits can exceed the host's hard ones.
+RUN = ["run", "--runtime=runc", "--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096"]
+MISSING_TOOLS = [tool for tool in ("podman", "runc", "mmdebstrap") if not shutil.which(tool)]
+
+
+def execute(*command, stdin="", check=True):
+    result = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace", timeout=SECONDS)
+    if check and result.returncode:
+        raise RuntimeError(f"{shlex.join(command)} exited {result.returncode}:\n{result.stdout}{result.stderr}")
+    return result
+
+
+def podman(*arguments, **options):
+    return execute("podman", *arguments, **options)
+
+
+@dataclass(frozen=True)
+class Image:
+    """A Debian suite, then packages on top of it, then a shell script. Each layer is built once."""
+
+    suite: str
+    packages: str = ""
+    script: str = ""
+
+    def build(self):
+        """Returns the image's name."""
+        recipe = repr((self, self._bootstrap_options, self._install_script))
+        key = f"{self.suite}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+        name = f"localhost/edgelab-testbed:{key}"
+        locks = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgelab-testbed-tests"
+        locks.mkdir(parents=True, exist_ok=True)
+        with (locks / key).open("w") as lock:
+            # Each command of the holder has a time limit, which bounds this wait too.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if podman("image", "exists", name, check=False).returncode == 0:
+                return name
+            if self.script:
+                _derive(name, replace(self, script=""), self.script, network=False)
+            elif self.packages:
+                _derive(name, Image(self.suite), self._install_script, network=True)
+            else:
+                with tempfile.TemporaryDirectory() as folder:
+                    execute("mmdebstrap", *self._bootstrap_options, f"{folder}/root.tar")
+                    podman("import", "--change", "ENV PATH=" + _PATH, f"{folder}/root.tar", name)
+        return name
+
+    @property
+    def _bootstrap_options(self):
+        return ["--variant=apt", "--dpkgopt=force-unsafe-io", self.suite]
+
+    @property
+    def _install_script(self):
+        return (
+            "export DEBIAN_FRONTEND=noninteractive; apt-get update\n"
+            f"apt-get install -y --no-install-recommends {self.packages}; apt-get clean"
+        )
+
+
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+IMAGES = {
+    "debian-13": Image("trixie"),
+}
+
+
+def _derive(name, parent, script, network):
+    with Container(parent, network=network) as container:
+        container.sh(script)
+        podman("commit", "--pause=false", container.name, name)
+
+
+class Container:
+    """Runs from its creation to the end of a `with` block. The image is an Image, or any name that podman knows."""
+
+    def __init__(self, image, *, name=None, network=False):
+        self.name = name or f"edgelab-test-{uuid.uuid4().hex[:12]}"
+        reference = image.build() if isinstance(image, Image) else image
+        options = ["--detach", "--rm", f"--name={self.name}", f"--network={'host' if network else 'none'}"]
+        # It ends by itself if its owner is killed.
+        podman(*RUN, *options, "--entrypoint=sleep", reference, "3600")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        remove(self.name)
+
+    def pipe(self, text, check=False):
+        """Sends text to a shell's standard input, and returns the finished process."""
+        return podman("exec", "-i", self.name, "sh", "-s", stdin=text, check=check)
+
+    def sh(self, script):
+        """Returns the output of a script that must succeed."""
+        return self.pipe(f"set -e\n{{\n{script}\n}} </dev/null", check=True).stdout.strip()
+
+
+def remove(name):
+    podman("rm", "--force", "--ignore", "--time=0", name)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["start", "remove"])
+    parser.add_argument("name")
+    parser.add_argument("image", nargs="?", help=f"{', '.join(IMAGES)}, or an image from a registry")
+    arguments = parser.parse_args()
+    if arguments.action == "remove":
+        remove(arguments.name)
+    else:
+        Container(IMAGES.get(arguments.image, arguments.image), name=arguments.name)
+
+
+if __name__ == "__main__":
+    main()
