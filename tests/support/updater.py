@@ -50,4 +50,6 @@ class Updater:
 
     def fingerprint(self, root="/"):
         """A set that changes when any file under the root is written, made or removed."""
-        return set(self.sh(f"find {root} -mindepth 1 -xdev -path /run -prune -o -printf '%p %s %T@ %C@\\n'").splitlines())
+        return set(
+            self.sh(f"find {root} -mindepth 1 -xdev -path /run -prune -o -printf '%p %s %T@ %C@\\n'").splitlines()
+        )

@@ -1,0 +1,4 @@
+---
+platforms:
+  - name: edgelab-apt${TESTBED_CONTAINER_SUFFIX}
+    image: ${TESTBED_APT_IMAGE:-debian-13}
