@@ -1,6 +1,7 @@
 """The real guest, started by the role, and reached only through the variables that the role sets."""
 
 import asyncio
+import io
 import json
 import os
 import select
@@ -16,7 +17,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import arch, cache, image, qemu
-from kasa import Device, DeviceConfig
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.link import Link, Login, NoRootError
+from kasa import Device, DeviceConfig, KasaException
 
 ROOT = Path(__file__).parents[2]
 BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
@@ -225,3 +227,21 @@ def test_qemu_dies_with_a_killed_supervisor(other_run):
     os.kill(supervisor, signal.SIGKILL)
     assert select.select([guest], [], [], 60)[0]
     shutil.rmtree(*other_run.device_folders())
+
+
+def test_a_crash_of_qemu_takes_the_plug_along_and_so_is_not_blamed_on_the_device(other_run):
+    other = other_run.site("two")
+    (pid,) = [pid for pid, command in other_run.device_processes().items() if command.startswith("qemu")]
+    os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not other_run.device_folders())
+    with pytest.raises(KasaException):
+        other.plug()
+
+
+@pytest.mark.parametrize(("password", "message"), [(None, "sudo asks for a password"), ("wrong", "sudo refused")])
+def test_a_trial_says_what_is_wrong_with_sudo(site, password, message):
+    arguments = [*shlex.split(site.vars["ansible_ssh_common_args"]), "-i", site.vars["ansible_ssh_private_key_file"]]
+    arguments += ["-p", str(site.vars["ansible_port"]), f"lab@{site.vars['ansible_host']}"]
+    link = Link(Login("ssh", tuple(arguments), connect_seconds=60, sudo=("sudo",), sudo_password=password))
+    with pytest.raises(NoRootError, match=message):
+        link.start("true", io.BytesIO())

@@ -10,7 +10,7 @@ from ...module_utils._errors import RigError
 from .console import Console
 from .firmware import UnbootableError, load_boot_files
 from .host import run
-from .qemu import Hardware, Qemu
+from .qemu import CrashError, Hardware, Qemu
 
 
 class Machine:
@@ -18,6 +18,7 @@ class Machine:
 
     def __init__(self, hardware: Hardware, folder: Path) -> None:
         self.console = Console()
+        self.crashed = asyncio.Event()
         self._hardware = hardware
         self._folder = folder
         self._qemu: Qemu | None = None
@@ -78,6 +79,9 @@ class Machine:
                     resumed = None
                     self.console.note("reboot")
                 self.console.note("halted")
+            except CrashError as error:
+                self.console.note(str(error))
+                self.crashed.set()
             except (UnbootableError, RigError, OSError) as error:
                 self.console.note(f"no boot: {error}")
 

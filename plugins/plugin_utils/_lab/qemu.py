@@ -21,6 +21,10 @@ from .host import run
 MONITOR_SECONDS = 120
 
 
+class CrashError(RigError):
+    """The emulator's fault, which must not pass for a dead device."""
+
+
 @dataclass(frozen=True)
 class Hardware:
     arch: Arch
@@ -71,7 +75,7 @@ class Qemu:
         self._monitor, theirs = socket.socketpair()
         self._monitor.setblocking(False)
         self._unread = b""
-        self._reset = False
+        self._shutdown: str | None = None
         self._migration: asyncio.Queue[str] = asyncio.Queue()
         monitor = ("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control")
         with theirs:
@@ -106,7 +110,7 @@ class Qemu:
         if "error" in message:
             raise RigError(f"QEMU refused a command: {message['error']['desc']}")
         if message.get("event") == "SHUTDOWN":
-            self._reset = message["data"]["reason"] == "guest-reset"
+            self._shutdown = message["data"]["reason"]
         elif message.get("event") == "MIGRATION":
             self._migration.put_nowait(message["data"]["status"])
         return message
@@ -144,7 +148,9 @@ class Qemu:
         with suppress(ConnectionError):
             while True:
                 await self._receive()
-        return self._reset
+        if self._shutdown not in ("guest-reset", "guest-shutdown"):
+            raise CrashError("QEMU ended, and not at the guest's request")
+        return self._shutdown == "guest-reset"
 
     def kill(self) -> None:
         self._process.kill()

@@ -35,23 +35,23 @@ class Device:
         self._image = image
         self._folder = folder
         self._login = Login(image.folder)
-        self._machine = Machine(image.hardware, folder)
-        self._outlet = Outlet(alias=name, on=True, on_switch=self._machine.switch)
+        self.machine = Machine(image.hardware, folder)
+        self._outlet = Outlet(alias=name, on=True, on_switch=self.machine.switch)
         self._outlet.watts = WATTS
         self._restoring = asyncio.Lock()
 
     async def start(self, stack: AsyncExitStack) -> dict[str, object]:
         """Returns the variables that describe the device as an ordinary site."""
-        stack.push_async_callback(self._machine.close)
+        stack.push_async_callback(self.machine.close)
         os.chdir(self._folder)
         plug = await serve_xor(KasaDevice([self._outlet]), port=0)
-        console = await self._machine.console.serve()
+        console = await self.machine.console.serve()
         for server in (plug, console, await asyncio.start_unix_server(self._attend, control.SOCKET)):
             stack.callback(server.close)
         await self._restore()
         return {
             "ansible_host": "127.0.0.1",
-            "ansible_port": self._machine.ssh_port,
+            "ansible_port": self.machine.ssh_port,
             "ansible_user": USER,
             "ansible_ssh_private_key_file": str(self._login.key),
             "ansible_ssh_common_args": shlex.join(self._login.ssh_options()),
@@ -65,8 +65,8 @@ class Device:
     async def _restore(self) -> None:
         async with self._restoring:
             self._outlet.switch(True)
-            await self._machine.restore(self._image.folder)
-            await self._login.wait(self._machine, seconds=60)
+            await self.machine.restore(self._image.folder)
+            await self._login.wait(self.machine, seconds=60)
 
     async def _attend(self, _reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer):
@@ -111,8 +111,10 @@ async def _supervise(name: str, options: LabOptions, owner: int) -> None:
     async with AsyncExitStack() as stack:
         image = await ensure_image(options, arch, stack.enter_context(Cache(cache_root(), _say)), _say)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-")))
-        _report(ready=await Device(name, image, folder).start(stack))
-        await asyncio.Event().wait()
+        device = Device(name, image, folder)
+        _report(ready=await device.start(stack))
+        # The plug goes too, which tells a trial that the rig has failed.
+        await device.machine.crashed.wait()
 
 
 def main(request: str) -> None:
