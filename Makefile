@@ -1,7 +1,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci files molecule roles tests tools)
 
-.PHONY: run setup test test-fast test-setup
+.PHONY: run setup test test-all test-fast test-setup
 
 run: setup
 	@ansible-playbook resilience.yml $(ARGS)
@@ -12,6 +12,9 @@ setup:
 test: test-fast
 	ansible-lint
 	pytest -n 2 --dist loadfile tests/integration
+
+test-all: test
+	pytest -n 2 tests/slow
 
 test-fast: test-setup
 	ruff check

@@ -15,7 +15,7 @@
         name: edgelab.testbed.resilience
         tasks_from: check
 
-- name: Cut the power in mid-update
+- name: Cut the power in mid-update  # noqa: run-once[play]
   hosts: "{{ testbed_hosts | default('testbed') }}"
   gather_facts: false
   strategy: free

@@ -68,14 +68,14 @@ class Design:
 
 def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
     is_lab = "testbed_lab" in variables
-    # A stand-in must not pass for the distro whose tools it runs.
-    lab_label = f"lab-{parse_lab(variables['testbed_lab']).updater}" if is_lab else None
+    lab_updater = parse_lab(variables["testbed_lab"]).updater if is_lab else None
     return Bench(
         host=host,
         site=optional(variables, "testbed_site", text, "lab" if is_lab else "default"),
-        label=optional(variables, "testbed_label", text, lab_label),
+        # A stand-in must not pass for the distro whose tools it runs.
+        label=optional(variables, "testbed_label", text, lab_updater and f"lab-{lab_updater}"),
         distro=optional(variables, "testbed_distro", one_of(_distros.names()), None),
-        updater=optional(variables, "testbed_updater", one_of(script.names()), None),
+        updater=optional(variables, "testbed_updater", one_of(script.names()), lab_updater),
         services=optional(variables, "testbed_services", _units, None),
         checks=optional(variables, "testbed_checks", items, ()),
         console=optional(variables, "testbed_console", _console, None),

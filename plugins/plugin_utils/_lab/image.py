@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils._errors import RigError
+from .._paths import FILES
 from .arch import Arch
 from .cache import Cache, cache_key
 from .firmware import BootFiles
@@ -17,7 +18,7 @@ from .machine import Machine
 from .options import LabOptions
 from .qemu import Hardware, choose_hardware
 
-RECIPES = Path(__file__).resolve().parents[3] / "files" / "lab"
+RECIPES = FILES / "lab"
 SHARED_RECIPES = ("guest.sh", "disk.sh", "configure.sh", "overlay")
 BUILD_SECONDS = 1800
 SETTLE = "systemctl is-system-running --wait && sync"

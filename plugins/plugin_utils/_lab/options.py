@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...module_utils._errors import InputError
+from .._paths import FILES
 
-CHOICES = {"updater": ("apt",), "update": ("quick", "full")}
+CHOICES = {
+    "updater": tuple(sorted(path.name for path in (FILES / "lab" / "guests").iterdir())),
+    "update": ("quick", "full"),
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,17 @@
+---
+# One virtual device for each update mechanism. All but lab-apt are stand-ins: Debian guests that run the real tool.
+testbed:
+  hosts:
+    lab-apt:
+      testbed_lab: {updater: apt}
+    lab-pacman:
+      testbed_lab: {updater: pacman}
+    lab-dnf:
+      testbed_lab: {updater: dnf}
+    lab-nix:
+      testbed_lab: {updater: nix}
+    lab-transactional:
+      testbed_lab: {updater: transactional}
+  vars:
+    testbed_allow_power_cut: true
+    resilience_trials: 3
