@@ -12,6 +12,8 @@ import yaml
 from ..module_utils._errors import InputError
 from ._paths import FILES
 
+_OSTREE = "/run/ostree-booted"
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -34,7 +36,7 @@ def load(name: str) -> dict[str, Any]:
 
 def probe() -> str:
     """A shell script whose output `identify` reads. It needs no Python on the device."""
-    markers = sorted({marker for name in names() if (marker := load(name)["detect"]["marker"])})
+    markers = sorted({marker for name in names() if (marker := load(name)["detect"]["marker"])} | {_OSTREE})
     return (
         "{ cat /etc/os-release || cat /usr/lib/os-release; } 2>/dev/null; echo\n"
         f'for marker in {shlex.join(markers)}; do [ ! -e "$marker" ] || echo "marker=$marker"; done\n'
@@ -58,6 +60,12 @@ def identify(lines: Iterable[str]) -> Identity:
 def detect(identity: Identity, override: str | None = None) -> dict[str, Any]:
     if override:
         return load(override)
+    if _OSTREE in identity.markers:
+        raise InputError(
+            f"It runs {identity.os_name}, booted from ostree, which no known distro's package manager updates. "
+            f"Flash an edition that is not atomic or, to go on regardless, set testbed_distro to one of "
+            f"{', '.join(names())}."
+        )
     matches = [
         distro
         for distro in map(load, names())

@@ -1,0 +1,32 @@
+---
+title: Manjaro ARM
+detect:
+  ids: [manjaro-arm, manjaro]
+  marker: null
+  rank: 0
+updater: pacman
+packages:
+  python: [python]
+  docker: [docker]
+  busybox: [busybox]
+  git: [git]
+  wget: [wget]
+  unzip: [unzip]
+  file: [file]
+  which: [which]
+  gcc: [gcc, make]
+  glibc_headers: [glibc]
+  cmake: [cmake]
+  php: [php]
+  tmux: [tmux]
+  stress_ng: [stress-ng]
+packages_if_offered: []
+automatic_updates:
+  services: [pamac-offline-upgrade.service]
+  settings: {}
+kernel:
+  packages: [linux-rpi4, "linux{major}{minor}"]
+  hold: ["linux-rpi4*", "linux[0-9]*"]
+  advice: >-
+    Each branch keeps one version of linux-rpi4. Install a saved package of the series with pacman -U, or flash an
+    image that has it.

@@ -1,0 +1,94 @@
+"""Actions that run POSIX sh over their task's own connection, and so need no Python on the device."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from typing import Any, NamedTuple
+
+from ..module_utils._errors import RigError
+from . import _distros
+from ._action import ControllerAction
+from ._values import one_of, optional
+
+_STARTED = "edgelab-script-started"
+_ERRORS = "edgelab-script-errors"
+# Dropbear refuses a command of more than 9000 bytes, and become adds its own.
+_PIECE = 7000
+
+
+class Answer(NamedTuple):
+    status: int
+    lines: list[str]
+    stderr: str
+
+
+class RemoteAction(ControllerAction):
+    _requires_connection = True
+
+    def shell(self, script: str) -> Answer:
+        """Runs as the become user, in check mode too. A lost connection raises AnsibleConnectionFailure."""
+        # The braces make sh read all of it first, and keep the tools that it runs from reading the rest.
+        text = f"{{\necho; echo {_STARTED}\n{script}\n}} </dev/null\n"
+        answer = self._execute("/bin/sh -s", text) if self._takes_input() else None
+        # A sudo with requiretty refuses the first way, before anything has run.
+        if answer is None or (_STARTED not in answer.lines and "tty" in answer.stderr):
+            answer = self._through_file(text)
+        if _STARTED not in answer.lines:
+            raise _no_shell(answer)
+        return answer._replace(lines=answer.lines[answer.lines.index(_STARTED) + 1 :])
+
+    def distro(self, task_vars: dict[str, Any]) -> tuple[dict[str, Any], _distros.Identity]:
+        variables = self.variables(task_vars, "testbed_distro")
+        override = optional(variables, "testbed_distro", one_of(_distros.names()), None)
+        identity = _distros.identify(self.shell(_distros.probe()).lines)
+        return _distros.detect(identity, override), identity
+
+    def _takes_input(self) -> bool:
+        connection, become = self._connection, self._connection.become
+        if connection.is_pipelining_enabled():
+            return True
+        if not connection.has_pipelining or (become and not become.pipelining):
+            return False
+        if hasattr(connection, "_is_tty_requested"):
+            return not connection._is_tty_requested()
+        # Other connections may answer a password prompt through a terminal that takes the place of the input.
+        return not (become and become.expect_prompt())
+
+    def _through_file(self, text: str) -> Answer:
+        made = self._execute("mktemp -d")
+        if made.status or not made.lines:
+            raise _no_shell(made)
+        folder = shlex.quote(made.lines[-1])
+        for piece in _pieces(text):
+            if (sent := self._execute(f'printf %b "{piece}" >>{folder}/script')).status:
+                raise _no_shell(sent)
+        # A terminal would mix the two streams.
+        status, lines, stderr = self._execute(
+            f"/bin/sh {folder}/script 2>{folder}/errors; status=$?; echo; echo {_ERRORS}; "
+            f"cat {folder}/errors; rm -r {folder}; exit $status"
+        )
+        output, _, errors = "\n".join(lines).partition(f"\n{_ERRORS}")
+        return Answer(status, output.splitlines(), errors.removeprefix("\n") if status != 255 else stderr)
+
+    def _execute(self, command: str, text: str | None = None) -> Answer:
+        result = self._low_level_execute_command(command, in_data=text.encode() if text else None)
+        return Answer(result["rc"], result["stdout_lines"], result["stderr"])
+
+
+def _pieces(text: str) -> list[str]:
+    """For printf's %b, with nothing left that a shell or another layer of quotes would touch."""
+    plain = re.compile(r"[\w ./:=,;|&<>(){}\[\]*?#@%+-]", re.ASCII)
+    pieces = [""]
+    for byte in text.encode():
+        if len(pieces[-1]) > _PIECE:
+            pieces.append("")
+        pieces[-1] += chr(byte) if plain.match(chr(byte)) else f"\\0{byte:03o}"
+    return pieces
+
+
+def _no_shell(answer: Answer) -> RigError:
+    said = " ".join([*answer.lines, answer.stderr]).strip() or f"exit status {answer.status}"
+    return RigError(
+        f"Cannot run a shell on it: {said}. Check ansible_user, ansible_become_method and ansible_become_password."
+    )
