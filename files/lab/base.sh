@@ -1,16 +1,16 @@
 #!/bin/sh
-# Usage: base.sh MODE OUT PACKAGE...
+# Usage: base.sh MODE OUT ARCH PACKAGE...
 # Writes the Debian system that every guest starts from to OUT/root.tar, and its kernel to OUT/kernel.
 set -eu
-mode=$1 out=$2
-shift 2
+mode=$1 out=$2 arch=$3
+shift 3
 
 # Each guest builds its own initramfs.
 export INITRD=No
 
 # The packages are kept because the archive drops a version once it is superseded.
 # shellcheck disable=SC2016 # mmdebstrap expands $1
-mmdebstrap --mode="$mode" --variant=apt --format=tar --skip=essential/unlink \
+mmdebstrap --mode="$mode" --architectures="$arch" --variant=apt --format=tar --skip=essential/unlink \
     --include="systemd systemd-sysv dbus openssh-server python3 sudo procps iproute2" \
     --include="e2fsprogs dosfstools initramfs-tools zstd $*" \
     --dpkgopt='path-exclude=/usr/share/doc/*' \

@@ -38,16 +38,17 @@ def guest_key(options: LabOptions, hardware: Hardware, qemu_version: str) -> str
     """Saved memory loads only into the QEMU, and the virtual hardware, that saved it."""
     recipes = [RECIPES / name for name in (*SHARED_RECIPES, f"guests/{options.updater}")]
     wiring = hardware.command(BootFiles(Path(), Path(), ""), ssh_port=0)
-    return cache_key(recipes, base_key(hardware.arch), options, wiring, qemu_version, SETTLE)
+    return cache_key(recipes, base_key(hardware.arch), options.update, wiring, qemu_version, SETTLE)
 
 
 async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Callable[[str], None]) -> Image:
     async def build_base(out: Path) -> None:
         mode = await build_mode()
         say("downloading and installing Debian 13 for the lab (once; about 1 minute)")
-        await _run_recipe("base.sh", mode, out, arch.kernel_package)
+        await _run_recipe("base.sh", mode, out, arch.name, arch.kernel_package)
 
-    base = await cache.entry("base", base_key(arch), build_base)
+    foreign = "" if arch.is_native else f"-{arch.name}"
+    base = await cache.entry(f"base{foreign}", base_key(arch), build_base)
     hardware = await choose_hardware(arch, base / "kernel")
 
     async def build_guest(out: Path) -> None:
@@ -61,7 +62,7 @@ async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Calla
         await _take_snapshot(hardware, out)
 
     version = await run(arch.qemu, "--version", timeout=30)
-    name = f"{options.updater}-{options.update}-{hardware.accelerator}"
+    name = f"{options.updater}-{options.update}-{hardware.accelerator}{foreign}"
     return Image(await cache.entry(name, guest_key(options, hardware, version.stdout), build_guest), hardware)
 
 

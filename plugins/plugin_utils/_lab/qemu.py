@@ -50,7 +50,7 @@ class Hardware:
 
 
 def kvm_offered(arch: Arch, node: Path = Path("/dev/kvm"), cpuinfo: Path = Path("/proc/cpuinfo")) -> bool:
-    if not os.access(node, os.R_OK | os.W_OK):
+    if not arch.is_native or not os.access(node, os.R_OK | os.W_OK):
         return False
     return not arch.kvm_flags or not set(arch.kvm_flags).isdisjoint(cpuinfo.read_text().split())
 
