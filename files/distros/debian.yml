@@ -26,7 +26,7 @@ automatic_updates:
   settings: {}
 kernel:
   packages: ["linux-image-{series}-{flavour}", "linux-image-{flavour}"]
-  hold: ["linux-image-*"]
+  hold: ["linux-image-*", "linux-headers-*"]
   advice: >-
     Debian 12 has 6.1 and 6.12, and Debian 13 has 6.12. For another series, add a source that has it, such as
     backports.

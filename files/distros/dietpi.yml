@@ -27,7 +27,7 @@ automatic_updates:
     /boot/dietpi.txt: CONFIG_CHECK_APT_UPDATES=0
 kernel:
   packages: ["linux-image-{flavour}"]
-  hold: ["linux-image-rpi-*", "linux-headers-rpi-*"]
+  hold: ["linux-image-*", "linux-headers-*"]
   advice: >-
     The archive follows one series, and DietPi's first run upgrades to it. Flash an image that has the series you
     need, and hold linux-image-rpi-v8 with apt-mark before that first run.

@@ -22,7 +22,7 @@ packages:
   stress_ng: [stress-ng]
 packages_if_offered: []
 automatic_updates:
-  services: [nixos-upgrade.service]
+  services: []  # The generated module turns system.autoUpgrade off.
   settings: {}
 kernel:
   packages: ["linuxPackages_{major}_{minor}"]

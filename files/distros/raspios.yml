@@ -26,7 +26,7 @@ automatic_updates:
   settings: {}
 kernel:
   packages: ["linux-image-{flavour}"]
-  hold: ["linux-image-rpi-*", "linux-headers-rpi-*"]
+  hold: ["linux-image-*", "linux-headers-*"]
   advice: >-
     The archive follows one series. The images from 2025-05-06 to 2026-04-13 have 6.12: flash one, and provision it
     before any upgrade.

@@ -8,7 +8,7 @@ updater: apt
 packages:
   python: [python3, python3-apt]
   docker: [docker.io]
-  busybox: [busybox]
+  busybox: [busybox-static]
   git: [git]
   wget: [wget]
   unzip: [unzip]
@@ -26,6 +26,6 @@ automatic_updates:
   settings: {}
 kernel:
   packages: ["linux-image-{flavour}-{series}", "linux-image-{flavour}"]
-  hold: ["linux-image-*", "linux-generic*", "linux-raspi*", "linux-virtual*"]
+  hold: ["linux-image-*", "linux-headers-*", "linux-generic*", "linux-raspi*", "linux-virtual*"]
   advice: >-
     Each Ubuntu release has only a few series, and none has 6.12. Add a source that has the one you need.

@@ -15,11 +15,13 @@ from ._updaters import script
 from ._updaters.progress import PHASES
 from ._values import flag, fraction, items, one_of, optional, refuse, seconds, text, whole, words
 
-PREFIXES = ("testbed_", "resilience_")
+PREFIXES = ("testbed_", "resilience_", "recover_", "kernel_", "stack_")
 NAMES = (
     *("testbed_allow_power_cut", "testbed_checks", "testbed_console", "testbed_distro", "testbed_hosts"),
     *("testbed_lab", "testbed_label", "testbed_power", "testbed_prepare", "testbed_restore"),
     *("testbed_results_dir", "testbed_run", "testbed_services", "testbed_site", "testbed_updater"),
+    *("kernel_hold", "kernel_series", "stack_pause_updates"),
+    *("recover_reboot", "recover_upgrade"),
     *("resilience_boot_attempts", "resilience_boot_timeout", "resilience_min_clean_rate"),
     *("resilience_phase", "resilience_seed", "resilience_trials", "resilience_window"),
 )
@@ -68,7 +70,7 @@ class Design:
 
 def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
     is_lab = "testbed_lab" in variables
-    lab_updater = parse_lab(variables["testbed_lab"]).updater if is_lab else None
+    lab_updater = parse_lab(variables["testbed_lab"]).known_updater if is_lab else None
     return Bench(
         host=host,
         site=optional(variables, "testbed_site", text, "lab" if is_lab else "default"),

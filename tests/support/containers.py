@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import tempfile
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 SECONDS = 900
@@ -34,15 +34,19 @@ def podman(*arguments, **options):
 
 @dataclass(frozen=True)
 class Image:
-    """A Debian suite, then packages on top of it, then a shell script. Each layer is built once."""
+    """A Debian suite, then packages on top of it, then a shell script. Each layer is built once.
+
+    The packages in `offered` are not installed: they replace the mirror, so that they install without a network.
+    """
 
     suite: str
     packages: str = ""
     script: str = ""
+    offered: str = field(default="", repr=False)
 
     def build(self):
         """Returns the image's name."""
-        recipe = repr((self, self._bootstrap_options, self._install_script))
+        recipe = repr((self, self._bootstrap_options, self._install_script)) + self._offer_script
         key = f"{self.suite}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
         name = f"localhost/edgelab-testbed:{key}"
         locks = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgelab-testbed-tests"
@@ -54,6 +58,8 @@ class Image:
                 return name
             if self.script:
                 _derive(name, replace(self, script=""), self.script, network=False)
+            elif self.offered:
+                _derive(name, replace(self, offered=""), self._offer_script, network=True)
             elif self.packages:
                 _derive(name, Image(self.suite), self._install_script, network=True)
             else:
@@ -73,10 +79,31 @@ class Image:
             f"apt-get install -y --no-install-recommends {self.packages}; apt-get clean"
         )
 
+    @property
+    def _offer_script(self):
+        return self.offered and _OFFER.replace("PACKAGES", self.offered)
+
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_OFFER = r"""
+apt-get update; mkdir -p /srv/archive/partial; cd /srv/archive
+apt-get install -y --download-only --no-install-recommends -o Dir::Cache::Archives=/srv/archive PACKAGES
+for deb in *.deb; do
+    file=$(echo "$deb" | tr -d %); [ "$file" = "$deb" ] || mv "$deb" "$file"; dpkg-deb -f "$file"
+    printf 'Filename: ./%s\nSize: %s\nSHA256: %.64s\n\n' "$file" "$(wc -c <"$file")" "$(sha256sum "$file")"
+done >Packages
+rm -f /etc/apt/sources.list.d/* /var/lib/apt/lists/*_*
+echo 'deb [trusted=yes] file:/srv/archive ./' >/etc/apt/sources.list
+"""
+_STACK = (
+    "python3 python3-apt docker.io busybox git wget unzip file gcc g++ make libc6-dev cmake php-cli php-xml tmux "
+    "stress-ng"
+)
 IMAGES = {
     "debian-13": Image("trixie"),
+    "debian-12-stack": Image("bookworm", "systemd", offered=f"{_STACK} openssh-sftp-server"),
+    "debian-13-stack": Image("trixie", "systemd python3 sudo", offered=f"{_STACK} docker-cli"),
+    "debian-13-managers": Image("trixie", "systemd pacman-package-manager dnf rpm createrepo-c zypper nix-bin"),
 }
 
 

@@ -1,0 +1,74 @@
+"""Checks the input for provisioning, installs the stack, or sets the kernel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ..module_utils._errors import RigError
+from ..plugin_utils import _settings
+from ..plugin_utils._provision import kernels, options
+from ..plugin_utils._provision.device import Device
+from ..plugin_utils._provision.nixos import NixosSystem
+from ..plugin_utils._provision.packaged import PackagedSystem
+from ..plugin_utils._remote import Answer, RemoteAction
+
+
+class ActionModule(RemoteAction):
+    _VALID_ARGS = frozenset({"step", "with_kernel"})
+
+    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        variables = self.variables(task_vars, *options.NAMES)
+        match self._task.args["step"]:
+            case "check":
+                for warning in _settings.misspellings(task_vars):
+                    self._display.warning(warning)
+                options.read_kernel(variables)
+                options.read_pause(variables)
+                bench = self.variables(task_vars, "testbed_distro", "testbed_lab")
+                return {"is_lab": _settings.read_bench(task_vars["inventory_hostname"], bench).is_lab}
+            case "stack":
+                pause = options.read_pause(variables)
+                next_kernel = options.read_kernel(variables) if self._task.args.get("with_kernel") else None
+                system = self._system(task_vars)
+                system.stack(pause, next_kernel)
+                state = (
+                    f"has the stack for {system.distro['title']}, with automatic updates {'not ' * (not pause)}paused"
+                )
+            case _:
+                kernel = options.read_kernel(variables)
+                system = self._system(task_vars)
+                system.kernel(kernel)
+                hold = "not held" if not kernel.hold else "held" if kernel.series else "left alone"
+                state = f"runs kernel {kernels.running(system.device)}, {hold}"
+        device = system.device
+        if not device.check_mode:
+            # A cut may follow at once, and must not be blamed for losing what was written here.
+            device.run("sync", "flush its disks")
+        if not (device.check_mode and device.changes):
+            device.tell(state)
+        return {"changed": bool(device.changes), "changes": device.changes}
+
+    def _system(self, task_vars: dict[str, Any]) -> NixosSystem | PackagedSystem:
+        distro, _ = self.distro(task_vars)
+        device = Device(
+            shell=self._shell_while_connected,
+            disconnect=self._disconnect,
+            tell=lambda news: self.tell(task_vars["inventory_hostname"], news),
+            check_mode=self._task.check_mode,
+            is_controller=self._connection.transport == "local",
+        )
+        return (NixosSystem if distro["updater"] == "nix" else PackagedSystem)(device, distro)
+
+    def _shell_while_connected(self, script: str) -> Answer:
+        try:
+            return self.shell(script)
+        except AnsibleConnectionFailure as error:
+            raise RigError(f"The connection was lost: {error}") from None
+
+    def _disconnect(self) -> None:
+        try:
+            self._connection.reset()
+        except AnsibleConnectionFailure as error:
+            raise RigError(str(error)) from None

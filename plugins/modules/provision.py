@@ -1,0 +1,29 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: provision
+short_description: Internal. Check the input for provisioning, install the stack, or set the kernel
+description:
+  - For the collection's own roles. It may change in any release.
+  - It needs no Python on the device, and supports check mode.
+author: The edgelab.testbed contributors (!UNKNOWN)
+options:
+  step:
+    description: What to do.
+    type: str
+    required: true
+    choices: [check, stack, kernel]
+  with_kernel:
+    description: For V(stack), whether V(kernel) follows, so that one transaction and one reboot can serve both.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Install the stack
+  edgelab.testbed.provision:
+    step: stack
+  become: true
+"""

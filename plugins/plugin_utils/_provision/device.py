@@ -1,0 +1,108 @@
+"""The device as provisioning sees it: a root shell, and a list of what was changed."""
+
+from __future__ import annotations
+
+import shlex
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from ...module_utils._errors import InputError, RigError
+
+REBOOT_SECONDS = 600
+_PRELUDE = (
+    # NixOS keeps PATH and NIX_PATH there, and sudo drops them.
+    "[ ! -e /etc/set-environment ] || . /etc/set-environment\n"
+    'export LC_ALL=C DEBIAN_FRONTEND=noninteractive PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"\n'
+    "umask 022; set -e\n"
+)
+_BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
+
+
+@dataclass
+class Device:
+    shell: Callable[[str], tuple[int, list[str], str]]
+    disconnect: Callable[[], None]
+    tell: Callable[[str], None]
+    check_mode: bool = False
+    is_controller: bool = False
+    changes: list[str] = field(default_factory=list)
+
+    def attempt(self, script: str) -> tuple[int, list[str], str]:
+        return self.shell(_PRELUDE + script)
+
+    def succeeds(self, script: str) -> bool:
+        return self.attempt(script)[0] == 0
+
+    def run(self, script: str, purpose: str = "read its state") -> list[str]:
+        status, lines, stderr = self.attempt(script)
+        if status:
+            said = " ".join(" ".join(stderr.strip().splitlines()[-8:] or lines[-8:]).split())
+            raise RigError(f"Could not {purpose} (exit status {status}): {said}")
+        return lines
+
+    def will(self, change: str) -> bool:
+        """Announces a change, and says whether to make it."""
+        self.changes.append(change)
+        self.tell(f"{'would' if self.check_mode else 'will'} {change}")
+        return not self.check_mode
+
+    def change(self, change: str, script: str) -> None:
+        if self.will(change):
+            self.run(script, change)
+
+    def read(self, path: str) -> str | None:
+        """Byte for byte, so that what is written back differs only where it was edited."""
+        name = shlex.quote(path)
+        lines = self.run(f"if [ -e {name} ]; then echo found; od -An -v -tx1 {name}; fi")
+        return bytes.fromhex(" ".join(lines[1:])).decode(errors="surrogateescape") if lines else None
+
+    def exists(self, path: str) -> bool:
+        return self.succeeds(f"test -e {shlex.quote(path)}")
+
+    def runs_systemd(self) -> bool:
+        return self.exists("/run/systemd/system")
+
+    def require_reboot(self, why: str) -> None:
+        """Called before the change that needs the reboot."""
+        if self.is_controller:
+            raise InputError(f"It must reboot {why}, but it is the controller. Run the playbook from another machine.")
+        if self.succeeds("systemd-detect-virt --container"):
+            raise InputError(
+                f"It must reboot {why}, but it is a container, which runs its host's kernel. "
+                "Use a real device or a lab guest, or set kernel_series: keep."
+            )
+
+    def reboot(self) -> None:
+        if not self.will("reboot"):
+            return
+        before = self.run(f"sync; {_BOOT_ID}")
+        try:
+            status, _, stderr = self.attempt("systemctl reboot")
+            # From 128 up, the shutdown ended the command.
+            if 0 < status < 128:
+                raise InputError(f"It refuses to reboot: {stderr.strip()} Reboot it yourself, and run this again.")
+        except RigError:
+            pass
+        deadline = time.monotonic() + REBOOT_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                self.disconnect()
+                if self.run(_BOOT_ID) != before:
+                    return
+            except RigError:
+                pass
+            time.sleep(2)
+        raise RigError(f"It did not come back within {REBOOT_SECONDS} s of its reboot. Look at its console.")
+
+
+def writing(path: str, content: str | None) -> str:
+    """A script that replaces a file in one step and keeps its mode, or removes it if there is no content."""
+    if content is None:
+        return f"rm -f {shlex.quote(path)}\n"
+    return (
+        f"mkdir -p {shlex.quote(str(PurePosixPath(path).parent))}; file=$(readlink -f {shlex.quote(path)})\n"
+        '[ ! -e "$file" ] || cp -p "$file" "$file.edgelab"\n'
+        f'printf %s {shlex.quote(content)} >"$file.edgelab"; sync "$file.edgelab"; mv "$file.edgelab" "$file"\n'
+    )

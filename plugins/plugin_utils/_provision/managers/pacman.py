@@ -1,0 +1,58 @@
+"""Arch's pacman, which has no safe way to install from package lists that are newer than the system."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+
+from ....module_utils._errors import InputError, RigError
+from .base import Manager
+
+_WAYS_ON = (
+    "Either point pacman at a mirror snapshot as old as the system, run pacman -Syy, provision, and point it back; "
+    "or run pacman -Syu, provision, and wait for the next update before a trial."
+)
+
+
+class Pacman(Manager):
+    list_installed = "pacman -Q"
+
+    def missing(self, names: Sequence[str]) -> list[str]:
+        return self.device.run(f"pacman -T {shlex.join(names)} || [ $? = 127 ]")
+
+    def refresh(self) -> None:
+        """Only where there are no lists: the image's own match what is installed."""
+        self.device.run('[ -n "$(pacman -Slq)" ] || pacman -Sy', "fetch the package lists")
+
+    def versions(self, name: str) -> list[str]:
+        return [line.split()[2] for line in self.device.attempt("pacman -Sl")[1] if line.split()[1] == name]
+
+    def exactly(self, name: str, version: str) -> str:
+        return name
+
+    def vet(self, packages: Sequence[str]) -> None:
+        # With nothing installed, pacman lists all that the packages depend on.
+        _, needed, _ = self.device.attempt(
+            'empty=$(mktemp -d); trap \'rm -r "$empty"\' EXIT; ln -s "$(pacman-conf DBPath)/sync" "$empty/sync"\n'
+            f'pacman --dbpath "$empty" --noconfirm -Sp --print-format %n {shlex.join(packages)}'
+        )
+        pending = self.device.attempt("pacman -Quq")[1]
+        if stale := sorted(set(needed) & set(pending) - set(packages)):
+            raise InputError(
+                f"The packages to install depend on {', '.join(stale)}, for which an update is pending. Installing "
+                "them alone is a partial upgrade, which can leave programs without their libraries, and a full "
+                f"upgrade would use up the update that a trial needs. Nothing was installed. {_WAYS_ON}"
+            )
+
+    def install(self, packages: Sequence[str]) -> None:
+        arguments = f"--needed --noconfirm {shlex.join(packages)}"
+        try:
+            self.device.run(f"pacman -Sw {arguments}", "download the packages")
+        except RigError as error:
+            raise RigError(
+                f"{error} If the mirror has moved on, newer lists alone would make a partial upgrade. {_WAYS_ON}"
+            ) from None
+        self.device.run(f"pacman -S {arguments}", "install the packages")
+
+    def hold(self, patterns: Sequence[str], is_wanted: bool) -> None:
+        self._hold_in("/etc/pacman.conf", "options", "IgnorePkg", patterns, is_wanted)

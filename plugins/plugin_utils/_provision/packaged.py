@@ -1,0 +1,108 @@
+"""Provisions a distro whose package manager changes the system step by step: all but NixOS."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._errors import RigError
+from . import kernels, services
+from .device import Device
+from .managers.apt import Apt
+from .managers.base import Manager, in_series, newest
+from .managers.pacman import Pacman
+from .managers.rpm import Dnf, Transactional
+from .options import KernelOptions
+
+MANAGERS: dict[str, type[Manager]] = {"apt": Apt, "pacman": Pacman, "dnf": Dnf, "transactional": Transactional}
+# Another package may already supply the command, such as Docker's own, and ours would conflict with it.
+_COMMANDS = {
+    **dict.fromkeys(["docker", "docker.io", "moby-engine"], "dockerd"),
+    **dict.fromkeys(["busybox", "busybox-static"], "busybox"),
+    "docker-cli": "docker",
+}
+
+
+class PackagedSystem:
+    def __init__(self, device: Device, distro: Mapping[str, Any]) -> None:
+        self.device, self.distro = device, distro
+        self.manager = MANAGERS[distro["updater"]](device)
+
+    def stack(self, pause_updates: bool, next_kernel: KernelOptions | None = None) -> None:
+        """Where an installation costs a reboot, it takes `next_kernel` along."""
+        services.pause_updates(self.device, self.distro["automatic_updates"], pause_updates)
+        packages = self._missing([name for names in self.distro["packages"].values() for name in names])
+        if packages:
+            self._refresh()
+        packages += filter(self.manager.versions, self._missing(self.distro["packages_if_offered"]))
+        if packages:
+            series = next_kernel.series if next_kernel and self.manager.needs_reboot else None
+            if series and not in_series(kernels.running(self.device), series) and (kernel := self._offer(series)):
+                self.manager.hold(self.distro["kernel"]["hold"], False)
+                packages.append(kernel)
+            self._install(packages)
+        services.run_background_container(self.device)
+
+    def kernel(self, options: KernelOptions) -> None:
+        series, patterns = options.series, self.distro["kernel"]["hold"]
+        if series and not in_series(kernels.running(self.device), series):
+            self._change_kernel(series, options.hold)
+        elif series or not options.hold:
+            self.manager.hold(patterns, options.hold)
+
+    def _change_kernel(self, series: str, hold: bool) -> None:
+        self.device.require_reboot(f"to start kernel {series}")
+        self._refresh()
+        package = self._offer(series)
+        if not package and self.device.check_mode:
+            self.device.will(f"fetch the package lists, and stop unless they then offer kernel {series}")
+            return
+        if not package:
+            raise kernels.not_offered(self.device, self.distro, series)
+        self.manager.vet([package])
+        self.manager.hold(self.distro["kernel"]["hold"], False)
+        try:
+            self._install([package])
+        finally:
+            self.manager.hold(self.distro["kernel"]["hold"], hold)
+        if not self.manager.needs_reboot:
+            if not self.device.check_mode:
+                self.manager.boot_by_default(series)
+            self.device.reboot()
+        kernels.confirm(self.device, series)
+
+    def _refresh(self) -> None:
+        if not self.device.check_mode:
+            self.manager.refresh()
+
+    def _offer(self, series: str) -> str | None:
+        for name in kernels.candidates(self.distro, series, kernels.running(self.device)):
+            if versions := [version for version in self.manager.versions(name) if in_series(version, series)]:
+                return self.manager.exactly(name, newest(versions))
+        return None
+
+    def _missing(self, names: Sequence[str]) -> list[str]:
+        absent = self.manager.missing(names) if names else []
+        return [
+            name
+            for name in absent
+            if name not in _COMMANDS or not self.device.succeeds(f"command -v {shlex.quote(_COMMANDS[name])}")
+        ]
+
+    def _install(self, packages: Sequence[str]) -> None:
+        self.manager.vet(packages)
+        if self.manager.needs_reboot:
+            self.device.require_reboot("to use new packages")
+        before = self.manager.installed()
+        if self.device.will(f"install {', '.join(packages)}"):
+            self.manager.install(packages)
+        if self.manager.needs_reboot:
+            self.device.reboot()
+        if self.device.check_mode:
+            return
+        after = self.manager.installed()
+        if self.manager.needs_reboot and after == before:
+            raise RigError("It rebooted into its old snapshot. See /var/log/transactional-update.log on it.")
+        if moved := [name for name in before if after.get(name, before[name]) != before[name]]:
+            self.device.tell(f"this needed another version of {', '.join(moved)}; any other update is still pending")

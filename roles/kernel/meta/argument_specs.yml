@@ -1,0 +1,17 @@
+---
+# The action validates and defaults these, so that text from `-e name=value` works too.
+argument_specs:
+  main:
+    short_description: Install a kernel series, hold it, and reboot into it
+    description:
+      - Fails, and says how to go on, where the distro does not offer the series.
+      - Needs no facts and no Python on the device.
+    options:
+      kernel_series:
+        description: The series, in quotes. V(keep) leaves the kernel alone.
+        type: raw
+        default: "6.12"
+      kernel_hold:
+        description: Keeps the kernel out of updates. V(false) also releases an earlier hold.
+        type: raw
+        default: true
