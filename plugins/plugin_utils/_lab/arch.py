@@ -22,7 +22,7 @@ class Arch:
     qemu_package: str
     machine: str
     cpu: str
-    kvm_cpu: str
+    kvm_cpu: str | None  # where KVM offers no other
     image_cpu: str  # a user's distro may need more than Debian does
     console: str
     kvm_flags: tuple[str, ...]  # KVM needs one of these in /proc/cpuinfo, if any is listed
@@ -46,7 +46,7 @@ ARCHES = {
         qemu_package="qemu-system-x86",
         machine="pc",
         cpu="qemu64,+rdrand",
-        kvm_cpu="qemu64,+rdrand",
+        kvm_cpu=None,
         image_cpu="max",
         console="ttyS0",
         kvm_flags=("vmx", "svm"),
@@ -59,7 +59,7 @@ ARCHES = {
         name="arm64",
         qemu="qemu-system-aarch64",
         qemu_package="qemu-system-arm",
-        # KVM offers only the host's own CPU and interrupt controller.
+        # KVM offers only the host's own interrupt controller.
         machine="virt,gic-version=max",
         cpu="cortex-a72",
         kvm_cpu="host",

@@ -9,6 +9,7 @@ from pathlib import Path
 from .host import run
 
 SECTOR = 512
+GPT_TYPE = 0xEE
 
 
 class UnbootableError(Exception):
@@ -22,16 +23,24 @@ class BootFiles:
     cmdline: str
 
 
-def boot_partition_offset(disk: Path) -> int:
+def partition_offsets(disk: Path) -> list[int]:
+    """In bytes and in the table's order, from an MBR or a GPT."""
     with disk.open("rb") as file:
-        mbr = file.read(SECTOR)
-    if mbr[510:] != b"\x55\xaa":
+        mbr, gpt = file.read(SECTOR), file.read(SECTOR).ljust(SECTOR)
+        rows = list(struct.iter_unpack("<4xB3xI4x", mbr[446:510])) if mbr[510:] == b"\x55\xaa" else []
+        if any(kind == GPT_TYPE for kind, _ in rows):
+            table, count = struct.unpack_from("<QI", gpt, 72)
+            file.seek(min(table * SECTOR, disk.stat().st_size))
+            entries = [file.read(128).ljust(128, b"\0") for _ in range(min(count, 128))]
+            rows = [struct.unpack_from("<Q24xQ", entry) for entry in entries if gpt.startswith(b"EFI PART")]
+    offsets = [int(start) * SECTOR for kind, start in rows if kind]
+    if not offsets:
         raise UnbootableError("the disk has no partition table")
-    return int(struct.unpack_from("<I", mbr, 454)[0]) * SECTOR
+    return offsets
 
 
 async def load_boot_files(disk: Path, folder: Path) -> BootFiles:
-    partition = f"{disk}@@{boot_partition_offset(disk)}"
+    partition = f"{disk}@@{partition_offsets(disk)[0]}"
     kernel, initramfs, cmdline = files = [folder / name for name in ("vmlinuz", "initrd.img", "cmdline.txt")]
     for file in files:
         file.unlink(missing_ok=True)

@@ -31,7 +31,7 @@ def require_run_tools(arch: Arch) -> None:
     require({arch.qemu: arch.qemu_package, **RUN_TOOLS})
 
 
-async def run(*argv: str | Path, timeout: float) -> subprocess.CompletedProcess[str]:
+async def run(*argv: str | Path, timeout: float, env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     """Run a program to its end. If it is late or we are cancelled, end it with its children."""
     process = await asyncio.create_subprocess_exec(
         *("setpriv", "--pdeathsig", "TERM", *argv),
@@ -39,6 +39,7 @@ async def run(*argv: str | Path, timeout: float) -> subprocess.CompletedProcess[
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         cwd="/",
+        env=env,
         process_group=0,
     )
     try:
@@ -72,6 +73,18 @@ async def build_mode() -> str:
     if probe.returncode:
         raise RigError(explain_namespaces(probe.stdout))
     return "unshare"
+
+
+async def require_emulation(arch: Arch) -> None:
+    """A build runs the guest's own programs."""
+    if arch.is_native:
+        return
+    require({"arch-test": "arch-test"})
+    if (await run("arch-test", arch.name, timeout=30)).returncode:
+        raise RigError(
+            f"Building an {arch.name} guest here needs its programs to run under binfmt_misc, and they do not. "
+            "Run: sudo apt-get install qemu-user-static binfmt-support"
+        )
 
 
 def require_subordinate_ids(table: Path, user: str, uid: int) -> None:

@@ -12,8 +12,8 @@ from .._paths import FILES
 from .arch import Arch
 from .cache import Cache, cache_key
 from .firmware import BootFiles
-from .host import build_mode, explain_build, run
-from .login import Login
+from .host import build_mode, explain_build, require_emulation, run
+from .login import Account, Login
 from .machine import Machine
 from .options import LabOptions
 from .qemu import Hardware, choose_hardware
@@ -28,6 +28,7 @@ SETTLE = "systemctl is-system-running --wait && sync"
 class Image:
     folder: Path
     hardware: Hardware
+    account: Account | None = None
 
 
 def base_key(arch: Arch) -> str:
@@ -44,6 +45,7 @@ def guest_key(options: LabOptions, hardware: Hardware, qemu_version: str) -> str
 async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Callable[[str], None]) -> Image:
     async def build_base(out: Path) -> None:
         mode = await build_mode()
+        await require_emulation(arch)
         say("downloading and installing Debian 13 for the lab (once; about 1 minute)")
         await _run_recipe("base.sh", mode, out, arch.name, arch.kernel_package)
 
@@ -53,12 +55,12 @@ async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Calla
 
     async def build_guest(out: Path) -> None:
         mode = await build_mode()
+        await require_emulation(arch)
         say(f"building the {options.updater} guest with its {options.update} update (once; about 30 s)")
         (out / "password").write_text(secrets.token_hex(12))
         await _run_recipe("guest.sh", mode, out, base / "root.tar", options.updater, options.update, arch.console)
         Login(out).trust_host_key()
-        how = "with KVM" if hardware.accelerator == "kvm" else "emulated, as KVM does not work here"
-        say(f"booting the guest for its snapshot, {how} (once; about 30 s)")
+        say(f"booting the guest for its snapshot, {hardware.how} (once; about 30 s)")
         await _take_snapshot(hardware, out)
 
     version = await run(arch.qemu, "--version", timeout=30)

@@ -7,11 +7,13 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import RigError
+from .login import Account
 from .options import LabOptions
 
 PLUGINS = Path(__file__).resolve().parents[2]
@@ -21,18 +23,20 @@ BOOTSTRAP = """import sys, types
 sys.modules["edgelab_lab"] = package = types.ModuleType("edgelab_lab")
 package.__path__ = [sys.argv[1]]
 from edgelab_lab.plugin_utils._lab.supervisor import main
-main(sys.argv[2])"""
+main()"""
 
 
-def start_device(name: str, options: LabOptions, owner_pid: int, say: Callable[[str], None]) -> dict[str, Any]:
+def start_device(
+    name: str, options: LabOptions, account: Account, owner_pid: int, say: Callable[[str], None]
+) -> dict[str, Any]:
     """Returns the device's inventory variables. The device ends when the owner does."""
     if not hasattr(os, "pidfd_open"):
         raise RigError("The lab needs Linux 5.3 or newer, and a Python built for it. Use the distribution's Python.")
     owner = os.pidfd_open(owner_pid)
     try:
         supervisor = subprocess.Popen(
-            [sys.executable, "-c", BOOTSTRAP, PLUGINS, json.dumps([name, asdict(options), owner])],
-            stdin=subprocess.DEVNULL,
+            [sys.executable, "-c", BOOTSTRAP, PLUGINS],
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             pass_fds=[owner],
@@ -45,6 +49,10 @@ def start_device(name: str, options: LabOptions, owner_pid: int, say: Callable[[
         os.close(owner)
     stray = "no message"
     with supervisor:
+        assert supervisor.stdin
+        # Not an argument, since it may hold a password.
+        with suppress(BrokenPipeError), supervisor.stdin:
+            json.dump([name, asdict(options), asdict(account), owner], supervisor.stdin)
         # The supervisor bounds each of its steps, so this ends.
         for line in supervisor.stdout or ():
             if not line.startswith("{"):

@@ -3,59 +3,101 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...module_utils._errors import RigError
+from .._paths import FILES
 from .host import run
 from .machine import Machine
 
 USER = "lab"
 HOST_KEY_ALIAS = "edgelab-guest"
+SSH_FAILED = 255
+
+
+@dataclass(frozen=True)
+class Account:
+    """The inventory's login to a user's own image. ssh has a default for what is not set."""
+
+    user: str | None = None
+    key: str | None = None
+    password: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
 class Login:
-    """Its secrets are made with the image, and kept in the image's folder."""
+    """Without an account it is a built-in guest's, whose secrets are kept in the image's folder."""
 
     image: Path
+    account: Account | None = None
 
-    @property
-    def key(self) -> Path:
-        return self.image / "key"
-
-    @property
-    def password(self) -> str:
-        return (self.image / "password").read_text()
+    def variables(self) -> dict[str, str]:
+        """Those that replace the inventory's."""
+        if self.account:
+            return {}
+        return {
+            "ansible_user": USER,
+            "ansible_ssh_private_key_file": str(self.image / "key"),
+            "ansible_become_password": (self.image / "password").read_text(),
+            "ansible_python_interpreter": "/usr/bin/python3",
+        }
 
     def trust_host_key(self) -> None:
         (self.image / "known_hosts").write_text(f"{HOST_KEY_ALIAS} {(self.image / 'host_key.pub').read_text()}")
 
-    def ssh_options(self) -> list[str]:
+    def ssh_options(self, checking: str = "yes") -> list[str]:
         known_hosts = str(self.image / "known_hosts").replace("%", "%%")
         return [
             # The user's own settings, such as a jump host for every address, are not meant for the lab.
             *("-F", "/dev/null"),
             *("-o", f'UserKnownHostsFile="{known_hosts}"'),
             *("-o", f"HostKeyAlias={HOST_KEY_ALIAS}"),
-            *("-o", "StrictHostKeyChecking=yes"),
+            *("-o", f"StrictHostKeyChecking={checking}"),
             *("-o", "UpdateHostKeys=no"),
-            *("-o", "IdentitiesOnly=yes"),
-            *("-o", "KexAlgorithms=curve25519-sha256"),
+            *(() if self.account else ("-o", "IdentitiesOnly=yes", "-o", "KexAlgorithms=curve25519-sha256")),
         ]
 
-    async def wait(self, machine: Machine, command: str = "true", seconds: float = 300) -> None:
+    async def wait(
+        self, machine: Machine, command: str = "true", seconds: float = 300, *, learn_host_key: bool = False
+    ) -> None:
         """Returns once the command has succeeded in the guest."""
-        ssh = ["ssh", *self.ssh_options(), "-o", "BatchMode=yes", "-o", "ConnectTimeout=5", "-i", str(self.key)]
+        account = self.account or Account(USER, str(self.image / "key"))
+        ssh = [
+            *("ssh", *self.ssh_options("accept-new" if learn_host_key else "yes"), "-o", "ConnectTimeout=15"),
+            *("-o", "NumberOfPasswordPrompts=1" if account.password else "BatchMode=yes"),
+            *(("-l", account.user) if account.user else ()),
+            *(("-i", account.key) if account.key else ()),
+            *("-p", str(machine.ssh_port), "127.0.0.1", command),
+        ]
+        askpass = {"SSH_ASKPASS": str(FILES / "askpass.sh"), "SSH_ASKPASS_REQUIRE": "force"}
+        env = {**os.environ, **askpass, "EDGELAB_SSH_PASSWORD": account.password} if account.password else None
         deadline = time.monotonic() + seconds
         while True:
-            attempt = await run(*ssh, "-p", str(machine.ssh_port), f"{USER}@127.0.0.1", command, timeout=seconds)
+            if learn_host_key:
+                (self.image / "known_hosts").unlink(missing_ok=True)
+            attempt = await run(*ssh, timeout=seconds, env=env)
             if attempt.returncode == 0:
                 return
-            if attempt.returncode != 255 or time.monotonic() > deadline:
-                raise RigError(
-                    f"The lab's guest did not come up ({attempt.stdout}). If this machine is busy, try again later. "
-                    f"The guest's console ends:\n{machine.console.tail}"
-                )
-            await asyncio.sleep(0.5)
+            if attempt.returncode != SSH_FAILED or not machine.is_running or time.monotonic() > deadline:
+                raise RigError(f"{self._explain(machine, attempt.stdout)} Its console ends:\n{machine.console.tail}")
+            # A login may still be in the making, and sshd shuts out an address that fails often.
+            await asyncio.sleep(10 if "Permission denied" in attempt.stdout else 0.5)
+
+    def _explain(self, machine: Machine, output: str) -> str:
+        said = output.rpartition("\n")[2]
+        if not self.account:
+            return f"The lab's guest did not come up ({said}). If this machine is busy, try again later."
+        if not machine.is_running:
+            return "The image stopped before anyone could log in. Check its boot files, and testbed_lab.arch."
+        if "Permission denied" in output:
+            return (
+                f"The image refused the login ({said}). Set ansible_user, with ansible_ssh_private_key_file or "
+                "ansible_password, to a login that is in the image."
+            )
+        return (
+            f"The image gave no login in time ({said}). "
+            "It must boot from a virtio disk, take an address by DHCP, and start an SSH server on port 22."
+        )

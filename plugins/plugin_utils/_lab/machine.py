@@ -30,6 +30,10 @@ class Machine:
         self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self.ssh_port: int = self._reservation.getsockname()[1]
 
+    @property
+    def is_running(self) -> bool:
+        return self._life is not None and not self._life.done()
+
     def switch(self, on: bool) -> None:
         """Returns at once."""
         if not on:
@@ -94,7 +98,8 @@ class Machine:
             raise RigError(copy.stdout)
 
     async def _boot(self, resumed: asyncio.Event | None) -> bool:
-        boot = await load_boot_files(self._folder / "disk", self._folder)
+        from_fat = self._hardware.firmware == "fat"
+        boot = await load_boot_files(self._folder / "disk", self._folder) if from_fat else None
         command = [*self._hardware.command(boot, self.ssh_port), "-S"]
         if resumed:
             command += ["-incoming", "exec:cat ram"]

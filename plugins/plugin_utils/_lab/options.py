@@ -1,23 +1,59 @@
 """Validates the inventory variable testbed_lab."""
 
+# ruff: noqa: PTH111, PTH112, PTH113 - pathlib's versions raise on an unknown ~user or a forbidden folder
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...module_utils._errors import InputError
 from .._paths import FILES
-
-CHOICES = {
-    "updater": tuple(sorted(path.name for path in (FILES / "lab" / "guests").iterdir())),
-    "update": ("quick", "full"),
-}
+from .._values import one_of, refuse, text
+from .arch import BY_NAME
 
 
 @dataclass(frozen=True)
 class LabOptions:
+    """With an image, `updater` and `update` mean nothing."""
+
     updater: str = "apt"
     update: str = "quick"
+    arch: str | None = None
+    image: str | None = None
+    update_source: str | None = None
+
+    @property
+    def known_updater(self) -> str | None:
+        return None if self.image else self.updater
+
+
+def _absolute(name: str, value: object) -> Path:
+    return Path(os.path.expanduser(text(name, value))).absolute()
+
+
+def _image(name: str, value: object) -> str:
+    path = _absolute(name, value)
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        refuse(name, value, f"a disk image that you can read; {path} is none")
+    return str(path)
+
+
+def _folder(name: str, value: object) -> str:
+    path = _absolute(name, value)
+    if not (os.path.isdir(path) and os.access(path, os.R_OK | os.X_OK)):
+        refuse(name, value, f"a folder that you can read; {path} is none")
+    return str(path)
+
+
+READERS = {
+    "updater": one_of(sorted(path.name for path in (FILES / "lab" / "guests").iterdir())),
+    "update": one_of(("quick", "full")),
+    "arch": one_of(sorted(BY_NAME)),
+    "image": _image,
+    "update_source": _folder,
+}
 
 
 def parse_lab(raw: object) -> LabOptions:
@@ -26,9 +62,11 @@ def parse_lab(raw: object) -> LabOptions:
         return LabOptions()
     if not isinstance(raw, Mapping):
         raise InputError(f"testbed_lab is {raw!r}. Make it a mapping, such as {{updater: apt, update: quick}}.")
-    for key, value in raw.items():
-        if key not in CHOICES:
-            raise InputError(f"testbed_lab has the unknown key {key!r}. Use only: {', '.join(CHOICES)}.")
-        if value not in CHOICES[key]:
-            raise InputError(f"testbed_lab.{key} is {value!r}. Use one of: {', '.join(CHOICES[key])}.")
-    return LabOptions(**{str(key): str(value) for key, value in raw.items()})
+    for key in raw:
+        if key not in READERS:
+            raise InputError(f"testbed_lab has the unknown key {key!r}. Use only: {', '.join(READERS)}.")
+        if key in ("updater", "update") and "image" in raw:
+            raise InputError(f"testbed_lab has both image and {key}, which picks a built-in guest. Remove one of them.")
+    if "update_source" in raw and "image" not in raw:
+        raise InputError("testbed_lab has update_source, but a built-in guest has its own update. Set image too.")
+    return LabOptions(**{str(key): READERS[key](f"testbed_lab.{key}", value) for key, value in raw.items()})

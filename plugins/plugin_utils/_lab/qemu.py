@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import subprocess
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from ...module_utils._errors import RigError
 from .arch import Arch
 from .firmware import BootFiles
 from .host import run
+from .updates import ADDRESS, LAUNCHER
 
 MONITOR_SECONDS = 120
 
@@ -29,23 +31,37 @@ class CrashError(RigError):
 class Hardware:
     arch: Arch
     accelerator: str
+    firmware: str = "fat"  # or bios, or uefi
+    is_own: bool = False  # runs a user's image
+
+    @property
+    def how(self) -> str:
+        return "with KVM" if self.accelerator == "kvm" else "emulated, as KVM cannot run it here"
 
     def board(self) -> list[str]:
+        cpu, memory = (self.arch.image_cpu, "2048") if self.is_own else (self.arch.cpu, "512")
+        if self.accelerator == "kvm":
+            cpu = self.arch.kvm_cpu or cpu
         return [
-            *(self.arch.qemu, "-machine", self.arch.machine, "-accel", self.accelerator, "-cpu", self.arch.cpu),
-            *("-m", "512", "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
+            *(self.arch.qemu, "-machine", self.arch.machine, "-accel", self.accelerator, "-cpu", cpu),
+            *("-m", memory, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
             *("-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console"),
         ]
 
-    def command(self, boot: BootFiles, ssh_port: int) -> list[str]:
+    def command(self, boot: BootFiles | None, ssh_port: int) -> list[str]:
         """To be run in the device's folder: relative names need no escaping in QEMU's option syntax."""
+        updates = f",guestfwd=tcp:{ADDRESS}:80-cmd:sh {LAUNCHER}" if self.is_own else ""
         return [
             *self.board(),
-            *("-kernel", boot.kernel.name, "-initrd", boot.initramfs.name, "-append", boot.cmdline),
+            *(("-kernel", boot.kernel.name, "-initrd", boot.initramfs.name, "-append", boot.cmdline) if boot else ()),
+            *(("-bios", self.arch.uefi.firmware) if self.firmware == "uefi" else ()),
+            # Some boot loaders fail without a screen. The BIOS is to write to the serial console all the same.
+            *(("-device", "VGA", "-machine", "graphics=off") if self.arch.has_bios and not boot else ()),
             # A kill keeps whatever QEMU has written, so a flush on the controller would only cost time.
             *("-drive", "file=disk,format=raw,if=virtio,cache=unsafe"),
-            *("-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{ssh_port}-:22"),
+            *("-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{ssh_port}-:22{updates}"),
             *("-device", "virtio-net-pci,netdev=net,romfile="),
+            *(("-device", "virtio-rng-pci") if self.is_own else ()),
         ]
 
 
@@ -65,6 +81,18 @@ async def runs_a_kernel(hardware: Hardware, kernel: Path, timeout: float = 10) -
 async def choose_hardware(arch: Arch, kernel: Path) -> Hardware:
     kvm = Hardware(arch, "kvm")
     return kvm if kvm_offered(arch) and await runs_a_kernel(kvm, kernel) else Hardware(arch, "tcg")
+
+
+async def runs_firmware(hardware: Hardware, timeout: float = 10) -> bool:
+    with tempfile.NamedTemporaryFile() as rom:
+        rom.write(hardware.arch.reset_rom)
+        rom.flush()
+        return (await run(*hardware.board(), "-bios", rom.name, timeout=timeout)).returncode == 0
+
+
+async def choose_accelerator(arch: Arch) -> str:
+    """For a user's image, where there is no kernel at hand to prove KVM with."""
+    return "kvm" if kvm_offered(arch) and await runs_firmware(Hardware(arch, "kvm", is_own=True)) else "tcg"
 
 
 class Qemu:

@@ -13,14 +13,15 @@ from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 
 from ...module_utils._errors import EdgelabError
-from . import control
-from .arch import host_arch
+from . import control, updates
+from .arch import BY_NAME, host_arch
 from .cache import Cache, cache_root
 from .host import require_run_tools
 from .image import Image, ensure_image
-from .login import USER, Login
+from .login import Account, Login
 from .machine import Machine
 from .options import LabOptions
+from .own_image import ensure_own_image
 from .plug.device import KasaDevice, Outlet
 from .plug.xor import serve_xor
 
@@ -34,7 +35,7 @@ class Device:
     def __init__(self, name: str, image: Image, folder: Path) -> None:
         self._image = image
         self._folder = folder
-        self._login = Login(image.folder)
+        self._login = Login(image.folder, image.account)
         self.machine = Machine(image.hardware, folder)
         self._outlet = Outlet(alias=name, on=True, on_switch=self.machine.switch)
         self._outlet.watts = WATTS
@@ -52,15 +53,16 @@ class Device:
         return {
             "ansible_host": "127.0.0.1",
             "ansible_port": self.machine.ssh_port,
-            "ansible_user": USER,
-            "ansible_ssh_private_key_file": str(self._login.key),
+            **self._login.variables(),
             "ansible_ssh_common_args": shlex.join(self._login.ssh_options()),
-            "ansible_become_password": self._login.password,
-            "ansible_python_interpreter": "/usr/bin/python3",
             "testbed_power": {"host": "127.0.0.1", "port": _port(plug), "off_seconds": OFF_SECONDS},
             "testbed_console": f"127.0.0.1:{_port(console)}",
             "testbed_restore": {"command": shlex.join([sys.executable, "-I", control.__file__, str(self._folder)])},
         }
+
+    def serve_updates(self, source: str) -> None:
+        server = shlex.join([sys.executable, "-I", updates.__file__, source])
+        (self._folder / updates.LAUNCHER).write_text(f"exec {server}\n")
 
     async def _restore(self) -> None:
         async with self._restoring:
@@ -104,27 +106,33 @@ def _end_with(owner: int) -> None:
         loop.add_signal_handler(number, end)
 
 
-async def _supervise(name: str, options: LabOptions, owner: int) -> None:
+async def _supervise(name: str, options: LabOptions, account: Account, owner: int) -> None:
     _end_with(owner)
-    arch = host_arch()
+    arch = BY_NAME[options.arch] if options.arch else host_arch()
     require_run_tools(arch)
     async with AsyncExitStack() as stack:
-        image = await ensure_image(options, arch, stack.enter_context(Cache(cache_root(), _say)), _say)
+        cache = stack.enter_context(Cache(cache_root(), _say))
+        if options.image:
+            image = await ensure_own_image(Path(options.image), account, arch, cache, _say)
+        else:
+            image = await ensure_image(options, arch, cache, _say)
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-")))
         device = Device(name, image, folder)
+        if options.update_source:
+            device.serve_updates(options.update_source)
         _report(ready=await device.start(stack))
         # The plug goes too, which tells a trial that the rig has failed.
         await device.machine.crashed.wait()
 
 
-def main(request: str) -> None:
+def main() -> None:
+    name, options, account, owner = json.load(sys.stdin)
     # Leaves the family of Ansible's worker, which is gone after one task.
     if os.fork():
         os._exit(0)
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
-    name, options, owner = json.loads(request)
     try:
-        asyncio.run(_supervise(name, LabOptions(**options), owner))
+        asyncio.run(_supervise(name, LabOptions(**options), Account(**account), owner))
     except asyncio.CancelledError:
         _report(error="The lab device was stopped while it started.")
     except EdgelabError as error:

@@ -13,12 +13,20 @@
         __lab_started: true
         ansible_host: "{{ __lab_device.site.ansible_host }}"
         ansible_port: "{{ __lab_device.site.ansible_port }}"
-        ansible_user: "{{ __lab_device.site.ansible_user }}"
-        ansible_ssh_private_key_file: "{{ __lab_device.site.ansible_ssh_private_key_file }}"
+        # These older names outrank the two above, and may be left from a real device's inventory.
+        ansible_ssh_host: "{{ __lab_device.site.ansible_host }}"
+        ansible_ssh_port: "{{ __lab_device.site.ansible_port }}"
         ansible_ssh_common_args: "{{ __lab_device.site.ansible_ssh_common_args }}"
-        ansible_become_password: "{{ __lab_device.site.ansible_become_password }}"
-        ansible_python_interpreter: "{{ __lab_device.site.ansible_python_interpreter }}"
         testbed_power: "{{ __lab_device.site.testbed_power }}"
         testbed_console: "{{ __lab_device.site.testbed_console }}"
         testbed_restore: "{{ testbed_restore | default(__lab_device.site.testbed_restore) }}"
+      no_log: true
+
+    - name: Take the built-in guest's login  # noqa: var-naming[no-role-prefix]
+      ansible.builtin.set_fact:
+        ansible_user: "{{ __lab_device.site.ansible_user }}"
+        ansible_ssh_private_key_file: "{{ __lab_device.site.ansible_ssh_private_key_file }}"
+        ansible_become_password: "{{ __lab_device.site.ansible_become_password }}"
+        ansible_python_interpreter: "{{ __lab_device.site.ansible_python_interpreter }}"
+      when: __lab_device.site.ansible_user is defined
       no_log: true

@@ -8,6 +8,13 @@ def test_defaults_fill_what_is_left_out(raw, update):
     assert parse_lab(raw) == LabOptions("apt", update)
 
 
+def test_paths_start_from_the_working_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pi.img").touch()
+    options = parse_lab({"image": "pi.img", "update_source": "."})
+    assert (options.image, options.update_source) == (f"{tmp_path}/pi.img", str(tmp_path))
+
+
 @pytest.mark.parametrize(
     ("raw", "message"),
     [
@@ -17,6 +24,15 @@ def test_defaults_fill_what_is_left_out(raw, update):
         ({"update": "big"}, "'big'.*quick, full"),
         ({"update": ["full"]}, "quick, full"),
         ({"updater": "../apt"}, "one of: apt"),
+        ({"arch": "armhf"}, "'armhf'.*amd64, arm64"),
+        ({"image": "absent.img"}, "/absent.img is none"),
+        ({"image": "/"}, "a disk image"),
+        ({"image": None}, "text"),
+        ({"image": "a\0b"}, "a disk image"),
+        ({"image": __file__, "updater": "apt"}, "both image and updater"),
+        ({"update": "full", "image": __file__}, "both image and update"),
+        ({"image": __file__, "update_source": __file__}, "a folder"),
+        ({"update_source": "/"}, "Set image too"),
     ],
 )
 def test_bad_input_names_cause_and_fix(raw, message):
