@@ -72,7 +72,9 @@ class RemoteAction(ControllerAction):
         return Answer(status, output.splitlines(), errors.removeprefix("\n") if status != 255 else stderr)
 
     def _execute(self, command: str, text: str | None = None) -> Answer:
-        result = self._low_level_execute_command(command, in_data=text.encode() if text else None)
+        result = self._low_level_execute_command(
+            command, in_data=text.encode(errors="surrogateescape") if text else None
+        )
         return Answer(result["rc"], result["stdout_lines"], result["stderr"])
 
 
@@ -80,7 +82,7 @@ def _pieces(text: str) -> list[str]:
     """For printf's %b, with nothing left that a shell or another layer of quotes would touch."""
     plain = re.compile(r"[\w ./:=,;|&<>(){}\[\]*?#@%+-]", re.ASCII)
     pieces = [""]
-    for byte in text.encode():
+    for byte in text.encode(errors="surrogateescape"):
         if len(pieces[-1]) > _PIECE:
             pieces.append("")
         pieces[-1] += chr(byte) if plain.match(chr(byte)) else f"\\0{byte:03o}"

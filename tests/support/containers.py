@@ -151,7 +151,9 @@ def main():
     if arguments.action == "remove":
         remove(arguments.name)
     else:
-        Container(IMAGES.get(arguments.image, arguments.image), name=arguments.name)
+        Container(
+            IMAGES.get(arguments.image, arguments.image), name=arguments.name, network=arguments.image not in IMAGES
+        )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -53,10 +53,21 @@ class Device:
             self.run(script, change)
 
     def read(self, path: str) -> str | None:
-        """Byte for byte, so that what is written back differs only where it was edited."""
-        name = shlex.quote(path)
-        lines = self.run(f"if [ -e {name} ]; then echo found; od -An -v -tx1 {name}; fi")
-        return bytes.fromhex(" ".join(lines[1:])).decode(errors="surrogateescape") if lines else None
+        return self.read_all([path])[path]
+
+    def read_all(self, paths: Collection[str]) -> dict[str, str | None]:
+        """Byte for byte, so that what is written back differs only where it was edited. None where there is no file."""
+        if not paths:
+            return {}
+        lines = self.run(
+            f"for path in {shlex.join(paths)}; do\n"
+            'if [ -e "$path" ]; then od -An -v -tx1 "$path"; else echo none; fi; echo /; done'
+        )
+        dumps = " ".join(lines).split("/")[:-1]
+        return {
+            path: None if "none" in dump else bytes.fromhex(dump).decode(errors="surrogateescape")
+            for path, dump in zip(paths, dumps, strict=True)
+        }
 
     def exists(self, path: str) -> bool:
         return self.succeeds(f"test -e {shlex.quote(path)}")

@@ -25,7 +25,7 @@ def with_words(text: str, section: str, key: str, words: Sequence[str], is_wante
     if not found:
         raise InputError(f"The package manager's configuration has no [{section}] section. Add one.")
     head, body, tail = text[: found.start(1)], found[1], text[found.end(1) :]
-    lists = re.compile(rf"^([ \t]*{key}[ \t]*=[ \t]*)(.*)(\n?)", re.MULTILINE)
+    lists = re.compile(rf"^([ \t]*{key}[ \t]*=[ \t]*)([^\r\n]*)(\r?\n?)", re.MULTILINE)
 
     def listed(line: re.Match[str]) -> list[str]:
         return line[2].replace(",", " ").split()

@@ -18,7 +18,7 @@ def running(device: Device) -> str:
 def candidates(distro: Mapping[str, Any], series: str, release: str) -> list[str]:
     """The flavour is the running kernel's, as in 6.1.0-28-cloud-amd64 or 6.12.25+rpt-rpi-v8."""
     major, minor = series.split(".")
-    flavour = re.sub(r"^[^-]*(-\d+)?-", "", release)
+    flavour = re.sub(r"^[^-]*(-(rpi)?\d[^-]*)?-", "", release)
     names = distro["kernel"]["packages"]
     return [name.format(series=series, major=major, minor=minor, flavour=flavour) for name in names]
 

@@ -66,7 +66,7 @@ class NixosSystem:
     def _apply(self, modules: Mapping[str, str]) -> None:
         files = {f"{FOLDER}/{name}": text for name, text in modules.items()}
         files[f"{FOLDER}/default.nix"] = services.source("default.nix")
-        before = {path: self.device.read(path) for path in files}
+        before = self.device.read_all(files)
         if before == files and self._holds(_CURRENT, modules):
             return
         link, unlink = self._linking()
@@ -91,7 +91,8 @@ class NixosSystem:
 
     def _holds(self, system: str, modules: Mapping[str, str]) -> bool:
         """Each module copies itself into the system that it is part of."""
-        return all(self.device.read(f"{system}/etc/edgelab-testbed/{name}") == text for name, text in modules.items())
+        copies = {f"{system}/etc/edgelab-testbed/{name}": text for name, text in modules.items()}
+        return self.device.read_all(copies) == copies
 
     def _linking(self) -> tuple[str, str]:
         """Scripts that make the configuration import our folder, and that undo it. No file of the user's is edited."""

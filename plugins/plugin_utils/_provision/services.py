@@ -60,4 +60,5 @@ def start_background_container(device: Device, restart: bool = False) -> None:
 
 
 def _updating(device: Device, files: Mapping[str, str | None]) -> str:
-    return "".join(writing(path, content) for path, content in files.items() if device.read(path) != content)
+    present = device.read_all(files)
+    return "".join(writing(path, content) for path, content in files.items() if present[path] != content)
