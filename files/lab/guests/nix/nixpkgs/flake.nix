@@ -1,0 +1,7 @@
+{
+  outputs = _: {
+    lib.nixosSystem = configuration: {
+      config.system.build.toplevel = (import ./nixos { inherit configuration; }).system;
+    };
+  };
+}

@@ -1,0 +1,108 @@
+"""The nix updater against the real Nix."""
+
+import pytest
+from support.containers import MISSING_TOOLS, Container
+from support.nix import IMAGE, MENU, Nix, codes
+
+pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
+
+KERNEL = "/boot/nixos/*-Image"
+
+
+@pytest.fixture
+def nix():
+    with Container(IMAGE) as container:
+        yield Nix(container)
+
+
+@pytest.mark.parametrize("source", ["channel", "flake"])
+def test_the_frozen_update_needs_no_mirror_and_can_be_rewound(nix, source):
+    if source == "flake":
+        nix.use_flake()
+    state = "ls /nix/store /boot/nixos; readlink -f /nix/var/nix/profiles/per-user/root/channels; cat /etc/nixos/*"
+    before = nix.sh(state)
+    pending = [line.split() for line in nix.begin_trial().after("pending")]
+    assert ("edge-app", "1.0", "2.0") in [(name, old[:3], new[:3]) for name, old, new in pending]
+    assert nix.sh(state) == before
+    nix.sh("rm -r /srv/nix")
+    for _ in range(2):
+        reply = nix.run("update", "examine")
+        assert "-edge-app-2.0' from 'file:///var/lib/edgelab-testbed/new/cache" in reply.stdout
+        assert (reply.last.findings, reply.last.versions, nix.boot()) == ([], "new", "release 2")
+        reply = nix.run("rewind", "examine")
+        assert (reply.last.findings, reply.last.versions, nix.boot()) == ([], "old", "release 1")
+        assert nix.sh(state) == before
+
+
+def test_a_healthy_system_is_left_alone(nix):
+    before = nix.fingerprint()
+    reply = nix.run("repair")
+    assert (reply.last.findings, reply.after("step"), reply.after("note"), reply.after("reboot")) == ([], [], [], [])
+    assert nix.fingerprint() == before
+
+
+def test_a_tree_that_is_not_running_is_examined_and_left_alone(nix):
+    library = nix.path("libedge-1.0")
+    nix.sh(f"mkdir /mnt/card; cp -a /nix /boot /mnt/card; : >/mnt/card{library}/libedge.sh")
+    before = nix.fingerprint()
+    seen = nix.run("examine", ROOT="/mnt/card").last
+    assert seen.findings == [("store_path_empty", library)]
+    assert "services" in seen.skipped
+    assert nix.fingerprint() == before
+
+
+def test_case_12_empty_derivations_block_every_rebuild(nix):
+    nix.sh("nix-channel --update; nix-instantiate '<nixpkgs/nixos>' -A system; truncate -s 0 /nix/store/*.drv")
+    assert nix.run("update").status != 0
+    reply = nix.repaired()
+    assert codes(reply.first) == {"derivation_damaged"}
+    assert nix.running() == "release 1"
+    assert nix.run("update").status == 0
+    assert nix.running() == "release 2"
+
+
+def test_case_13_damaged_paths_that_are_marked_valid_are_fetched_or_built_again(nix):
+    app, library, data, system = map(nix.path, ["edge-app-1.0", "libedge-1.0", "edge-data0-1.0", "system-lab-1.0"])
+    nix.sh(f"truncate -s 20 {app}/bin/edge-app; : >{library}/libedge.sh; rm -r {data}")
+    nix.sh(f"head -c 50 /dev/zero >{system}/activate; nixos-rebuild boot")
+    assert nix.running() is None
+    reply = nix.repaired()
+    assert set(reply.first.findings) == {
+        ("store_path_changed", app),
+        ("store_path_empty", library),
+        ("file_missing", data),
+        ("store_path_changed", system),
+    }
+    assert reply.after("step") == ["repair_paths"]
+    assert nix.boot() == "release 1"
+    assert (
+        nix.sh(f"wc -c </var/lib/edgelab-testbed/aside/$(ls /var/lib/edgelab-testbed/aside){app}/bin/edge-app") == "20"
+    )
+
+
+def test_a_running_generation_that_cannot_be_had_again_is_kept(nix):
+    nix.sh("nixos-rebuild switch --upgrade; rm -r /srv/nix/cache/*.narinfo; : >$(echo /nix/store/*a0-2.0/table-000)")
+    reply = nix.run("repair")
+    assert codes(reply.last) == {"store_path_empty"}
+    assert "--rollback" in reply.after("refused")[0]
+    assert nix.boot() == "release 2"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [f": >{MENU}", f"truncate -s 150 {MENU}", f"rm {MENU}", f"truncate -s 999 {KERNEL}", "rm /boot/nixos/*-initrd"],
+)
+def test_case_17_unusable_boot_files_are_written_again_with_no_rebuild(nix, damage):
+    nix.sh(f"{damage}; echo 'half an edit' >/etc/nixos/configuration.nix")
+    assert nix.boot() is None
+    reply = nix.repaired()
+    assert (codes(reply.first), reply.after("step")) == ({"boot_file"}, ["rebuild_boot_files"])
+    assert nix.boot() == "release 1"
+
+
+def test_nothing_is_repaired_beside_a_live_switch(nix):
+    nix.sh(
+        f": >{MENU}; mkdir -p /run/nixos; exec 9>/run/nixos/switch-to-configuration.lock; flock 9; sleep 99 >&- 2>&- &"
+    )
+    reply = nix.run("repair")
+    assert ("busy" in codes(reply.last), reply.after("step")) == (True, [])
