@@ -38,7 +38,6 @@ def test_a_trial_runs_on_the_image_and_leaves_the_original_alone(image, tmp_path
     before = digest(image.path)
     fill_repository(tmp_path / "updates", image.installed, newer=("dosfstools", "iproute2", "procps", "zstd"))
     hosts = {"own": image.host(update_source="updates") | {"resilience_trials": 1, "resilience_phase": "install"}}
-    hosts["own"] |= {"ansible_ssh_private_key_file": "", "ansible_password": image.password}
     result = play(tmp_path, "resilience", hosts)
     assert result.returncode == 0, result.stdout
     records = [record for record in valid_records(only_run(tmp_path)) if record["kind"] in ("control", "trial")]
@@ -64,6 +63,13 @@ def test_the_guest_reaches_its_updates_and_nothing_else(image, tmp_path):
             assert "Error" in site.ssh("python3 -", knock).stderr
             assert site.ssh("ip -4 route show default").stdout == ""
         assert not select.select([ours], [], [], 0)[0]
+
+
+def test_a_password_will_do_and_stays_secret(image, tmp_path):
+    host = image.host() | {"ansible_ssh_private_key_file": "", "ansible_password": image.password}
+    with closing(Run(tmp_path, {"own": host})) as run:
+        assert "StrictHostKeyChecking=yes" in run.site("own").vars["ansible_ssh_common_args"]
+        assert image.password not in "".join([run.log.read_text(), *run.device_processes().values()])
 
 
 def test_a_login_that_is_not_in_the_image_is_refused(image, tmp_path):
