@@ -15,6 +15,8 @@ _STARTED = "edgelab-script-started"
 _ERRORS = "edgelab-script-errors"
 # Dropbear refuses a command of more than 9000 bytes, and become adds its own.
 _PIECE = 7000
+# Linux allows one argument 128 kB.
+_LOCAL_PIECE = 120_000
 
 
 class Answer(NamedTuple):
@@ -33,7 +35,7 @@ class RemoteAction(ControllerAction):
         answer = self._execute("/bin/sh -s", text) if self._takes_input() else None
         # A sudo with requiretty refuses the first way, before anything has run.
         if answer is None or (_STARTED not in answer.lines and "tty" in answer.stderr):
-            answer = self._through_file(text)
+            answer = self._as_argument(text)
         if _STARTED not in answer.lines:
             raise _no_shell(answer)
         return answer._replace(lines=answer.lines[answer.lines.index(_STARTED) + 1 :])
@@ -55,21 +57,28 @@ class RemoteAction(ControllerAction):
         # Other connections may answer a password prompt through a terminal that takes the place of the input.
         return not (become and become.expect_prompt())
 
-    def _through_file(self, text: str) -> Answer:
-        made = self._execute("mktemp -d")
-        if made.status or not made.lines:
-            raise _no_shell(made)
-        folder = shlex.quote(made.lines[-1])
-        for piece in _pieces(text):
-            if (sent := self._execute(f'printf %b "{piece}" >>{folder}/script')).status:
-                raise _no_shell(sent)
+    def _as_argument(self, text: str) -> Answer:
+        is_nearby = self._connection.transport.rpartition(".")[2] in ("local", "podman", "docker")
+        pieces = _pieces(text, _LOCAL_PIECE if is_nearby else _PIECE)
+        run = f'/bin/sh -c "$(printf %b "{pieces[0]}")"' if len(pieces) == 1 else self._upload(pieces)
         # A terminal would mix the two streams.
         status, lines, stderr = self._execute(
-            f"/bin/sh {folder}/script 2>{folder}/errors; status=$?; echo; echo {_ERRORS}; "
-            f"cat {folder}/errors; rm -r {folder}; exit $status"
+            f"{{ errors=$({{ {run}; }} 2>&1 >&3 3>&-); }} 3>&1; status=$?; "
+            f'printf "\\n%s\\n%s" {_ERRORS} "$errors"; exit $status'
         )
-        output, _, errors = "\n".join(lines).partition(f"\n{_ERRORS}")
-        return Answer(status, output.splitlines(), errors.removeprefix("\n") if status != 255 else stderr)
+        output, ended, errors = "\n".join(lines).partition(f"\n{_ERRORS}")
+        return Answer(status, output.splitlines(), errors.removeprefix("\n") if ended else stderr)
+
+    def _upload(self, pieces: list[str]) -> str:
+        """Returns the command that runs the script and removes it."""
+        made = self._execute("mktemp")
+        if made.status or not made.lines:
+            raise _no_shell(made)
+        file = shlex.quote(made.lines[-1])
+        for piece in pieces:
+            if (sent := self._execute(f'printf %b "{piece}" >>{file}')).status:
+                raise _no_shell(sent)
+        return f"{{ rm {file}; /bin/sh -s; }} <{file}"
 
     def _execute(self, command: str, text: str | None = None) -> Answer:
         result = self._low_level_execute_command(
@@ -78,12 +87,12 @@ class RemoteAction(ControllerAction):
         return Answer(result["rc"], result["stdout_lines"], result["stderr"])
 
 
-def _pieces(text: str) -> list[str]:
+def _pieces(text: str, size: int) -> list[str]:
     """For printf's %b, with nothing left that a shell or another layer of quotes would touch."""
     plain = re.compile(r"[\w ./:=,;|&<>(){}\[\]*?#@%+-]", re.ASCII)
     pieces = [""]
     for byte in text.encode(errors="surrogateescape"):
-        if len(pieces[-1]) > _PIECE:
+        if len(pieces[-1]) > size:
             pieces.append("")
         pieces[-1] += chr(byte) if plain.match(chr(byte)) else f"\\0{byte:03o}"
     return pieces
