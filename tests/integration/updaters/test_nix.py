@@ -101,8 +101,10 @@ def test_case_17_unusable_boot_files_are_written_again_with_no_rebuild(nix, dama
 
 
 def test_nothing_is_repaired_beside_a_live_switch(nix):
-    nix.sh(
-        f": >{MENU}; mkdir -p /run/nixos; exec 9>/run/nixos/switch-to-configuration.lock; flock 9; sleep 99 >&- 2>&- &"
-    )
+    nix.sh(f"""
+        : >{MENU}; mkdir -p /run/nixos; mkfifo /tmp/held
+        flock /run/nixos/switch-to-configuration.lock sh -c 'echo >/tmp/held; sleep 999' >/dev/null 2>&1 &
+        timeout 60 cat /tmp/held
+    """)
     reply = nix.run("repair")
     assert ("busy" in codes(reply.last), reply.after("step")) == (True, [])
