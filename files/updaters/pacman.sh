@@ -439,18 +439,28 @@ newest() {
     }
 }
 
-# Has pacman download and verify the wanted versions that the mirrors offered.
+is_signature() { gpg --homedir "$keyring" --list-packets "$1" 2>/dev/null >"$WORK/packets" && grep -q '^:signature' "$WORK/packets"; }
+
+# Fetches those wanted versions that the mirrors offered, unless the cache has them whole.
 download() {
-    awk 'FILENAME == ARGV[1] { wanted[$0]; next } ($1 " " $2) in wanted { print $1, $3 }' "$WORK/wanted" "$WORK/offered" >"$WORK/fetch"
-    # shellcheck disable=SC2046 # one word for each package
-    if [ ! -s "$WORK/fetch" ] || pacman -Swdd $(cut -d ' ' -f 1 "$WORK/fetch"); then return; fi
-    # One package that the mirror has dropped fails them all.
-    while read -r name file; do
-        pacman -Swdd "$name" && continue
-        # pacman deletes a damaged package but not its signature, and then gives up.
-        for cache in $caches; do set_aside "$cache/$file.sig"; done
-        pacman -Swdd "$name"
+    awk 'FILENAME == ARGV[1] { wanted[$0]; next } ($1 " " $2) in wanted { print $1, $2, $3 }' "$WORK/wanted" "$WORK/offered" >"$WORK/fetch"
+    set --
+    while read -r name version archive; do
+        if file=$(package_at_hand "$name" "$version"); then
+            if [ ! -d "$keyring" ] || is_signature "$file.sig"; then continue; fi
+            set_aside "$file.sig"
+        else
+            for cache in $caches; do set_aside "$cache/$archive" && set_aside "$cache/$archive.sig"; done
+        fi
+        set -- "$@" "$name"
     done <"$WORK/fetch"
+    [ $# != 0 ] || return 0
+    # An unreadable entry stops even a download, so this one sees none.
+    blank=$STATE/blank
+    mkdir -p "$blank" && rm -f "$blank/db.lck" && ln -sfn "${database#"$ROOT"}/sync" "$blank/sync" || return
+    # One package that the mirror has dropped fails them all.
+    pacman --dbpath "${blank#"$ROOT"}" -Swdd "$@" || [ $# = 1 ] || for name; do pacman --dbpath "${blank#"$ROOT"}" -Swdd "$name"; done
+    rm -rf "$blank"
 }
 
 # Reads "NAME VERSION", and installs all in one transaction, so that their hooks run.

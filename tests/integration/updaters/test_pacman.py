@@ -279,8 +279,8 @@ def test_case_09_damaged_files_come_back_and_deliberate_changes_stay(pacman):
 
 
 def test_case_09_everything_is_empty_and_pacman_sees_nothing(pacman):
-    pacman.sh(f"""pacman -Syu --noconfirm; truncate -s 0 {DB}/local/*/* {DB}/sync/* {CACHE}/*-2-1-* /usr/lib/*/code /etc/foo.*
-        pacman -Qkk; pacman -Dk""")
+    pacman.sh(f"""pacman -Syu --noconfirm; truncate -s 0 {DB}/local/*/* {DB}/sync/* {CACHE}/*-2-1-*
+        truncate -s 0 /usr/lib/*/code /etc/foo.*; pacman -Qkk; pacman -Dk""")
     assert {"metadata_damaged", "cache_damaged"} <= codes(pacman.repaired().first)
     assert (pacman.installed(), pacman.sh(f"cat {CODE} /etc/foo.conf")) == (NEW, "foo 2\nfoo 2")
 
