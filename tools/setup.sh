@@ -4,13 +4,13 @@ set -eu
 cd "$(dirname "$0")/.."
 
 case $(uname -m) in
-aarch64) qemu="qemu-system-arm" loaders="qemu-efi-aarch64" ;;
-*) qemu="qemu-system-x86" loaders="ovmf syslinux syslinux-common" ;;
+aarch64) qemu="qemu-system-arm" extras="qemu-efi-aarch64 qemu-system-x86" ;;
+*) qemu="qemu-system-x86" extras="ovmf syslinux syslinux-common qemu-system-arm qemu-user-static arch-test" ;;
 esac
 packages="python3-venv openssh-client mmdebstrap uidmap debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
 requirements=run
 if [ "${1:-run}" = test ]; then
-    packages="$packages $loaders systemd-boot-efi fdisk zstd qemu-system-arm qemu-system-x86"
+    packages="$packages $extras systemd-boot-efi fdisk zstd"
     packages="$packages git shellcheck podman runc"
     requirements="run test"
 fi

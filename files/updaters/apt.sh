@@ -403,6 +403,7 @@ repair_rebuild_boot_files() {
     kernels=$(grep -l '^/boot/vmlinuz-' "$ROOT"/var/lib/dpkg/info/*.list | sed 's|.*/||; s|\.list$||')
     [ -n "$kernels" ] || refuse "no package owns the kernel" || return
     found boot_file | while read -r file _; do copy_aside "$ROOT$file"; done
+    [ ! -d "$ROOT/usr/lib/raspi-firmware" ] || kernels="$kernels raspi-firmware"
     # shellcheck disable=SC2086 # one word for each package
     if [ -z "$(found modules_missing)" ] && is_live; then dpkg-reconfigure $kernels; else reinstall $kernels; fi
 }

@@ -59,4 +59,6 @@ class ActionModule(ControllerAction):
         summary, closing_text = close_run(RunFolder(Path(self._task.args["opened"]["testbed_run_folder"])))
         self.show(closing_text)
         failure = _FAILURES.get(summary["status"])
+        if summary["status"] == "gate_failed" and summary["health"]:
+            failure = "Not every device is known to be sound."
         return {"testbed_summary": summary, **({"failed": True, "msg": failure} if failure else {})}

@@ -48,7 +48,9 @@ class CallbackModule(default.CallbackModule):
                 self._clean_results(item, result.task.action)
                 self._line(result, item.get("msg") or self._dump_results(item, indent=None))
         # Our own actions report their steps as they go.
-        elif result.is_changed() and not action.startswith(("edgelab.testbed.trial", "edgelab.testbed.lab")):
+        elif result.is_changed() and not action.startswith(
+            ("edgelab.testbed.trial", "edgelab.testbed.recover", "edgelab.testbed.lab")
+        ):
             self._line(result, result.task.name or result.task.action, constants.COLOR_CHANGED)
 
     def _brief_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:

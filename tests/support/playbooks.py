@@ -25,7 +25,13 @@ def start(folder, playbook, hosts, *arguments, env=None):
     inventory = folder / "inventory.json"
     inventory.write_text(json.dumps({"testbed": {"hosts": hosts}}))
     return subprocess.Popen(
-        [TOOLS / "ansible-playbook", f"edgelab.testbed.{playbook}", "-i", inventory, *arguments],
+        [
+            TOOLS / "ansible-playbook",
+            playbook if isinstance(playbook, Path) else f"edgelab.testbed.{playbook}",
+            "-i",
+            inventory,
+            *arguments,
+        ],
         cwd=folder,
         env=env or environment(),
         stdin=subprocess.DEVNULL,

@@ -47,7 +47,9 @@ repair_update() { update; }
 
 # The codes that call for a step now. "outdated" is no damage: it stands for an update that has yet to succeed.
 open_codes() {
-    awk '$1 == "finding" { printf " %s ", $2 }' "$WORK/examination"
+    # A wrong clock is no damage either, and is set only where it could hinder a repair.
+    awk '$1 == "finding" { printf " %s ", $2; damaged = 1 } $2 == "clock_behind" { late = 1 }
+        END { if (damaged && late) printf " clock_behind " }' "$WORK/examination"
     if [ -n "$UPGRADE" ] && { [ -n "$RETRY_FAILED" ] || grep -Eq '^versions (old|mixed)' "$WORK/examination"; }; then
         printf ' outdated '
     fi
@@ -63,7 +65,10 @@ climb() {
         for code in $codes; do
             case $open in *" $code "*) ;; *) continue ;; esac
             say step "$step"
-            ("repair_$step") >&2 && [ "$step" = update ] && RETRY_FAILED=
+            if ("repair_$step") >&2; then
+                # shellcheck disable=SC2034 # system.sh reads it
+                case $step in update) RETRY_FAILED= ;; set_clock) CLOCK_LAG=0 ;; esac
+            fi
             sync
             verb_examine
             open=$(open_codes)
@@ -75,9 +80,10 @@ climb() {
 verb_repair() {
     ASIDE=$STATE/aside/$(date -u +%Y%m%dT%H%M%SZ)
     {
+        first_steps
         ladder
         say update outdated
-        system_ladder
+        last_steps
     } >"$WORK/ladder"
     verb_examine
     # A later step can clear the way for an earlier one, so climb again for as long as that changes anything.

@@ -48,6 +48,17 @@ restart_services() {
     done
 }
 
+# After a repair with no list of services: what the damage kept from starting. A job that runs once is left alone.
+verb_revive() {
+    has_systemd || return 0
+    systemctl list-units --type=service --state=failed --no-legend --plain | while read -r unit _; do
+        if [ "$(systemctl show -p Type --value -- "$unit")" = oneshot ] || ! systemctl -q is-enabled -- "$unit"; then continue; fi
+        systemctl reset-failed -- "$unit"
+        timeout 120 systemctl start -- "$unit" >&2 </dev/null && say step "start $unit"
+    done
+    return 0
+}
+
 repair_restart_services() { restart_services; }
 
 # Says "ready" as soon as services and checks pass. Gives up $1 seconds after the boot has finished, or after $2.

@@ -8,12 +8,21 @@ examine_system() {
         examine_filesystems
         examine_kernel_log
         examine_services
+        examine_clock
     else
         for probe in filesystems kernel_log services; do skipped "$probe" "the system is not running"; done
     fi
 }
 
-system_ladder() {
+# These steps clear the way for the updater's own.
+first_steps() {
+    say set_clock clock_behind
+    if is_live && have fsck.fat && grep -q '^[^ ]* /boot[^ ]* vfat ' /proc/mounts; then
+        say check_boot_partition boot_file boot_read_only
+    fi
+}
+
+last_steps() {
     say replace_host_keys host_key
     say restart_services service_down
 }
@@ -21,9 +30,17 @@ system_ladder() {
 examine_filesystems() {
     # A mount that fstab declares read-only is so by design.
     awk 'BEGIN { while ((getline <"/etc/fstab") > 0) if ($1 !~ /^#/ && $4 ~ /(^|,)ro(,|$)/) meant[$2] }
-        $2 ~ /^\/(usr|var|boot|boot\/firmware|boot\/efi)?$/ { ro[$2] = $4 ~ /(^|,)(emergency_)?ro(,|$)/ }
-        END { for (m in ro) if (ro[m] && !(m in meant)) print "finding read_only", m }
+        $2 ~ /^\/(usr|var|boot|boot\/firmware|boot\/efi)?$/ { ro[$2] = $4 ~ /(^|,)(emergency_)?ro(,|$)/; type[$2] = $3 }
+        END { for (m in ro) if (ro[m] && !(m in meant)) print "finding", (type[m] == "vfat" ? "boot_" : "") "read_only", m }
     ' /proc/mounts
+    # The next boot would wait for such a device, and then stop in emergency mode.
+    awk '{ mounted[$2]; mounted[$2 "/"] } END {
+        while ((getline <"/etc/fstab") > 0)
+            if ($1 ~ /^(\/dev\/|(PART)?(UUID|LABEL)=)/ && $2 ~ /^\// && !($2 in mounted) && $4 !~ /nofail|noauto|automount/)
+                print $1, $2
+    }' /proc/mounts | tr -d '"' | while read -r source target; do
+        [ -e "$source" ] || [ -e "$(findfs "$source" 2>/dev/null)" ] || finding mount_missing "$target needs $source"
+    done
     for counter in /sys/fs/ext4/*/errors_count; do
         grep -qs '^[1-9]' "$counter" || continue
         device=${counter%/*}
@@ -36,8 +53,27 @@ examine_kernel_log() {
         skipped kernel_log "dmesg cannot be read"
         return
     fi
-    grep -E 'EXT4-fs error|BTRFS.*(error|critical)|FAT-fs.*error|I/O error|Oops|kernel BUG' "$WORK/dmesg" |
-        sed 's/^\[[ 0-9.]*\] //; s/^/finding kernel_error /' | head -n 10
+    # A crash in a driver says something of this update only when a baseline shows that it is new.
+    awk -v crash="${BASELINE:+finding}" '{ sub(/^\[[ 0-9.]*\] /, "") }
+        /FAT-fs.*not properly unmounted/ { print "note boot_dirty", $0; next }
+        shown < 10 && /EXT4-fs error|BTRFS (error|critical)|FAT-fs.*error|I\/O error,? (on )?dev(ice)? (mmcblk|nvme|[sv]d)/ {
+            print "finding kernel_error", $0; shown++
+        }
+        shown < 10 && /Oops|kernel BUG/ { print (crash ? crash : "note"), "kernel_error", $0; shown++ }' "$WORK/dmesg"
+}
+
+# A Pi has no clock of its own, and package managers refuse what seems to be signed in the future.
+examine_clock() { [ "${CLOCK_LAG:-0}" -lt 600 ] || note clock_behind "by $((CLOCK_LAG / 60)) minutes"; }
+
+repair_set_clock() { date -s "@$(($(date +%s) + CLOCK_LAG))"; }
+
+repair_check_boot_partition() {
+    awk '$3 == "vfat" && $2 ~ /^\/boot/ { print $1, $2, $4 }' /proc/mounts >"$WORK/fat"
+    while read -r device target options; do
+        umount "$target" || continue
+        fsck.fat -a -w "$device"
+        mount "$target" || mount -t vfat -o "$options" "$device" "$target"
+    done <"$WORK/fat"
 }
 
 bad_host_keys() {

@@ -2,7 +2,7 @@
 # The verbs of docs/updaters.md. The controller sends the files of this folder, then one updater, then a call to main.
 # Protocol lines go to standard output, and whatever the tools print goes to standard error.
 
-: "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}"
+: "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}" "${NOW:=}"
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/run/current-system/sw/bin
 
@@ -90,6 +90,8 @@ main() {
     WORK=$(mktemp -d -p /run 2>/dev/null || mktemp -d) || die "cannot make a temporary folder"
     trap 'rm -rf "$WORK"' EXIT
     printf '%s' "$BASELINE" >"$WORK/baseline"
+    # shellcheck disable=SC2034 # system.sh reads it
+    [ -z "$NOW" ] || CLOCK_LAG=$((NOW - $(date +%s)))
     verb=$1
     shift
     have "verb_$verb" || die "unknown verb $verb"

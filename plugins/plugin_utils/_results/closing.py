@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from .store import RunFolder, write_json
+from . import health
+from .spreadsheet import to_csv
+from .store import RunFolder, write_json, write_text
 from .summary import grouped, summarise
 from .table import closing_table
 
@@ -16,4 +18,6 @@ def close_run(folder: RunFolder) -> tuple[dict[str, Any], str]:
         folder.write_facts(host, own)
     summary = summarise(records)
     write_json(folder.path / "summary.json", summary)
+    if summary["health"]:
+        write_text(folder.path / "health.csv", to_csv(health.csv_rows(records)))
     return summary, f"{closing_table(records, summary)}\n\nResults: {folder.path}"

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from . import health
 from .records import COUNTED, EXCLUDED, SCHEMA, Record, is_counted
 from .stats import wilson_interval
 
@@ -33,12 +34,15 @@ def summarise(records: Sequence[Record]) -> dict[str, Any]:
     resilience = {label: _rates(group) for label, group in by_label(records).items()}
     faults = [fault for device in _devices(records) if (fault := _rig_fault(device))]
     gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
+    devices = health.counts(records)
+    gates.append(sum(devices.values()) == devices["healthy"] + devices["repaired"])
     return {
         "schema": SCHEMA,
         "status": "rig_failed" if faults else "passed" if all(gates) else "gate_failed",
         "runs": sorted({record["run"] for record in records}),
         "rig_faults": faults,
         "resilience": resilience,
+        "health": devices if any(devices.values()) else {},
     }
 
 

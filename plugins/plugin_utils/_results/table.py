@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._text import columns, printable
+from . import health
 from .records import COUNTED, EXCLUDED, Record, is_counted
 from .summary import by_label
 
@@ -19,6 +20,7 @@ def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
     lines: list[str] = []
     for label, group in by_label(records).items():
         lines += ["", *_section(label, group, summary["resilience"][label])]
+    lines += health.table(records)
     lines += [printable(f"Rig failed, {fault['host']}: {fault['reason']}") for fault in summary["rig_faults"]]
     return "\n".join(lines)
 

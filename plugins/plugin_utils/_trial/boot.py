@@ -76,4 +76,5 @@ class BootWatch:
                 raise WrongPlugError("did not restart when its plug was switched off and on")
             if knocked >= deadline:
                 return None
-            time.sleep(max(0, knocked + 0.5 - time.monotonic()))
+            # From 9.8, OpenSSH shuts out an address whose logins fail more often than every five seconds.
+            time.sleep(max(0, knocked + (5 if self.link.was_refused else 0.5) - time.monotonic()))

@@ -14,6 +14,7 @@ from ...module_utils._power.supply import Supply
 from .._results.records import Record, is_counted, new_record
 from .._results.store import RunFolder
 from .._settings import Bench, Design
+from .._updaters.lines import abridged
 from .boot import BootWatch
 from .console import recording
 from .device import LONG_SECONDS, Device
@@ -21,9 +22,6 @@ from .link import Link
 from .notebook import Notebook
 from .recovery import Recovery
 from .verdict import Evidence, findings, outcome
-
-# A cut can empty thousands of files. The log names them all; a record stays one readable line.
-_FINDINGS_PER_CODE = 25
 
 
 class Experiment:
@@ -96,7 +94,7 @@ class Experiment:
     def write_trial(self, evidence: Evidence, cut: dict[str, Any], **fields: Any) -> Record:
         first_boot = evidence.boots[0] if evidence.boots else None
         seen = findings(evidence)
-        kept = [item for code in dict.fromkeys(item["code"] for item in seen) for item in _first_with(code, seen)]
+        kept = abridged(seen)
         return self.write(
             "trial" if self.number else "control",
             trial=self.number,
@@ -119,10 +117,6 @@ class Experiment:
             logs=str(self.trial_logs.relative_to(self.folder.path)),
             **fields,
         )
-
-
-def _first_with(code: str, seen: list[dict[str, str]]) -> list[dict[str, str]]:
-    return [item for item in seen if item["code"] == code][:_FINDINGS_PER_CODE]
 
 
 def _tenths(seconds: float | None) -> float | None:

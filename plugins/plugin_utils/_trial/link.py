@@ -19,7 +19,7 @@ _READY = b"edgelab-root-shell\n"
 _SSH_FAILED = 255
 _LOGIN_SECONDS = 120
 # Signs that something answered at the address, even though it did not let us in.
-_REFUSALS = ("Permission denied", "Host key verification failed", "Too many authentication failures")
+_REFUSALS = ("Permission denied", "Host key verification failed", "Too many authentication failures", "booting up")
 
 
 class ConnectionLostError(RigError):
@@ -147,6 +147,7 @@ class Link:
         self._login = login
         #: What ssh said at the last failed knock.
         self.complaint = ""
+        self.was_refused = False
 
     def start(self, command: str, stdin: IO[bytes], stdout: IO[bytes] | None = None) -> Stream:
         shell = ["sh", "-c", f'[ "$(id -u)" = 0 ] || exit 1; echo {_READY.decode().strip()} >&2; {command}']
@@ -188,13 +189,14 @@ class Link:
                 check=False,
             )
         except subprocess.TimeoutExpired:
-            self.complaint = "The login hung."
+            self.complaint, self.was_refused = "The login hung.", False
             return None
         self.complaint = next(reversed(answer.stderr.strip().splitlines()), "")
+        self.was_refused = any(sign in answer.stderr for sign in _REFUSALS)
         return next((line.split()[1] for line in answer.stdout.splitlines() if line.startswith("boot-id ")), None)
 
     def answers(self, connect_seconds: int) -> bool:
-        return self.boot_id(connect_seconds) is not None or any(sign in self.complaint for sign in _REFUSALS)
+        return self.boot_id(connect_seconds) is not None or self.was_refused
 
     def _ssh(self, remote: str, connect_seconds: int) -> list[str]:
         # ssh keeps the first value that it is given. A shared connection would hang after each cut.

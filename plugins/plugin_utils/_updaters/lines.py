@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+_FINDINGS_PER_CODE = 25
 
 
 class Finding(NamedTuple):
@@ -38,6 +41,17 @@ class Examination:
 def after(word: str, lines: Iterable[str]) -> list[str]:
     """The rest of each line that starts with the word."""
     return [line[len(word) + 1 :] for line in lines if line.startswith(word + " ")]
+
+
+def abridged(findings: Iterable[dict[str, str]]) -> list[dict[str, str]]:
+    """A cut can empty thousands of files. The log names them all; a record stays one readable line."""
+    seen: Counter[str] = Counter()
+    kept = []
+    for finding in findings:
+        seen[finding["code"]] += 1
+        if seen[finding["code"]] <= _FINDINGS_PER_CODE:
+            kept.append(finding)
+    return kept
 
 
 def read_examinations(lines: Sequence[str]) -> list[Examination]:

@@ -20,7 +20,7 @@ def assemble(updater: str, settings: Mapping[str, str], *calls: str) -> str:
     return "\n".join(
         [
             # A variable of the same name in the device's environment must not pass for one of ours.
-            "unset ROOT BASELINE SERVICES CHECKS FROZEN UPGRADE RETRY_FAILED",
+            "unset ROOT BASELINE SERVICES CHECKS FROZEN UPGRADE RETRY_FAILED NOW CLOCK_LAG",
             *(f"{name}={shlex.quote(value)}" for name, value in settings.items()),
             *(part.read_text(encoding="utf-8") for part in parts),
             # The script arrives on standard input, which the tools that it runs must not read.

@@ -1,4 +1,0 @@
----
-platforms:
-  - name: edgelab-apt${TESTBED_CONTAINER_SUFFIX}
-    image: ${TESTBED_APT_IMAGE:-debian-13}

@@ -1,0 +1,88 @@
+"""Examines or repairs a device after a real outage."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.connection import ConnectionBase
+
+from ..module_utils._errors import EdgelabError, InputError, RigError
+from ..plugin_utils import _settings
+from ..plugin_utils._recover.job import UnreachableError
+from ..plugin_utils._recover.patient import Health, Patient
+from ..plugin_utils._remote import RemoteAction
+from ..plugin_utils._results.records import new_record
+from ..plugin_utils._results.store import RunFolder, write_text
+from ..plugin_utils._values import flag, optional
+
+
+class ActionModule(RemoteAction):
+    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        host, step = str(task_vars["inventory_hostname"]), self._task.args["step"]
+        # No plug is used, so a wrong or locked one must not stand in the way.
+        variables = self.variables(task_vars, *(name for name in _settings.NAMES if name != "testbed_power"))
+        bench = _settings.read_bench(host, variables)
+        upgrade, reboot = (optional(variables, name, flag, False) for name in ("recover_upgrade", "recover_reboot"))
+        if reboot and self._connection.transport == "local":
+            raise InputError("recover_reboot would reboot the controller. Leave it unset for this host.")
+        if step == "check":
+            return {"is_lab": bench.is_lab}
+        folder = RunFolder(Path(self._task.args["run"]["testbed_run_folder"]))
+        if step == "repair" and (worse := [record["host"] for record in folder.records() if record.get("got_worse")]):
+            earlier = folder.records_of(bench.site, host)[-1]
+            health = Health(**{name: earlier[name] for name in asdict(Health(""))})
+            health.reason = f"Not repaired, since {worse[0]} got worse."
+            return self._record(folder, bench, earlier["distro"], health)
+        distro, patient = bench.distro or "unknown", None
+        try:
+            self._drop_needless_become()
+            data, _ = self.distro(task_vars)
+            distro = data["name"]
+            patient = Patient(bench, bench.updater or data["updater"], self._lines, functools.partial(self.tell, host))
+            if step == "examine":
+                health = patient.examine()
+            else:
+                health = patient.repair(upgrade=upgrade, reboot=reboot, reconnect=self._reconnect)
+        except (AnsibleError, UnreachableError) as error:
+            health = Health("unreachable", reason=_first_line(error))
+        except EdgelabError as error:
+            health = Health("needs a visit", reason=str(error))
+        if patient:
+            write_text(folder.logs(host) / f"recover-{step}.log", "".join(f"{line}\n" for line in patient.log))
+        return self._record(folder, bench, distro, health)
+
+    def _record(self, folder: RunFolder, bench: _settings.Bench, distro: str, health: Health) -> dict[str, Any]:
+        self.tell(bench.host, health.status)
+        names = {"distro": distro, "label": bench.label or distro}
+        folder.append([new_record("health", folder.name, bench.site, bench.host, **names, **asdict(health))])
+        facts = {"testbed_health": asdict(health), "testbed_records": folder.records_of(bench.site, bench.host)}
+        return {"changed": bool(health.repairs), "status": health.status, "ansible_facts": facts}
+
+    def _drop_needless_become(self) -> None:
+        """sudo may be missing, or among the casualties."""
+        if self._low_level_execute_command("id -u", sudoable=False)["stdout"].split()[-1:] == ["0"]:
+            self._connection.set_become_plugin(None)
+        elif self._lines("id -u") != ["0"]:
+            raise UnreachableError("The login is not root, and does not become root. Set ansible_become: true.")
+
+    def _lines(self, script: str) -> list[str]:
+        try:
+            return self.shell(script).lines
+        except (AnsibleError, RigError) as error:
+            self._reconnect()
+            raise UnreachableError(_first_line(error)) from None
+
+    def _reconnect(self) -> None:
+        with contextlib.suppress(AnsibleError):
+            # The base class only warns that it has nothing to reset.
+            if type(self._connection).reset is not ConnectionBase.reset:
+                self._connection.reset()
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

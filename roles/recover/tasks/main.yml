@@ -1,0 +1,18 @@
+---
+- name: Start the lab device
+  ansible.builtin.include_role:
+    name: edgelab.testbed.lab
+  when: __recover_checked.is_lab
+
+- name: Examine the device
+  edgelab.testbed.recover:
+    step: examine
+    run: "{{ __run_opened }}"
+  become: true
+  register: __recover_examined
+
+- name: Queue the device for repair
+  ansible.builtin.group_by:
+    key: __recover_damaged
+  when: __recover_examined.status == 'damaged'
+  changed_when: false
