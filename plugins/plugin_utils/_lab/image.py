@@ -20,7 +20,7 @@ from .qemu import Hardware, choose_hardware
 
 RECIPES = FILES / "lab"
 SHARED_RECIPES = ("guest.sh", "disk.sh", "configure.sh", "overlay")
-BUILD_SECONDS = 1800
+BUILD_SECONDS = 3600
 SETTLE = "systemctl is-system-running --wait && sync"
 
 
@@ -43,10 +43,13 @@ def guest_key(options: LabOptions, hardware: Hardware, qemu_version: str) -> str
 
 
 async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Callable[[str], None]) -> Image:
+    def takes(natively: str) -> str:
+        return natively if arch.is_native else f"many minutes, as {arch.name} is emulated"
+
     async def build_base(out: Path) -> None:
         mode = await build_mode()
         await require_emulation(arch)
-        say("downloading and installing Debian 13 for the lab (once; about 1 minute)")
+        say(f"downloading and installing Debian 13 for the lab (once; {takes('about 1 minute')})")
         await _run_recipe("base.sh", mode, out, arch.name, arch.kernel_package)
 
     foreign = "" if arch.is_native else f"-{arch.name}"
@@ -56,7 +59,7 @@ async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Calla
     async def build_guest(out: Path) -> None:
         mode = await build_mode()
         await require_emulation(arch)
-        say(f"building the {options.updater} guest with its {options.update} update (once; about 30 s)")
+        say(f"building the {options.updater} guest with its {options.update} update (once; {takes('about 30 s')})")
         (out / "password").write_text(secrets.token_hex(12))
         await _run_recipe("guest.sh", mode, out, base / "root.tar", options.updater, options.update, arch.console)
         Login(out).trust_host_key()

@@ -23,9 +23,12 @@ FIRST_BOOT_SECONDS = 900
 SETTLE = '[ "$(timeout 180 systemctl is-system-running --wait)" != stopping ] || exit 255; sync'
 
 
-def _digest(image: Path) -> str:
+def image_key(image: Path, arch: Arch, accelerator: str, qemu_version: str) -> str:
+    """From the image's contents, since a checkout or a download changes its date."""
     with image.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    wiring = Hardware(arch, accelerator, "bios", is_own=True).command(None, ssh_port=0)
+    return cache_key([Path(arch.uefi.firmware)], digest, wiring, qemu_version, SETTLE)
 
 
 async def ensure_own_image(
@@ -56,7 +59,6 @@ async def ensure_own_image(
             await machine.close()
 
     version = await run(arch.qemu, "--version", timeout=30)
-    wiring = Hardware(arch, accelerator, "bios", is_own=True).command(None, ssh_port=0)
-    key = cache_key([Path(arch.uefi.firmware)], await asyncio.to_thread(_digest, image), wiring, version.stdout, SETTLE)
+    key = await asyncio.to_thread(image_key, image, arch, accelerator, version.stdout)
     folder = await cache.entry(f"image-{cache_key([], str(image))}-{accelerator}", key, build)
     return Image(folder, hardware_of(folder), account)

@@ -39,3 +39,22 @@ def test_image_that_stops_is_refused_with_its_console_and_not_cached(tmp_path):
     with Cache(tmp_path / "cache", print) as cache, pytest.raises(RigError, match=r"(?s)stopped before.*no boot"):
         asyncio.run(own_image.ensure_own_image(image, Account(), arch, cache, print))
     assert [path.name for path in (tmp_path / "cache").glob("*/*")] == ["lock"]
+
+
+def test_image_that_never_answers_is_refused_in_time(tmp_path, monkeypatch):
+    arch, image = ARCHES["x86_64"], tmp_path / "image"
+    needs(arch.qemu, "mdir", "qemu-img", SFDISK)
+    # Its boot code only halts.
+    image.write_bytes(bytes.fromhex("f4 ebfd").ljust(2 << 20, b"\0"))
+    partition(image, "1MiB,1MiB\n")
+    monkeypatch.setattr(own_image, "FIRST_BOOT_SECONDS", 0.3)
+    with Cache(tmp_path / "cache", print) as cache, pytest.raises(RigError, match=r"(?s)no login.*DHCP.*power on"):
+        asyncio.run(own_image.ensure_own_image(image, Account(), arch, cache, print))
+
+
+def test_snapshot_follows_the_images_contents_but_not_its_date(tmp_path):
+    def key(content):
+        (tmp_path / "image").write_bytes(content)
+        return own_image.image_key(tmp_path / "image", ARCHES["x86_64"], "tcg", "7.2")
+
+    assert key(b"one") == key(b"one") != key(b"two")
