@@ -28,4 +28,5 @@ kernel:
   packages: [linux, linux-lts, linux-rpi, linux-aarch64]
   hold: [linux, linux-headers, "linux-lts*", "linux-rpi*", "linux-aarch64*"]
   advice: >-
-    The repositories keep one version of each kernel. Install a saved package of the series with pacman -U.
+    The repositories keep one version of each kernel. Install a saved package of the series with pacman -U,
+    and reboot.

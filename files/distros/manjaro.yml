@@ -28,5 +28,6 @@ kernel:
   packages: [linux-rpi4, "linux{major}{minor}"]
   hold: ["linux-rpi4*", "linux[0-9]*"]
   advice: >-
-    Each branch keeps one version of linux-rpi4. Install a saved package of the series with pacman -U, or flash an
+    Each branch keeps one version of linux-rpi4. Install a saved package of the series with pacman -U and
+    reboot, or flash an
     image that has it.

@@ -29,4 +29,4 @@ kernel:
   hold: ["kernel-default*", "kernel-longterm*"]
   advice: >-
     Both kernel-default and kernel-longterm roll on. Flash an image that has the series, or install a saved RPM with
-    transactional-update pkg install.
+    transactional-update pkg install and reboot.

@@ -1,7 +1,9 @@
 """Containers that are dressed as a distro, and provisioned directly or through Ansible."""
 
 import json
+import shlex
 import subprocess
+from itertools import takewhile
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.device import Device
@@ -9,20 +11,28 @@ from support.containers import MISSING_TOOLS
 from support.playbooks import CHECKOUT, TOOLS, environment
 
 needs_podman = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
+END = "-- end of part --"
 DRESS = (CHECKOUT / "molecule/shared/dress.sh").read_text()
 
 
-def device_of(container, check_mode=False):
-    """What it would tell the user is in its attribute `told`."""
+def device_of(container):
+    """One shell serves all its scripts, since podman is slow to start. It ends with the container."""
+    command = ["podman", "exec", "-i", container.name, "sh"]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def part():
+        return "".join(takewhile(lambda line: line != f"{END}\n", process.stdout)).removesuffix("\n")
 
     def shell(script):
-        result = container.pipe(f"{{\n{script}\n}} </dev/null")
-        return result.returncode, result.stdout.splitlines(), result.stderr
+        process.stdin.write(
+            f"timeout 600 sh -c {shlex.quote(script)} </dev/null 2>/tmp/errors\n"
+            f"printf '\\n{END}\\n%s' $? \"$(cat /tmp/errors)\" ''\n"
+        )
+        process.stdin.flush()
+        output, status, stderr = part(), part(), part()
+        return int(status), output.splitlines(), stderr
 
-    told = []
-    device = Device(shell, lambda: None, told.append, check_mode)
-    device.told = told
-    return device
+    return Device(shell, disconnect=lambda: None, tell=print)
 
 
 def host_of(container, **variables):

@@ -104,5 +104,5 @@ class PackagedSystem:
         after = self.manager.installed()
         if self.manager.needs_reboot and after == before:
             raise RigError("It rebooted into its old snapshot. See /var/log/transactional-update.log on it.")
-        if moved := [name for name in before if after.get(name, before[name]) != before[name]]:
+        if moved := [name for name in sorted(before) if not before[name] <= after.get(name, set())]:
             self.device.tell(f"this needed another version of {', '.join(moved)}; any other update is still pending")

@@ -32,8 +32,12 @@ class Manager(ABC):
     def __init__(self, device: Device) -> None:
         self.device = device
 
-    def installed(self) -> dict[str, str]:
-        return dict(line.split() for line in sorted(self.device.run(self.list_installed)))
+    def installed(self) -> dict[str, set[str]]:
+        """A kernel can be there in several versions."""
+        versions: dict[str, set[str]] = {}
+        for name, version in map(str.split, self.device.run(self.list_installed)):
+            versions.setdefault(name, set()).add(version)
+        return versions
 
     def missing(self, names: Sequence[str]) -> list[str]:
         installed = self.installed()
