@@ -13,8 +13,8 @@ from .._updaters import script
 from .._updaters.lines import Examination, Finding, abridged, after, read_examinations
 from .job import PATIENCE_SECONDS, Shell, UnreachableError, patiently, run_detached
 
-# Containers and small systems lack these, and packages can be judged without them.
-_OPTIONAL_PROBES = ("kernel_log", "services")
+# Sound systems can lack these. The table still names them.
+_OPTIONAL_PROBES = ("kernel_log", "services", "boot_entry")
 _BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 
 

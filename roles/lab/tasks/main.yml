@@ -10,7 +10,6 @@
 
     - name: Connect to the lab device like any other  # noqa: var-naming[no-role-prefix]
       ansible.builtin.set_fact:
-        __lab_started: true
         ansible_host: "{{ __lab_device.site.ansible_host }}"
         ansible_port: "{{ __lab_device.site.ansible_port }}"
         # These older names outrank the two above, and may be left from a real device's inventory.
@@ -30,3 +29,8 @@
         ansible_python_interpreter: "{{ __lab_device.site.ansible_python_interpreter }}"
       when: __lab_device.site.ansible_user is defined
       no_log: true
+
+    # Last, because the block's condition is tested anew for each task.
+    - name: Remember that the lab device runs
+      ansible.builtin.set_fact:
+        __lab_started: true
