@@ -29,5 +29,4 @@ kernel:
   hold: ["linux-rpi4*", "linux[0-9]*"]
   advice: >-
     Each branch keeps one version of linux-rpi4. Install a saved package of the series with pacman -U and
-    reboot, or flash an
-    image that has it.
+    reboot, or flash an image that has it.

@@ -36,8 +36,8 @@ def test_bad_input_on_one_host_stops_all_of_them(dietpi, tmp_path):
 
 
 def test_a_role_works_alone_under_su_which_takes_no_input(dietpi, tmp_path):
-    dietpi.sh("useradd -m edge; sed -i '1i auth sufficient pam_permit.so' /etc/pam.d/su")
-    host = host_of(dietpi, ansible_user="edge", ansible_become_method="su")
+    dietpi.sh("sed -i '1i auth sufficient pam_permit.so' /etc/pam.d/su")
+    host = host_of(dietpi, ansible_user="nobody", ansible_become_method="su")
     result = play_tasks(tmp_path, {"pi": host}, [role("kernel", kernel_series="6.6")])
     assert "pi: runs kernel 6.6.51+rpt-rpi-v8, held" in result.stdout
     assert dietpi.sh("apt-mark showhold; ls /srv/standin/synced").split()[0] == "linux-image-rpi-v8"
