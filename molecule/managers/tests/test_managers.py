@@ -5,7 +5,7 @@ import pytest
 UPGRADE = {
     "manjaro": "pacman -Sup --print-format %n",
     "ultramarine": "dnf -q repoquery --upgrades --queryformat '%{name}\\n'",
-    "microos": "zypper -n -q update --dry-run --details | sed -n 's/ .*->.*//p'",
+    "microos": "zypper -n -q list-updates | awk -F ' *[|] *' '$1 == \"v\" {print $3}'",
 }
 
 
