@@ -1,4 +1,4 @@
-"""Runs the molecule scenarios that use tiny packages."""
+"""Runs the quick molecule scenarios."""
 
 import pytest
 from support.containers import MISSING_TOOLS

@@ -1,4 +1,4 @@
-"""Runs the molecule scenarios that install real packages."""
+"""Runs the molecule scenarios that provision several containers."""
 
 import pytest
 from support.containers import MISSING_TOOLS

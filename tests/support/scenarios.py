@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-SLOW = ["debian"]
+SLOW = ["debian", "managers"]
 QUICK = sorted({path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml")} - set(SLOW))
 
 
