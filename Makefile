@@ -14,6 +14,7 @@ test: test-fast
 	pytest -n 2 --dist loadfile tests/integration
 
 test-all: test
+	@tools/setup.sh test-all
 	pytest -n 2 tests/slow
 
 test-fast: test-setup

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what is missing for "run" (the main job in the lab) or for "test" (that, and the checks).
+# Installs what is missing for a target of the Makefile: "run", "test" or "test-all".
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -9,11 +9,11 @@ aarch64) qemu="qemu-system-arm" extras="qemu-efi-aarch64 qemu-system-x86" ;;
 esac
 packages="python3-venv openssh-client mmdebstrap uidmap debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
 requirements=run
-if [ "${1:-run}" = test ]; then
-    packages="$packages $extras systemd-boot-efi fdisk zstd"
-    packages="$packages git shellcheck podman runc"
+if [ "${1:-run}" != run ]; then
+    packages="$packages git shellcheck podman runc fdisk zstd"
     requirements="run test"
 fi
+[ "${1:-run}" != test-all ] || packages="$packages $extras systemd-boot-efi"
 
 die() {
     echo "setup: $*" >&2

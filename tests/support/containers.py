@@ -120,8 +120,8 @@ class Container:
         self.name = name or f"edgelab-test-{uuid.uuid4().hex[:12]}"
         reference = image.build() if isinstance(image, Image) else image
         options = ["--detach", "--rm", f"--name={self.name}", f"--network={'host' if network else 'none'}"]
-        # It ends by itself if its owner is killed.
-        podman(*RUN, *options, "--entrypoint=sleep", reference, "3600")
+        # It ends by itself if its owner is killed, and its shell reaps orphans.
+        podman(*RUN, *options, "--entrypoint=sh", reference, "-c", "sleep 3600 & wait")
 
     def __enter__(self):
         return self

@@ -33,7 +33,7 @@ def require_run_tools(arch: Arch) -> None:
 
 async def run(*argv: str | Path, timeout: float, env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     """Run a program to its end. If it is late or we are cancelled, end it with its children."""
-    process = await asyncio.create_subprocess_exec(
+    spawn = asyncio.create_subprocess_exec(
         *("setpriv", "--pdeathsig", "TERM", *argv),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -42,12 +42,15 @@ async def run(*argv: str | Path, timeout: float, env: dict[str, str] | None = No
         env=env,
         process_group=0,
     )
+    # Cancelled while it starts a program, asyncio would kill that alone, and leave its children.
+    starting = asyncio.ensure_future(spawn)
     try:
+        process = await asyncio.shield(starting)
         output, _ = await asyncio.wait_for(process.communicate(), timeout)
     except TimeoutError:
         return subprocess.CompletedProcess(argv, -1, f"No end after {timeout:g} s.")
     finally:
-        if process.returncode is None:
+        if (process := await starting).returncode is None:
             await _end_group(process)
     return subprocess.CompletedProcess(argv, await process.wait(), output.decode(errors="replace").strip())
 
