@@ -250,7 +250,9 @@ ladder() {
 repair_rebuild_database() {
     rpm_copy_database && rpm_query --rebuilddb && [ -n "$(rpm_query -qa)" ] ||
         refuse "rpm's database is beyond rebuilding: flash the device again" || return
-    copy_aside "$ROOT$(rpm_database)" && system_rpm --rebuilddb
+    database=$ROOT$(rpm_database)
+    # The old log must not be replayed into the new database.
+    copy_aside "$database" && rm -f "$database"/*-wal "$database"/*-shm && cp "$WORK"/rpmdb/* "$database"
 }
 
 repair_remove_lock() {
