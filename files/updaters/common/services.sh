@@ -7,7 +7,7 @@ has_systemd() { [ -d /run/systemd/system ]; }
 running_services() {
     has_systemd || return 0
     systemctl list-units --type=service --state=running --no-legend --plain | awk '{ print $1 }' |
-        grep -Ev '@|^(run-|packagekit|fwupd|polkit|apt-daily|systemd-(hostname|timedate|locale|fsck|userdb)d)'
+        grep -Ev '@|^(run-|packagekit|snapperd|fwupd|polkit|apt-daily|systemd-(hostname|timedate|locale|fsck|userdb)d)'
 }
 
 services_down() {
