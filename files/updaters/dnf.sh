@@ -181,7 +181,7 @@ examine_locks() {
         '') [ ! -s "$lock" ] ;;
         *[!0-9]*) false ;;
         *) [ ! -d "/proc/$pid" ] ;;
-        esac || finding lock_stale "$lock"
+        esac || finding stale_lock "$lock"
     done
 }
 
@@ -236,7 +236,7 @@ examine_boot_entries() {
 
 ladder() {
     say rebuild_database database_damaged
-    say remove_lock lock_stale
+    say remove_lock stale_lock
     say set_history_aside metadata_damaged
     say unpack_tools tool_broken
     # Before any other run of dnf, which would hide the unfinished one in its history.
@@ -256,7 +256,7 @@ repair_rebuild_database() {
 }
 
 repair_remove_lock() {
-    for lock in $(found lock_stale); do set_aside "$lock" || return; done
+    for lock in $(found stale_lock); do set_aside "$lock" || return; done
 }
 
 repair_set_history_aside() {

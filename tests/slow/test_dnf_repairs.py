@@ -92,7 +92,7 @@ with open("{DB}/rpmdb.sqlite", "r+b") as file:
 def test_locks_and_a_history_that_would_stop_dnf(dnf):
     dnf.sh("""dnf -qy upgrade foo; cd /var/lib/dnf; rm -f history.sqlite-*; head -c 9000 /dev/zero >history.sqlite
         echo 1 >rpmdb_lock.pid; head -c 4 /dev/zero >/var/cache/dnf/metadata_lock.pid""")
-    assert codes(dnf.repaired().first) == {"lock_stale", "metadata_damaged"}
+    assert codes(dnf.repaired().first) == {"stale_lock", "metadata_damaged"}
     dnf.sh("timeout 60 dnf -qy upgrade")
 
 
