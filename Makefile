@@ -1,5 +1,5 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
-SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' .ci files molecule roles tests tools)
+SHELL_SCRIPTS = $(shell grep -rlE --exclude='*.py' --exclude='*.pyc' --exclude='*.yml' '^\#!.*[/ ](ba)?sh$$' .ci files molecule roles tests tools)
 
 .PHONY: run setup test test-all test-fast test-setup
 
