@@ -7,7 +7,7 @@ case $(uname -m) in
 aarch64) qemu="qemu-system-arm" extras="qemu-efi-aarch64 qemu-system-x86" ;;
 *) qemu="qemu-system-x86" extras="ovmf syslinux syslinux-common qemu-system-arm qemu-user-static arch-test" ;;
 esac
-packages="python3-venv openssh-client mmdebstrap uidmap debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
+packages="python3-venv openssh-client mmdebstrap uidmap mount debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
 requirements=run
 if [ "${1:-run}" != run ]; then
     packages="$packages git shellcheck podman runc fdisk zstd"

@@ -68,7 +68,7 @@ async def build_mode() -> str:
     require(BUILD_TOOLS)
     if os.geteuid() == 0:
         return "root"
-    require({"newuidmap": "uidmap"})
+    require({"newuidmap": "uidmap", "mount": "mount"})
     user = pwd.getpwuid(os.geteuid()).pw_name
     for table in (Path("/etc/subuid"), Path("/etc/subgid")):
         require_subordinate_ids(table, user, os.geteuid())
