@@ -130,3 +130,27 @@ END
         "/boot/initramfs-6.1.img is missing for 6.1",
         "/boot/loader/entries has no entry for 6.2",
     ]
+
+
+def test_stage_is_repeatable_and_exits_3_with_nothing_pending(dnf):
+    first, second = dnf.run("stage", "stage").after("digest")
+    assert first == second
+    dnf.do("publish foo-1")
+    reply = dnf.run("stage")
+    assert (reply.status, reply.stdout) == (3, "")
+
+
+def test_case_10_refuses_to_break_other_packages(dnf):
+    dnf.do("package user 1 'Requires: foo = 1'; rpm -i /srv/pool/user-1.rpm; rpm -i --replacefiles /srv/pool/foo-2.rpm")
+    reply = dnf.run("repair")
+    assert codes(reply.last) == {"package_duplicate"}
+    assert "needed by (installed) user-1" in reply.after("refused")[0]
+    assert dnf.installed() == ["bar-1", "foo-1", "foo-2", "other-1", "user-1"]
+
+
+def test_case_10_packages_installed_twice(dnf):
+    dnf.sh("rpm -i --replacefiles /srv/pool/foo-2.rpm; rpm -i --force /srv/pool/bar-1.rpm")
+    assert "foo-1-1.noarch" in dnf.repaired().first.details("package_duplicate")
+    assert dnf.installed() == ["bar-1", "foo-2", "other-1"]
+    assert dnf.sh(f"test ! -e /usr/lib/foo/only-1; cat {CODE}") == "foo 2"
+    assert dnf.sh(f"ls /var/lib/edgelab-testbed/aside/*{DB}/rpmdb.sqlite")

@@ -2,7 +2,7 @@
 
 import pytest
 from support.containers import MISSING_TOOLS, Container
-from support.dnf import DB, IMAGE, Dnf
+from support.dnf import IMAGE, Dnf
 from support.rpm import CODE, NEW, OLD, codes
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
@@ -29,14 +29,6 @@ def test_frozen_update_and_rewind_need_nothing_from_the_mirror(dnf):
         back = dnf.run("rewind", "examine").last
         assert (back.findings, back.versions) == ([], "old")
         assert (dnf.installed(), dnf.sh(files)) == (OLD, before)
-
-
-def test_stage_is_repeatable_and_exits_3_with_nothing_pending(dnf):
-    first, second = dnf.run("stage", "stage").after("digest")
-    assert first == second
-    dnf.do("publish foo-1")
-    reply = dnf.run("stage")
-    assert (reply.status, reply.stdout) == (3, "")
 
 
 def test_a_healthy_system_has_no_findings_and_is_left_unchanged(dnf):
@@ -67,22 +59,6 @@ def test_a_live_package_manager_is_left_alone(dnf):
     reply = dnf.run("repair", UPGRADE="1")
     assert (codes(reply.last), reply.after("step")) == ({"busy"}, [])
     assert dnf.fingerprint() == before
-
-
-def test_case_10_packages_installed_twice(dnf):
-    dnf.sh("rpm -i --replacefiles /srv/pool/foo-2.rpm; rpm -i --force /srv/pool/bar-1.rpm")
-    assert "foo-1-1.noarch" in dnf.repaired().first.details("package_duplicate")
-    assert dnf.installed() == ["bar-1", "foo-2", "other-1"]
-    assert dnf.sh(f"test ! -e /usr/lib/foo/only-1; cat {CODE}") == "foo 2"
-    assert dnf.sh(f"ls /var/lib/edgelab-testbed/aside/*{DB}/rpmdb.sqlite")
-
-
-def test_case_10_refuses_to_break_other_packages(dnf):
-    dnf.do("package user 1 'Requires: foo = 1'; rpm -i /srv/pool/user-1.rpm; rpm -i --replacefiles /srv/pool/foo-2.rpm")
-    reply = dnf.run("repair")
-    assert codes(reply.last) == {"package_duplicate"}
-    assert "needed by (installed) user-1" in reply.after("refused")[0]
-    assert dnf.installed() == ["bar-1", "foo-1", "foo-2", "other-1", "user-1"]
 
 
 def test_case_10_finishes_the_transaction_and_upgrades_nothing_else(dnf):

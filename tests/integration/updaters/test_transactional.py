@@ -1,32 +1,11 @@
 """The transactional updater against the real zypper and rpm, the lab's transactional-update, and imitated snapshots."""
 
-import shlex
-from pathlib import Path
-
 import pytest
 from support.containers import MISSING_TOOLS, Container
-from support.playbooks import CHECKOUT
-from support.rpm import CODE, NEW, OLD, RpmUpdater, codes, image
+from support.rpm import CODE, NEW, OLD, codes
+from support.transactional import FIRST, IMAGE, SECOND, UPDATE, Transactional
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
-
-STAND_IN = (CHECKOUT / "files/lab/guests/transactional/transactional-update").read_text()
-SNAPSHOTS = Path(__file__).with_name("snapshot_fixtures.sh").read_text()
-FIRST, SECOND = (f"/appliance/.snapshots/{number}/snapshot" for number in (1, 2))
-IMAGE = image(f"""cd /usr/local/bin
-    printf %s {shlex.quote(STAND_IN)} >transactional-update; printf %s {shlex.quote(SNAPSHOTS)} >boot; chmod +x *
-    for name in findmnt btrfs snapper mount unshare; do ln -s boot $name; done
-    offer_update {FIRST} {FIRST}/etc/zypp/repos.d
-    mkdir -p /etc/snapper/configs {FIRST}/var/lib; echo 'SUBVOLUME="/appliance"' >/etc/snapper/configs/root
-    ln -s ../../usr/lib/sysimage/rpm {FIRST}/var/lib; ln -s /var/cache /var/log {FIRST}/var
-    echo '<snapshot/>' >{FIRST}/../info.xml; echo 1 >/srv/default; boot""")
-UPDATE = "transactional-update -n dup"
-
-
-class Transactional(RpmUpdater):
-    def running(self):
-        """Reboots, and says what runs then."""
-        return self.installed(f"/appliance/.snapshots/{self.sh('boot; cat /srv/booted')}/snapshot")
 
 
 @pytest.fixture
@@ -47,13 +26,6 @@ def test_frozen_update_and_rewind_need_nothing_from_the_mirror(device):
         back = device.run("rewind", "examine").last
         assert (back.findings, back.versions, device.running()) == ([], "old", OLD)
     assert device.sh("ls /appliance/.snapshots").split() == ["1", "3"]
-
-
-def test_stage_needs_a_pending_update_and_no_pending_reboot(device):
-    device.do("publish foo-1")
-    assert device.run("stage").status == 3
-    device.do(f"publish foo-2; {UPDATE}")
-    assert "reboot the device first" in device.run("stage").after("error")[0]
 
 
 def test_a_healthy_system_has_no_findings_and_is_left_unchanged(device):
@@ -87,21 +59,6 @@ def test_case_14_a_partial_upgrade_in_the_booted_system_is_rolled_back(device):
     assert device.running() == OLD
 
 
-def test_case_14_the_package_manager_is_among_the_casualties(device):
-    device.sh(f"{UPDATE}; boot; : >/usr/bin/zypper; : >/usr/local/bin/transactional-update")
-    reply = device.run("repair")
-    assert (reply.first.findings, reply.last.findings) == ([("tool_broken", "zypper: prints nothing")], [])
-    assert device.running() == OLD
-
-
-def test_case_14_no_rollback_to_a_damaged_snapshot(device):
-    device.sh(f"{UPDATE}; boot; : >{FIRST}{CODE}; : >{SECOND}/usr/lib/sysimage/rpm/rpmdb.sqlite")
-    reply = device.run("repair")
-    assert codes(reply.last) == {"database_damaged"}
-    assert "no earlier snapshot is sound" in reply.after("refused")[0]
-    assert device.sh("cat /srv/default") == "2"
-
-
 def test_case_15_an_unfinished_snapshot_is_healthy_but_not_updated(device):
     # zypper's rpm runs scriptlets inside the snapshot.
     device.do(f"""mkdir -p {FIRST}/run; touch {FIRST}/run/hang-foo-post; setsid {UPDATE} >/dev/null 2>&1 & update=$!
@@ -116,36 +73,9 @@ def test_case_15_an_unfinished_snapshot_is_healthy_but_not_updated(device):
     assert device.running() == NEW
 
 
-def test_case_15_a_finished_snapshot_that_never_became_the_default(device):
-    device.begin_trial()
-    device.sh(f"{UPDATE}; echo 1 >/srv/default")
-    reply = device.run("repair")
-    assert (reply.first.findings, reply.first.versions) == ([], "old")
-    assert [note.code for note in reply.first.notes] == ["snapshot_unused"]
-    assert reply.last.is_sound
-    assert device.running() == NEW
-
-
 def test_damaged_files_are_reinstalled_in_a_new_snapshot(device):
     device.do(f"publish foo-1 foo-2 bar-2; : >{FIRST}{CODE}; : >{FIRST}/etc/foo.conf; echo mine >{FIRST}/etc/bar.conf")
     reply = device.run("repair")
     assert (reply.after("step"), reply.last.findings, device.running()) == (["reinstall"], [], OLD)
     contents = device.sh(f"cd /appliance; cat .{CODE} etc/foo.conf etc/bar.conf")
     assert contents.splitlines() == ["foo 1", "foo 1", "mine"]
-
-
-def test_a_rollback_for_files_must_remove_no_package(device):
-    device.do(f"""package fresh 1; {UPDATE}; boot; publish bar-2; : >{SECOND}{CODE}
-        rpm --root {SECOND} -i /srv/pool/fresh-1.rpm""")
-    assert "would remove fresh" in device.run("repair").after("refused")[0]
-    device.sh(f"rpm --root {SECOND} -e fresh")
-    assert device.run("repair").last.findings == []
-    assert device.running() == OLD
-
-
-def test_a_damaged_cache_is_set_aside(device):
-    device.sh("zypper -R /appliance -n refresh; : >/var/cache/zypp/solv/mirror/solv")
-    reply = device.run("repair")
-    assert (codes(reply.first), reply.last.findings) == ({"cache_damaged"}, [])
-    device.sh(UPDATE)
-    assert device.running() == NEW
