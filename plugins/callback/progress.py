@@ -18,6 +18,8 @@ extends_documentation_fragment:
 author: The edgelab.testbed contributors (!UNKNOWN)
 """
 
+import io
+import sys
 from typing import Any
 
 from ansible import constants, context
@@ -34,6 +36,9 @@ class CallbackModule(default.CallbackModule):
     def __init__(self) -> None:
         super().__init__()
         self._needs_recap = True
+        # In a pipe, as under CI, a long task's lines would otherwise all appear at its end.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(line_buffering=True)
         if self._display.verbosity or context.CLIARGS.get("diff"):
             return
         for hook in dir(default.CallbackModule):

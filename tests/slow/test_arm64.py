@@ -3,15 +3,15 @@
 import asyncio
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import cache, image, qemu
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import BY_NAME
-from support.lab import needs_lab
-from support.playbooks import only_run, play, valid_records
+from support.lab import BOOT_ID, Run, needs_lab, wait_until
 
 ARM64 = BY_NAME["arm64"]
-HOSTS = {"arm": {"testbed_lab": {"arch": "arm64"}, "testbed_allow_power_cut": True, "resilience_trials": 1}}
+HOSTS = {"arm": {"testbed_lab": {"arch": "arm64"}}}
 
 
 def runs_arm64_programs():
@@ -27,11 +27,17 @@ pytestmark = [
 ]
 
 
-def test_a_control_and_a_trial(tmp_path):
-    result = play(tmp_path, "resilience", HOSTS)
-    assert result.returncode == 0, result.stdout
-    records = [record for record in valid_records(only_run(tmp_path)) if record["kind"] in ("control", "trial")]
-    assert (records[0]["outcome"], records[-1]["kind"]) == ("clean", "trial")
-    assert records[-1]["outcome"] in ("clean", "needs_repair", "silent_damage")
+def test_the_guest_boots_again_after_a_cut_and_can_be_restored(tmp_path):
+    with closing(Run(tmp_path, HOSTS)) as run:
+        site = run.site("arm")
+        assert site.ssh("uname -m && systemctl is-active edge-app").stdout.split() == ["aarch64", "active"]
+        first = site.ssh(BOOT_ID).stdout
+        with site.console() as shows:
+            site.plug("turn_off")
+            site.plug("turn_on")
+            assert shows("multi-user.target")
+        wait_until(lambda: site.ssh(BOOT_ID).stdout not in ("", first))
+        site.restore()
+        assert site.ssh(BOOT_ID).stdout == first
     base = cache.cache_root() / ("base" if ARM64.is_native else "base-arm64") / image.base_key(ARM64)
     assert asyncio.run(qemu.runs_a_kernel(qemu.Hardware(ARM64, "tcg"), base / "kernel", timeout=180))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,7 +38,9 @@ def base_key(arch: Arch) -> str:
 
 def guest_key(options: LabOptions, hardware: Hardware, qemu_version: str) -> str:
     """Saved memory loads only into the QEMU, and the virtual hardware, that saved it."""
-    recipes = [RECIPES / name for name in (*SHARED_RECIPES, f"guests/{options.updater}")]
+    own = f"guests/{options.updater}"
+    borrowed = re.findall(r"/lab/(guests/\w+/[\w.]+)", (RECIPES / own / "setup.sh").read_text())
+    recipes = [RECIPES / name for name in (*SHARED_RECIPES, own, *(name for name in borrowed if own not in name))]
     wiring = hardware.command(BootFiles(Path(), Path(), ""), ssh_port=0)
     return cache_key(recipes, base_key(hardware.arch), options.update, wiring, qemu_version, SETTLE)
 

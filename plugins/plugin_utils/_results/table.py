@@ -21,7 +21,7 @@ def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
     for label, group in by_label(records).items():
         lines += ["", *_section(label, group, summary["resilience"][label])]
     lines += health.table(records)
-    lines += [printable(f"Rig failed, {fault['host']}: {fault['reason']}") for fault in summary["rig_faults"]]
+    lines += ["\n" + printable(f"Rig failed, {fault['host']}: {fault['reason']}") for fault in summary["rig_faults"]]
     return "\n".join(lines)
 
 
@@ -54,6 +54,8 @@ def notes(record: Record) -> str:
 
 def _section(label: str, records: list[Record], rates: dict[str, Any]) -> list[str]:
     rows = [record for record in records if record["kind"] in ("control", "trial")]
+    if not rows and not rates["gate"]:
+        return []
     lines = [printable(f"Resilience to power failure: {label}{_description(rows)}")]
     if rows and len(rows) <= _MOST_ROWS:
         several = len({(record["site"], record["host"]) for record in rows}) > 1

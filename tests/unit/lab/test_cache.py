@@ -35,6 +35,14 @@ def test_key_follows_the_recipes_contents_but_not_their_place(recipe, tmp_path, 
     assert (image.base_key(ARCH) != base) == (recipe == "base.sh")
 
 
+def test_key_follows_a_recipe_that_is_borrowed_from_another_guest(tmp_path, monkeypatch):
+    monkeypatch.setattr(image, "RECIPES", shutil.copytree(image.RECIPES, tmp_path / "elsewhere"))
+    (image.RECIPES / "guests/apt/setup.sh").write_text("sh /lab/guests/dnf/payload.sh")
+    before = key()
+    (image.RECIPES / "guests/dnf/payload.sh").write_text("changed")
+    assert key() != before
+
+
 def test_cache_follows_xdg_unless_it_is_relative(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
