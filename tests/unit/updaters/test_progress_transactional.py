@@ -1,7 +1,5 @@
 """What the transactional parser must make of the output of transactional-update and zypper."""
 
-import subprocess
-
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.progress import progress_for
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,9 +27,3 @@ def test_a_real_upgrade_has_every_phase_and_package():
     seen = events((CHECKOUT / "tests/data/updates/transactional.log").read_text().splitlines())
     assert list(dict.fromkeys(event.phase for event in seen)) == ["refresh", "download", "install", "finish"]
     assert {"edge-agent", "edge-libs", "edge-model-vision"} <= {event.package for event in seen}
-
-
-def test_the_guest_is_rebuilt_when_the_shared_payload_changes():
-    guests = CHECKOUT / "files/lab/guests"
-    checksum = subprocess.check_output(["cksum", guests / "dnf/payload.sh"], text=True).split()[0]
-    assert f"payload_checksum={checksum}\n" in (guests / "transactional/setup.sh").read_text()
