@@ -4,13 +4,13 @@ set -eu
 cd "$(dirname "$0")/.."
 
 case $(uname -m) in
-aarch64) qemu="qemu-system-arm" extras="qemu-efi-aarch64 qemu-system-x86" ;;
-*) qemu="qemu-system-x86" extras="ovmf syslinux syslinux-common qemu-system-arm qemu-user-static arch-test" ;;
+aarch64) qemu="qemu-system-arm" other_qemu="qemu-system-x86" extras="qemu-efi-aarch64" ;;
+*) qemu="qemu-system-x86" other_qemu="qemu-system-arm" extras="ovmf syslinux syslinux-common qemu-user-static arch-test" ;;
 esac
 packages="python3-venv openssh-client mmdebstrap uidmap mount debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
 requirements=run
 if [ "${1:-run}" != run ]; then
-    packages="$packages git shellcheck podman runc fdisk zstd"
+    packages="$packages git shellcheck podman runc fdisk zstd $other_qemu"
     requirements="run test"
 fi
 [ "${1:-run}" != test-all ] || packages="$packages $extras systemd-boot-efi"
