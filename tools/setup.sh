@@ -10,7 +10,7 @@ esac
 packages="python3-venv openssh-client mmdebstrap uidmap mount debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
 requirements=run
 if [ "${1:-run}" != run ]; then
-    packages="$packages git shellcheck podman runc fdisk zstd $other_qemu"
+    packages="$packages git shellcheck podman runc fdisk zstd gcc g++ libc6-dev cmake mbw stress-ng $other_qemu"
     requirements="run test"
 fi
 [ "${1:-run}" != test-all ] || packages="$packages $extras systemd-boot-efi"

@@ -21,6 +21,15 @@ packages:
   tmux: [tmux]
   stress_ng: [stress-ng]
 packages_if_offered: [docker-cli]
+tools:
+  botan: [botan]
+  mbw: [mbw]
+  fio: [fio]
+  fs_mark: [fsmark]
+  xz: [xz-utils]
+  kernel_source: [linux-source]
+  openssl: [openssl]
+  openssl_headers: [libssl-dev]
 automatic_updates:
   services: [apt-daily.service, apt-daily-upgrade.service]
   settings: {}

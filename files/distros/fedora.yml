@@ -21,6 +21,15 @@ packages:
   tmux: [tmux]
   stress_ng: [stress-ng]
 packages_if_offered: [docker-cli, python3-libdnf5]
+tools:
+  botan: [botan2]
+  mbw: []
+  fio: [fio]
+  fs_mark: [fs_mark]
+  xz: [xz, tar]
+  kernel_source: []
+  openssl: [openssl]
+  openssl_headers: [openssl-devel]
 automatic_updates:
   services: [dnf-makecache.service, dnf-automatic.service, dnf-automatic-install.service, dnf5-automatic.service]
   settings: {}

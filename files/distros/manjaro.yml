@@ -21,6 +21,15 @@ packages:
   tmux: [tmux]
   stress_ng: [stress-ng]
 packages_if_offered: []
+tools:
+  botan: [botan]
+  mbw: []
+  fio: [fio]
+  fs_mark: []
+  xz: [xz]
+  kernel_source: []
+  openssl: [openssl]
+  openssl_headers: [openssl]
 automatic_updates:
   services: [pamac-offline-upgrade.service]
   settings: {}

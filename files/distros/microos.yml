@@ -21,6 +21,15 @@ packages:
   tmux: [tmux]
   stress_ng: [stress-ng]
 packages_if_offered: []
+tools:
+  botan: [Botan]
+  mbw: []
+  fio: [fio]
+  fs_mark: []
+  xz: [xz, tar]
+  kernel_source: []
+  openssl: [openssl]
+  openssl_headers: [libopenssl-devel]
 automatic_updates:
   services: [transactional-update.service]
   settings: {}

@@ -21,6 +21,15 @@ packages:
   tmux: [tmux]
   stress_ng: [stress-ng]
 packages_if_offered: []
+tools:
+  botan: [botan3]
+  mbw: [mbw]
+  fio: [fio]
+  fs_mark: [fsmark]
+  xz: [xz]
+  kernel_source: [linux.src]
+  openssl: [openssl.bin]
+  openssl_headers: [openssl.dev, openssl.out]
 automatic_updates:
   services: []  # The generated module turns system.autoUpgrade off.
   settings: {}

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
-
-from ..module_utils._errors import RigError
 from ..plugin_utils import _settings
 from ..plugin_utils._provision import kernels, options
-from ..plugin_utils._provision.device import Device
 from ..plugin_utils._provision.nixos import NixosSystem
 from ..plugin_utils._provision.packaged import PackagedSystem
-from ..plugin_utils._remote import Answer, RemoteAction
+from ..plugin_utils._remote import RemoteAction
 
 
 class ActionModule(RemoteAction):
@@ -52,23 +48,4 @@ class ActionModule(RemoteAction):
 
     def _system(self, task_vars: dict[str, Any]) -> NixosSystem | PackagedSystem:
         distro, _ = self.distro(task_vars)
-        device = Device(
-            shell=self._shell_while_connected,
-            disconnect=self._disconnect,
-            tell=lambda news: self.tell(task_vars["inventory_hostname"], news),
-            check_mode=self._task.check_mode,
-            is_controller=self._connection.transport == "local",
-        )
-        return (NixosSystem if distro["updater"] == "nix" else PackagedSystem)(device, distro)
-
-    def _shell_while_connected(self, script: str) -> Answer:
-        try:
-            return self.shell(script)
-        except AnsibleConnectionFailure as error:
-            raise RigError(f"The connection was lost: {error}") from None
-
-    def _disconnect(self) -> None:
-        try:
-            self._connection.reset()
-        except AnsibleConnectionFailure as error:
-            raise RigError(str(error)) from None
+        return (NixosSystem if distro["updater"] == "nix" else PackagedSystem)(self.device(task_vars), distro)

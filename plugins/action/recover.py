@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.plugins.connection import ConnectionBase
 
-from ..module_utils._errors import EdgelabError, InputError, RigError
+from ..module_utils._errors import EdgelabError, InputError
 from ..plugin_utils import _settings
-from ..plugin_utils._recover.job import UnreachableError
+from ..plugin_utils._detached import UnreachableError
 from ..plugin_utils._recover.patient import Health, Patient
-from ..plugin_utils._remote import RemoteAction
+from ..plugin_utils._remote import RemoteAction, first_line
 from ..plugin_utils._results.records import new_record
 from ..plugin_utils._results.store import RunFolder, write_text
 from ..plugin_utils._values import flag, optional
@@ -40,16 +38,17 @@ class ActionModule(RemoteAction):
             return self._record(folder, bench, earlier["distro"], health)
         distro, patient = bench.distro or "unknown", None
         try:
+            self.notice_silence()
             self._drop_needless_become()
             data, _ = self.distro(task_vars)
             distro = data["name"]
-            patient = Patient(bench, bench.updater or data["updater"], self._lines, functools.partial(self.tell, host))
+            patient = Patient(bench, bench.updater or data["updater"], self.lines, functools.partial(self.tell, host))
             if step == "examine":
                 health = patient.examine()
             else:
-                health = patient.repair(upgrade=upgrade, reboot=reboot, reconnect=self._reconnect)
+                health = patient.repair(upgrade=upgrade, reboot=reboot, reconnect=self.reconnect)
         except (AnsibleError, UnreachableError) as error:
-            health = Health("unreachable", reason=_first_line(error))
+            health = Health("unreachable", reason=first_line(error))
         except EdgelabError as error:
             health = Health("needs a visit", reason=str(error))
         if patient:
@@ -65,24 +64,7 @@ class ActionModule(RemoteAction):
 
     def _drop_needless_become(self) -> None:
         """sudo may be missing, or among the casualties."""
-        if self._low_level_execute_command("id -u", sudoable=False)["stdout"].split()[-1:] == ["0"]:
+        if self.is_root():
             self._connection.set_become_plugin(None)
-        elif self._lines("id -u") != ["0"]:
+        elif self.lines("id -u") != ["0"]:
             raise UnreachableError("The login is not root, and does not become root. Set ansible_become: true.")
-
-    def _lines(self, script: str) -> list[str]:
-        try:
-            return self.shell(script).lines
-        except (AnsibleError, RigError) as error:
-            self._reconnect()
-            raise UnreachableError(_first_line(error)) from None
-
-    def _reconnect(self) -> None:
-        with contextlib.suppress(AnsibleError):
-            # The base class only warns that it has nothing to reset.
-            if type(self._connection).reset is not ConnectionBase.reset:
-                self._connection.reset()
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import importlib
 from pathlib import Path
@@ -18,6 +19,8 @@ from ..plugin_utils._trial import checks, control, trial
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.link import Link
 
+_PROVISION = ("edgelab.testbed.stack", "edgelab.testbed.kernel")
+
 # Each task is a fork of the process that loads this file, so the half second that this takes is spent once.
 with contextlib.suppress(ImportError):
     importlib.import_module("kasa")
@@ -31,6 +34,10 @@ class ActionModule(ControllerAction):
         variables = self.variables(task_vars, *_settings.NAMES)
         bench, design = _settings.read_bench(host, variables), _settings.read_design(variables, opened.get("seed", 0))
         _settings.require_power_cuts(bench)
+        provision = _PROVISION if task_vars.get("__study") and not bench.is_sealed else ()
+        bench = dataclasses.replace(
+            bench, prepare=(*provision, *(role for role in bench.prepare if role not in provision))
+        )
         link = Link(login_of(self._connection))
         if arguments["step"] == "check":
             for warning in _settings.misspellings(task_vars):
@@ -38,7 +45,8 @@ class ActionModule(ControllerAction):
             checks.check_bench(bench)
             if self._task.check_mode:
                 self.tell(host, checks.describe(design))
-            return {"trials": list(range(1, design.trials + 1)), "prepare": bench.prepare, "is_lab": bench.is_lab}
+            trials = list(range(1, design.trials + 1))
+            return {"trials": trials, "provision": provision, "prepare": bench.prepare, "is_lab": bench.is_lab}
         folder = RunFolder(Path(opened["testbed_run_folder"]))
         experiment = Experiment(bench, design, link, folder, functools.partial(self.tell, host))
         experiment.number = int(arguments.get("number", 0))
@@ -59,6 +67,8 @@ class ActionModule(ControllerAction):
                 reason = str(cause.get("msg") or "A role in testbed_prepare failed.")
                 experiment.write("stop", fault="device" if cause.get("is_damage") else "rig", reason=reason)
                 return {}
+            case "reset":
+                trial.run_reset(experiment)
             case "control":
                 control.run_control(experiment)
             case "restore":

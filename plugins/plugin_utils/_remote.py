@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import shlex
 from typing import Any, NamedTuple
 
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.connection import ConnectionBase
+
 from ..module_utils._errors import RigError
 from . import _distros
 from ._action import ControllerAction
+from ._detached import UnreachableError
+from ._provision.device import Device
 from ._values import one_of, optional
 
 _STARTED = "edgelab-script-started"
@@ -45,6 +51,45 @@ class RemoteAction(ControllerAction):
         override = optional(variables, "testbed_distro", one_of(_distros.names()), None)
         identity = _distros.identify(self.shell(_distros.probe()).lines)
         return _distros.detect(identity, override), identity
+
+    def lines(self, script: str) -> list[str]:
+        """For scripts that are tried again when the connection drops."""
+        try:
+            return self.shell(script).lines
+        except (AnsibleError, RigError) as error:
+            self.reconnect()
+            raise UnreachableError(first_line(error)) from None
+
+    def reconnect(self) -> None:
+        with contextlib.suppress(AnsibleError):
+            # The base class only warns that it has nothing to reset.
+            if type(self._connection).reset is not ConnectionBase.reset:
+                self._connection.reset()
+
+    def notice_silence(self) -> None:
+        """Left to itself, ssh waits for hours on a link that has gone quiet."""
+        if self._connection.transport == "ssh":
+            own = self._connection.get_option("ssh_extra_args") or ""
+            self._connection.set_option("ssh_extra_args", f"{own} -oServerAliveInterval=15 -oServerAliveCountMax=4")
+            self.reconnect()
+
+    def is_root(self) -> bool:
+        return bool(self._low_level_execute_command("id -u", sudoable=False)["stdout"].split()[-1:] == ["0"])
+
+    def device(self, task_vars: dict[str, Any]) -> Device:
+        return Device(
+            shell=self._shell_while_connected,
+            disconnect=self.reconnect,
+            tell=lambda news: self.tell(task_vars["inventory_hostname"], news),
+            check_mode=self._task.check_mode,
+            is_controller=self._connection.transport == "local",
+        )
+
+    def _shell_while_connected(self, script: str) -> Answer:
+        try:
+            return self.shell(script)
+        except AnsibleConnectionFailure as error:
+            raise RigError(f"The connection was lost: {error}") from None
 
     def _takes_input(self) -> bool:
         connection, become = self._connection, self._connection.become
@@ -85,6 +130,10 @@ class RemoteAction(ControllerAction):
             command, in_data=text.encode(errors="surrogateescape") if text else None
         )
         return Answer(result["rc"], result["stdout_lines"], result["stderr"])
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def _pieces(text: str, size: int) -> list[str]:

@@ -11,17 +11,19 @@ from ..module_utils._errors import InputError
 from ..module_utils._power.options import PowerOptions, parse_power
 from . import _distros
 from ._lab.options import parse_lab
+from ._measure import suites
 from ._updaters import script
 from ._updaters.progress import PHASES
 from ._values import flag, fraction, items, one_of, optional, refuse, seconds, text, whole, words
 
-PREFIXES = ("testbed_", "resilience_", "recover_", "kernel_", "stack_")
+PREFIXES = ("testbed_", "resilience_", "recover_", "kernel_", "stack_", "benchmark_", "pqc_")
 NAMES = (
     *("testbed_allow_power_cut", "testbed_checks", "testbed_console", "testbed_distro", "testbed_hosts"),
     *("testbed_lab", "testbed_label", "testbed_power", "testbed_prepare", "testbed_restore"),
     *("testbed_results_dir", "testbed_run", "testbed_services", "testbed_site", "testbed_updater"),
     *("kernel_hold", "kernel_series", "stack_pause_updates"),
     *("recover_reboot", "recover_upgrade"),
+    *suites.NAMES,
     *("resilience_boot_attempts", "resilience_boot_timeout", "resilience_min_clean_rate"),
     *("resilience_phase", "resilience_seed", "resilience_trials", "resilience_window"),
 )
@@ -43,6 +45,8 @@ class Bench:
     restore_command: str | None
     power: PowerOptions | None
     is_lab: bool
+    #: A built-in lab guest, which can install nothing but its update.
+    is_sealed: bool
     allows_power_cut: bool
 
     @property
@@ -85,6 +89,7 @@ def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
         restore_command=optional(variables, "testbed_restore", _restore_command, None),
         power=optional(variables, "testbed_power", _power, None),
         is_lab=is_lab,
+        is_sealed=lab_updater is not None,
         allows_power_cut=optional(variables, "testbed_allow_power_cut", flag, False),
     )
 

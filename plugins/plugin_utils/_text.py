@@ -1,9 +1,10 @@
-"""Text for a terminal."""
+"""Text for people to read."""
 
 from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
+from decimal import Decimal
 
 WIDTH = 120
 
@@ -25,3 +26,12 @@ def columns(rows: Sequence[Sequence[object]]) -> list[str]:
         first, *rest = textwrap.wrap(last, room, break_on_hyphens=False) or [""]
         lines += [(start + first).rstrip(), *(" " * len(start) + more for more in rest)]
     return lines
+
+
+def figure(value: float) -> str:
+    """Four significant digits or all those before the point, and never an exponent."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{Decimal(f'{value:.4g}'):f}"
+
+
+def listed(names: Sequence[str], separator: str = ", ", most: int = 8) -> str:
+    return separator.join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

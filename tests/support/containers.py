@@ -103,6 +103,11 @@ IMAGES = {
     "debian-13": Image("trixie"),
     "debian-12-stack": Image("bookworm", "systemd", offered=f"{_STACK} openssh-sftp-server"),
     "debian-13-stack": Image("trixie", "systemd python3 sudo", offered=f"{_STACK} docker-cli"),
+    "debian-13-tools": Image(
+        "trixie",
+        "gcc g++ make libc6-dev cmake",
+        offered="botan mbw fio fsmark linux-source openssl libssl-dev stress-ng",
+    ),
     "debian-13-managers": Image("trixie", "systemd pacman-package-manager dnf rpm createrepo-c zypper nix-bin"),
 }
 

@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-SLOW = ["debian", "managers"]
+SLOW = ["debian", "managers", "measure"]
 QUICK = sorted({path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml")} - set(SLOW))
 
 

@@ -44,6 +44,13 @@ class PackagedSystem:
             self._install(packages)
         services.run_background_container(self.device)
 
+    def tools(self, names: Sequence[str]) -> None:
+        """Installs those that the distro offers."""
+        if missing := self._missing(names):
+            self._refresh()
+            if offered := list(filter(self.manager.versions, missing)):
+                self._install(offered)
+
     def kernel(self, options: KernelOptions) -> None:
         series, patterns = options.series, self.distro["kernel"]["hold"]
         if series and not in_series(kernels.running(self.device), series):

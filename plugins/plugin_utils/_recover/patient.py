@@ -8,13 +8,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._detached import PATIENCE_SECONDS, Detached, Shell, UnreachableError, patiently
 from .._settings import Bench
+from .._trial.device import LONG_SECONDS
 from .._updaters import script
 from .._updaters.lines import Examination, Finding, abridged, after, read_examinations
-from .job import PATIENCE_SECONDS, Shell, UnreachableError, patiently, run_detached
 
 # Sound systems can lack these. The table still names them.
 _OPTIONAL_PROBES = ("kernel_log", "services", "boot_entry")
+# In memory: a reboot ends the job, and should end the claim to it too.
+_JOB = "/run/edgelab-testbed-repair"
 _BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 
 
@@ -52,7 +55,7 @@ class Patient:
         try:
             flag = "1" * upgrade
             text = self._script("repair", wanted + running, UPGRADE=flag, RETRY_FAILED=flag)
-            lines, log = run_detached(self.shell, text, self._show_step)
+            _, lines, log = Detached(self.shell, _JOB).run(text, LONG_SECONDS, self._show_steps)
             self.log += [*lines, *log]
             before = _judged(read_examinations(lines)[0])
             health.repairs, health.set_aside = after("step", lines), after("aside", lines)
@@ -122,8 +125,8 @@ class Patient:
         }
         return script.assemble(self.updater, settings, call)
 
-    def _show_step(self, line: str) -> None:
-        for step in after("step", [line]):
+    def _show_steps(self, lines: list[str]) -> None:
+        for step in after("step", lines):
             self.tell(f"repairing: {step}")
 
 

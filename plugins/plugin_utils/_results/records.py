@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import uuid
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 SCHEMA = 1
 #: The outcomes that count towards a rate, best first.
@@ -12,6 +14,7 @@ COUNTED = ("clean", "needs_repair", "silent_damage", "broken", "lost")
 EXCLUDED = ("missed", "rig_error")
 
 Record = dict[str, Any]
+K = TypeVar("K", bound=Hashable)
 
 
 def now() -> str:
@@ -25,3 +28,10 @@ def new_record(kind: str, run: str, site: str, host: str, **fields: Any) -> Reco
 
 def is_counted(record: Record) -> bool:
     return record["kind"] == "trial" and record["outcome"] in COUNTED
+
+
+def grouped(records: Iterable[Record], key: Callable[[Record], K]) -> dict[K, list[Record]]:
+    groups: dict[K, list[Record]] = defaultdict(list)
+    for record in records:
+        groups[key(record)].append(record)
+    return groups

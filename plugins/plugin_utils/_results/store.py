@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 from urllib.parse import quote
 
 from ...module_utils._errors import InputError, RigError
@@ -53,6 +53,11 @@ class RunFolder:
 
     def logs(self, host: str) -> Path:
         return self.path / "logs" / _file_name(host)
+
+    def log(self, host: str, name: str) -> IO[str]:
+        with _writing(self.logs(host)):
+            self.logs(host).mkdir(parents=True, exist_ok=True)
+            return (self.logs(host) / f"{name}.log").open("a", encoding="utf-8", errors="backslashreplace")
 
     def append(self, records: Iterable[Record]) -> None:
         """On disk when this returns. A record that is already there is not written again."""

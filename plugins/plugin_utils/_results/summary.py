@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from . import health
-from .records import COUNTED, EXCLUDED, SCHEMA, Record, is_counted
+from . import fairness, health, measurements
+from .records import COUNTED, EXCLUDED, SCHEMA, Record, grouped, is_counted
 from .stats import wilson_interval
 
-K = TypeVar("K", bound=Hashable)
 #: A rate holds for one value of each.
 _CONDITIONS = ("update", "window", "phases", "prepare", "restore")
-
-
-def grouped(records: Iterable[Record], key: Callable[[Record], K]) -> dict[K, list[Record]]:
-    groups: dict[K, list[Record]] = defaultdict(list)
-    for record in records:
-        groups[key(record)].append(record)
-    return groups
 
 
 def by_label(records: Iterable[Record]) -> dict[str, list[Record]]:
@@ -33,6 +25,7 @@ def by_label(records: Iterable[Record]) -> dict[str, list[Record]]:
 def summarise(records: Sequence[Record]) -> dict[str, Any]:
     resilience = {label: _rates(group) for label, group in by_label(records).items()}
     faults = [fault for device in _devices(records) if (fault := _rig_fault(device))]
+    faults += measurements.rig_faults(records)
     gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
     devices = health.counts(records)
     gates.append(sum(devices.values()) == devices["healthy"] + devices["repaired"])
@@ -43,6 +36,8 @@ def summarise(records: Sequence[Record]) -> dict[str, Any]:
         "rig_faults": faults,
         "resilience": resilience,
         "health": devices if any(devices.values()) else {},
+        "measurements": measurements.totals(records),
+        "warnings": fairness.warnings([record for record in measurements.of(records) if record["value"]]),
     }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._text import columns, printable
-from . import health
+from . import health, measurements
 from .records import COUNTED, EXCLUDED, Record, is_counted
 from .summary import by_label
 
@@ -17,7 +17,7 @@ _MOST_ROWS = 30
 
 
 def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
-    lines: list[str] = []
+    lines = measurements.table(records, summary)
     for label, group in by_label(records).items():
         lines += ["", *_section(label, group, summary["resilience"][label])]
     lines += health.table(records)

@@ -49,7 +49,7 @@ def _identify(experiment: Experiment, recovery: Recovery) -> str:
         "distro": distro["name"],
         "label": bench.label or distro["name"],
         "updater": book.updater,
-        "system": {"os": identity.os_name, "kernel": identity.kernel, "virtual": identity.virtual},
+        "system": identity.system,
         "plug": {"model": plug.model, "firmware": plug.firmware},
     }
     experiment.save()

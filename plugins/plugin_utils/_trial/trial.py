@@ -22,6 +22,14 @@ class BeyondRewindError(EdgelabError):
     """The device's own damage ends its trials. That is a result, not a fault of the rig."""
 
 
+def run_reset(experiment: Experiment) -> None:
+    """Before the control, for a device that has been worked on since it started."""
+    if experiment.bench.restore_command:
+        experiment.show("restoring the starting state")
+        with experiment.recovery() as recovery:
+            restore(experiment, recovery)
+
+
 def run_restore(experiment: Experiment) -> None:
     _require_rewindable(experiment)
     experiment.tell("restoring the starting state")

@@ -1,0 +1,38 @@
+---
+- name: Select the devices
+  hosts: all:localhost
+  gather_facts: false
+  roles:
+    - edgelab.testbed.run
+
+- name: Check the input before any device is touched
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  any_errors_fatal: true
+  vars:
+    __study: true
+  tasks:
+    - name: Check every part's input and open the run
+      ansible.builtin.import_role:
+        name: edgelab.testbed.study
+        tasks_from: check
+
+- name: Provision, measure, and cut the power  # noqa: run-once[play]
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  strategy: free
+  vars:
+    __study: true
+    __stack_with_kernel: true
+  roles:
+    - role: edgelab.testbed.study
+      when: not ansible_check_mode
+
+- name: Report
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  tasks:
+    - name: Close the run
+      ansible.builtin.import_role:
+        name: edgelab.testbed.run
+        tasks_from: close

@@ -1,0 +1,92 @@
+"""Runs the system benchmarks or the post-quantum tests on a device."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ..module_utils._errors import EdgelabError
+from ..module_utils._power.controller import exit_with_controller
+from ..plugin_utils import _settings
+from ..plugin_utils._detached import UnreachableError
+from ..plugin_utils._measure.job import NoFigureError
+from ..plugin_utils._measure.ledger import Ledger
+from ..plugin_utils._measure.session import Session
+from ..plugin_utils._measure.suites import Suite, read_suite
+from ..plugin_utils._measure.workshop import Workshop
+from ..plugin_utils._provision.packaged import PackagedSystem
+from ..plugin_utils._remote import RemoteAction, first_line
+from ..plugin_utils._results.store import RunFolder
+
+
+class ActionModule(RemoteAction):
+    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        exit_with_controller()
+        host, arguments = str(task_vars["inventory_hostname"]), self._task.args
+        variables = self.variables(task_vars, *_settings.NAMES)
+        bench, suite = _settings.read_bench(host, variables), read_suite(arguments["suite"], variables)
+        if arguments["step"] == "check":
+            for warning in _settings.misspellings(task_vars):
+                self._display.warning(warning)
+            if self._task.check_mode:
+                titles = ", ".join(job.title for job in suite.jobs if not job.excuse)
+                self.tell(host, f"would measure, with the {suite.profile} profile: {titles}")
+            else:
+                suite.download()
+            return {"is_lab": bench.is_lab}
+        folder = RunFolder(Path(arguments["run"]["testbed_run_folder"]))
+        ledger = Ledger(folder, bench, suite)
+        match arguments["step"]:
+            case "plan":
+                ledger.plan()
+            case "stop":
+                ledger.abandon(str(arguments["cause"].get("msg") or "The device could not be started."))
+            case _:
+                try:
+                    self._measure(task_vars, bench, suite, folder, ledger)
+                except (AnsibleError, EdgelabError, NoFigureError) as error:
+                    ledger.abandon(first_line(error))
+        return {"ansible_facts": {"testbed_records": folder.records_of(bench.site, host)}}
+
+    def _measure(
+        self, task_vars: dict[str, Any], bench: _settings.Bench, suite: Suite, folder: RunFolder, ledger: Ledger
+    ) -> None:
+        # Only installing a tool needs root.
+        become = self._connection.become
+        self._connection.set_become_plugin(None)
+        self.notice_silence()
+        distro, identity = self.distro(task_vars)
+        ledger.common |= {"distro": distro["name"], "label": bench.label or distro["name"], "system": identity.system}
+        tell = functools.partial(self.tell, bench.host)
+        with folder.log(bench.host, suite.name) as log:
+            workshop = Workshop(self.lines, self._put, log, tell)
+            supply = functools.partial(self._supply, task_vars, distro, workshop, become)
+            Session(suite, workshop, ledger, bench.power, supply, tell).run()
+
+    def _supply(
+        self, task_vars: dict[str, Any], distro: Mapping[str, Any], workshop: Workshop, become: object, needs: list[str]
+    ) -> None:
+        """What stays missing is reported with each metric that it costs."""
+        packages = [name for need in needs for name in (distro["packages"] | distro["tools"])[need]]
+        device = self.device(task_vars)
+        try:
+            if distro["updater"] == "nix":
+                workshop.call("fetching tools from nixpkgs", ["from_nixpkgs", *packages])
+            elif packages:
+                self._connection.set_become_plugin(None if self.is_root() else become)
+                PackagedSystem(device, distro).tools(packages)
+        except (AnsibleError, EdgelabError, NoFigureError) as error:
+            device.tell(f"cannot install {', '.join(packages)}: {first_line(error)}")
+        finally:
+            self._connection.set_become_plugin(None)
+
+    def _put(self, file: Path, path: str) -> None:
+        try:
+            self._connection.put_file(str(file), path)
+        except AnsibleError as error:
+            self.reconnect()
+            raise UnreachableError(f"{file.name} could not be sent: {first_line(error)}") from None

@@ -1,0 +1,79 @@
+"""Source archives, fetched once by the controller, so that no device needs the internet."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import http.client
+import os
+import shutil
+import subprocess
+import urllib.request
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...module_utils._errors import InputError, RigError
+from .._lab.cache import cache_root
+
+
+@contextmanager
+def downloads() -> Iterator[Path]:
+    """The folder, for this process alone: every device's check asks for the same files at once."""
+    folder = cache_root() / "downloads"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / ".lock").open("w")
+    except OSError as error:
+        raise RigError(f"Downloads cannot be kept ({error}). Set XDG_CACHE_HOME to another folder.") from None
+    with lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield folder
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def verified(path: Path, sha256: str) -> Path:
+    if (found := _checksum(path)) != sha256:
+        raise InputError(f"{path} has the SHA-256 {found}, and should have {sha256}. Remove it, and run this again.")
+    return path
+
+
+def fetch(path: Path, sha256: str, urls: Sequence[str]) -> Path:
+    """A file that is already there is only verified."""
+    if path.exists():
+        return verified(path, sha256)
+    partial, failures = path.with_name(f".{path.name}"), []
+    for url in urls:
+        try:
+            with urllib.request.urlopen(url, timeout=60) as response, partial.open("wb") as file:
+                shutil.copyfileobj(response, file)
+            if _checksum(partial) == sha256:
+                return partial.rename(path)
+            failures.append(f"{url} has another SHA-256 than {sha256}")
+        except (OSError, http.client.HTTPException) as error:
+            failures.append(f"{url}: {error}")
+        finally:
+            partial.unlink(missing_ok=True)
+    raise RigError(f"The controller cannot download {'; '.join(failures)}. Fetch it elsewhere, and save it as {path}.")
+
+
+def tool(*command: str | Path, cwd: Path) -> subprocess.CompletedProcess[str]:
+    """Runs git or cargo, which must ask no questions. One that is missing or hangs has simply failed."""
+    try:
+        return subprocess.run(
+            command,
+            cwd=cwd,
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=1800,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 1, "", str(error))

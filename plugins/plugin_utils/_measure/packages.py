@@ -1,0 +1,75 @@
+"""The second engine: the distro's own packages, with the thesis's arguments."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+
+from .job import Figures, Job, Metric, NoFigureError, Output
+from .thesis import CIPHERS, TESTS
+
+_NUMBER = r"(\d+(?:\.\d+)?)"
+_FIO = (
+    "fio --name=test --ioengine=io_uring --force_async=4 --iodepth=64 --direct=1 --bs=4k --numjobs=1 --time_based "
+    "--disable_lat=1 --disable_clat=1 --disable_slat=1 --disk_util=0 --output-format=json"
+)
+_BOOT = Metric("boot", "Boot time", "s", "lower")
+
+
+def jobs(is_quick: bool) -> list[Job]:
+    return [_job(test.metric, is_quick) for test in TESTS]
+
+
+def boot_job() -> Job:
+    def read(output: Output) -> Figures:
+        return Figures({_BOOT: [output.number(r"^(\d+)$") / 1e6]})
+
+    return Job(_BOOT.name, (_BOOT,), "systemd", "systemd", ("boot_time",), read, repeats=False)
+
+
+def _job(metric: Metric, is_quick: bool) -> Job:
+    def packaged(command: str, read: Callable[[Output], float], mebibytes: int = 1) -> Job:
+        tool = command.split()[0]
+        call = ("packaged", *command.split())
+        return Job(metric.name, (metric,), "packages", tool, call, _one(metric, read), (tool,), (), mebibytes)
+
+    match metric.name:
+        case name if name in CIPHERS:
+            pattern = rf"^{re.escape(name)} encrypt buffer size \d+ bytes: {_NUMBER} MiB/sec"
+            return packaged(f"botan speed --verbose --msec={300 if is_quick else 15000} {name}", _finder(pattern))
+        case "Copy128MiB" | "Copy128MiB-FixedSize":
+            command = f"mbw -q -n{10 if is_quick else 100} -t{2 if 'Fixed' in metric.name else 0} 128"
+            return packaged(command, _finder(rf"^AVG\s.*Copy: {_NUMBER} MiB/s"))
+        case "DiskSeqRead" | "DiskSeqWrite":
+            # Phoronix calls the same quantity MB/s.
+            metric, way = metric._replace(unit="MiB/s"), metric.name.removeprefix("DiskSeq").lower()
+            length = "--size=64m --runtime=1" if is_quick else "--size=1g --runtime=60 --ramp_time=5 --startdelay=20"
+            return packaged(f"{_FIO} --rw={way} {length}", lambda output: _fio(output, way), 80 if is_quick else 1100)
+        case "1000 files-1MB":
+            # Phoronix runs twenty loops, and scores only the first.
+            files = 100 if is_quick else 1000
+            command = f"fs_mark -d files -L 1 -s 1048576 -n {files}"
+            return packaged(command, _finder(rf"Files/sec.*\n\s*\d+\s+\d+\s+\d+\s+{_NUMBER}"), files + 50)
+        case "Unpack Kernel":
+            call, read = ("unpack_kernel", "Documentation" * is_quick), _one(metric, lambda output: output.seconds)
+            needs = ("xz", "kernel_source")
+            return Job(metric.name, (metric,), "packages", "tar", call, read, needs, (), 150 if is_quick else 2200)
+    excuse = "no distro packages its tool; benchmark_engine: phoronix measures it"
+    return Job(metric.name, (metric,), "packages", "", excuse=excuse)
+
+
+def _one(metric: Metric, read: Callable[[Output], float]) -> Callable[[Output], Figures]:
+    return lambda output: Figures({metric: [read(output)]})
+
+
+def _finder(pattern: str) -> Callable[[Output], float]:
+    return lambda output: output.number(pattern)
+
+
+def _fio(output: Output, way: str) -> float:
+    """Its notes come before the JSON."""
+    try:
+        return float(json.loads(output.text[output.text.index("{") :])["jobs"][0][way]["bw_bytes"]) / 2**20
+    except (ValueError, LookupError):
+        raise NoFigureError(f"it printed no figure: {output.last_words}") from None

@@ -1,0 +1,129 @@
+"""Runs a suite's jobs on one device, and records each as it ends."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._power.options import PowerOptions
+from .._results.stats import is_noisy
+from . import conditions
+from .energy import Draw, metering
+from .job import Job, Metric, NoFigureError, Output, Setup
+from .ledger import Ledger
+from .suites import Suite
+from .workshop import Workshop
+
+
+@dataclass
+class _Series:
+    samples: dict[Metric, list[float]] = field(default_factory=lambda: defaultdict(list))
+    outputs: list[Output] = field(default_factory=list)
+    draws: list[Draw] = field(default_factory=list)
+    version: str | None = None
+
+
+@dataclass
+class Session:
+    suite: Suite
+    workshop: Workshop
+    ledger: Ledger
+    power: PowerOptions | None
+    #: Gets the device the tools for these needs, as far as it can.
+    supply: Callable[[list[str]], None]
+    tell: Callable[[str], None]
+    _device: dict[str, Any] = field(default_factory=dict)
+    #: Why each step that has run failed, or None.
+    _setups: dict[Setup, str | None] = field(default_factory=dict)
+
+    def run(self) -> None:
+        with self.workshop.opened(self.suite.folder):
+            excuses = self._excuses()
+            needs = dict.fromkeys(need for job in self.suite.jobs if job.title not in excuses for need in job.needs)
+            if missing := self.workshop.call("looking for tools", ["survey", *needs]).facts.get("missing"):
+                self.supply(missing)
+            self._device = conditions.of_device(self.workshop.call("reading the conditions", ["conditions"]))
+            for number, job in enumerate(self.suite.jobs, 1):
+                self._measure(job, f"{self.suite.name} {number}/{len(self.suite.jobs)}", excuses.get(job.title))
+
+    def _excuses(self) -> dict[str, str]:
+        free = int(self.workshop.call("checking free space", ["conditions"]).fact("free_mib") or 0)
+        excuses = {job.title: job.excuse for job in self.suite.jobs if job.excuse}
+        for job in self.suite.jobs:
+            if job.mebibytes > free:
+                way_on = "Make room" + ", or set benchmark_dir" * (self.suite.name == "benchmark")
+                excuses[job.title] = f"it needs {job.mebibytes} MiB of disk, and {free} are free. {way_on}"
+                self.tell(f"leaving out {job.title}: {excuses[job.title]}")
+        return excuses
+
+    def _measure(self, job: Job, place: str, reason: str | None) -> None:
+        series = _Series()
+        if not reason:
+            try:
+                for setup in job.setups:
+                    self._set_up(setup, place)
+                self.tell(f"{place}: {job.title}")
+                self._sample(job, series)
+            except NoFigureError as error:
+                reason = str(error)
+                self.tell(f"{place}: {job.title} failed: {reason}")
+        last = series.outputs[-1] if series.outputs else Output("", {})
+        shared = {
+            "tool": {"name": job.tool, "version": series.version or last.fact("version")},
+            "arguments": last.fact("arguments"),
+            "conditions": self._device | conditions.of_samples(series.outputs),
+        }
+        self.ledger.write(job, {metric: series.samples[metric] for metric in job.metrics}, reason=reason, **shared)
+        self._write_energy(job, series, shared)
+
+    def _set_up(self, setup: Setup, place: str) -> None:
+        if setup not in self._setups:
+            self.tell(f"{place}: {setup.title}")
+            files = setup.files()
+            for file in files:
+                self.workshop.send(file)
+            function, *arguments = setup.call
+            try:
+                self.workshop.call(
+                    setup.title, [function, *(file.name for file in files[: setup.takes_file]), *arguments]
+                )
+                self._setups[setup] = None
+            except NoFigureError as error:
+                self._setups[setup] = str(error)
+        if failure := self._setups[setup]:
+            raise NoFigureError(failure)
+
+    def _sample(self, job: Job, series: _Series) -> None:
+        least, most = self.suite.samples if job.repeats else (1, 1)
+        while len(series.outputs) < least or (
+            len(series.outputs) < most and any(is_noisy(series.samples[metric]) for metric in job.metrics)
+        ):
+            with metering(self.power if job.metrics[0].category != "boot" else None) as draw:
+                output = self.workshop.call(job.title, job.call, tethered=job.is_loaded)
+            figures = job.read(output)
+            _require_real([sample for metric in job.metrics for sample in figures.samples[metric]])
+            for metric in job.metrics:
+                series.samples[metric] += figures.samples[metric]
+            series.outputs.append(output)
+            series.draws.append(draw)
+            series.version = figures.version
+
+    def _write_energy(self, job: Job, series: _Series, shared: dict[str, Any]) -> None:
+        metered = [(draw, output) for draw, output in zip(series.draws, series.outputs, strict=True) if draw.watts]
+        faults = [draw.fault or "the meter read 0 W" for draw in series.draws if draw.fault or draw.watts == 0]
+        if not metered and not faults:
+            return
+        joules = [(draw.watts or 0) * output.seconds for draw, output in metered]
+        if metered:
+            shared = shared | {"watts": round(sum(joules) / sum(output.seconds for _, output in metered), 3)}
+            shared["plug"] = metered[0][0].plug
+        metric = Metric("energy", f"{job.title} energy", "J", "lower")
+        self.ledger.write(job, {metric: joules}, reason=faults[0] if faults else None, **shared)
+
+
+def _require_real(samples: Sequence[float]) -> None:
+    if not all(0 < sample < math.inf for sample in samples):
+        raise NoFigureError(f"it reported {min(samples):g}, which no working run gives")

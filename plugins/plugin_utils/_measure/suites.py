@@ -1,0 +1,61 @@
+"""Turns the variables of `benchmark` and `pqc` into the jobs to run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .._values import items, one_of, optional, refuse
+from . import packages, phoronix, pqc
+from .job import Job, select
+
+NAMES = ("benchmark_dir", "benchmark_engine", "benchmark_profile", "benchmark_select", "pqc_profile", "pqc_select")
+#: The least and the most samples of a metric.
+_SAMPLES = {"thesis": (3, 10), "quick": (2, 3)}
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    profile: str
+    jobs: list[Job]
+    #: On the device; None for the login's home.
+    folder: str | None
+
+    @property
+    def samples(self) -> tuple[int, int]:
+        return _SAMPLES[self.profile]
+
+    @property
+    def size(self) -> int:
+        return sum(len(job.metrics) for job in self.jobs)
+
+    def download(self) -> None:
+        for setup in dict.fromkeys(setup for job in self.jobs for setup in job.setups):
+            setup.files()
+
+
+def read_suite(name: str, variables: Mapping[str, object]) -> Suite:
+    profile = optional(variables, f"{name}_profile", one_of(list(_SAMPLES)), "thesis")
+    is_quick, variable = profile == "quick", f"{name}_select"
+    words: list[str] = optional(variables, variable, _selection, [])
+    if name == "pqc":
+        return Suite(name, profile, pqc.with_liboqs(select(pqc.jobs(is_quick), variable, words)), None)
+    engines = {"phoronix": phoronix.jobs, "packages": packages.jobs}
+    engine = optional(variables, "benchmark_engine", one_of(list(engines)), "packages" if is_quick else "phoronix")
+    jobs = select([*engines[engine](is_quick), packages.boot_job()], variable, words)
+    return Suite(name, profile, jobs, optional(variables, "benchmark_dir", _folder, None))
+
+
+def _selection(name: str, value: object) -> list[str]:
+    """Some names hold a space, so only commas part them."""
+    parts = value.strip("[] ").split(",") if isinstance(value, str) else items(name, value)
+    return [word for part in parts if (word := part.strip("'\" "))]
+
+
+def _folder(name: str, value: object) -> str:
+    # Phoronix and the makefiles that it runs quote no paths.
+    if not re.fullmatch(r"/[\w./+-]*", str(value)):
+        refuse(name, value, "an absolute path on the device with no spaces or quotes, such as /mnt/data")
+    return str(value)

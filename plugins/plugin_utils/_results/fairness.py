@@ -1,0 +1,83 @@
+"""Warns of what can make measurements mislead."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from .._text import listed
+from .records import Record
+
+#: Each condition that should be equal, as a warning names it.
+CONDITIONS = {
+    "cpu": "CPU",
+    "cores": "cores",
+    "max_mhz": "CPU frequency (MHz)",
+    "governor": "governor",
+    "emulated": "emulation",
+    "page_size": "page size",
+    "storage": "storage device",
+    "filesystem": "filesystem",
+    "kernel": "kernel",
+    "libc": "libc",
+    "compiler": "compiler",
+}
+_DEGREES_APART = 10
+
+
+def warnings(measured: Sequence[Record]) -> list[str]:
+    """Takes measurements that have a value. Devices are compared if they share a metric."""
+    devices: dict[tuple[str, str, str | None], set[tuple[str, str, str]]] = defaultdict(set)
+    for record in measured:
+        devices[_metric(record)].add((record["site"], record["host"], record["label"]))
+    compared = [record for record in measured if len(devices[_metric(record)]) > 1]
+    found = [
+        _flagged(measured, "emulated", "Measured under emulation, which says nothing of real hardware"),
+        _flagged(measured, "throttled", "Throttled while measured, so cool it or mend its supply, and measure again"),
+    ]
+    for key, name in CONDITIONS.items():
+        found.append(_differing(compared, name, lambda record, key=key: _conditions(record).get(key)))  # type: ignore[misc]
+    found += [_differing(compared, "profile", lambda record: record.get("profile")), _heat(compared)]
+    tools: dict[str, list[Record]] = defaultdict(list)
+    for record in compared:
+        tools[record.get("tool", {}).get("name")].append(record)
+    for tool, records in tools.items():
+        found.append(
+            _differing(records, f"the version of {tool}", lambda record: record.get("tool", {}).get("version"))
+        )
+    return [warning for warning in found if warning]
+
+
+def _metric(record: Record) -> tuple[str, str, str | None]:
+    return record["category"], record["metric"], record.get("engine")
+
+
+def _conditions(record: Record) -> dict[str, object]:
+    return record.get("conditions") or {}
+
+
+def _flagged(records: Iterable[Record], key: str, lead: str) -> str | None:
+    hosts = sorted({record["host"] for record in records if _conditions(record).get(key)})
+    return f"{lead}: {listed(hosts)}." if hosts else None
+
+
+def _differing(records: Iterable[Record], name: str, value_of: Callable[[Record], object]) -> str | None:
+    hosts: dict[str, set[str]] = defaultdict(set)
+    for record in records:
+        if (value := value_of(record)) is not None:
+            hosts[("yes" if value else "no") if isinstance(value, bool) else str(value)].add(record["host"])
+    if len(hosts) < 2:
+        return None
+    parts = [f"{value} ({listed(sorted(names))})" for value, names in sorted(hosts.items())]
+    return f"Compared devices differ in {name}: {listed(parts, '; ')}."
+
+
+def _heat(records: Iterable[Record]) -> str | None:
+    peaks: dict[str, float] = {}
+    for record in records:
+        if isinstance(celsius := _conditions(record).get("celsius"), int | float):
+            peaks[record["host"]] = max(celsius, peaks.get(record["host"], celsius))
+    if not peaks or max(peaks.values()) - min(peaks.values()) <= _DEGREES_APART:
+        return None
+    cool, hot = min(peaks, key=peaks.__getitem__), max(peaks, key=peaks.__getitem__)
+    return f"Compared devices differ in temperature: {peaks[cool]:.0f} °C ({cool}); {peaks[hot]:.0f} °C ({hot})."

@@ -1,0 +1,23 @@
+---
+- name: Measure the device
+  when: not ansible_check_mode
+  block:
+    - name: Start the lab device
+      ansible.builtin.include_role:
+        name: edgelab.testbed.lab
+      when: __measure_checked.is_lab
+
+    - name: Take the measurements
+      edgelab.testbed.measure:
+        suite: "{{ __measure_suite }}"
+        step: measure
+        run: "{{ __run_opened }}"
+      become: true
+
+  rescue:
+    - name: Record why this device stopped
+      edgelab.testbed.measure:
+        suite: "{{ __measure_suite }}"
+        step: stop
+        run: "{{ __run_opened }}"
+        cause: "{{ ansible_failed_result }}"

@@ -1,0 +1,31 @@
+---
+# Consent comes first, and the run opens last: a refusal leaves nothing behind.
+- name: Check the bench and the experiment
+  edgelab.testbed.trial:
+    step: check
+  become: true
+
+- name: Check the input for provisioning
+  edgelab.testbed.provision:
+    step: check
+
+- name: Check the input for the measurements
+  ansible.builtin.include_role:
+    name: edgelab.testbed.measure
+    tasks_from: check
+  loop: [benchmark, pqc]
+  loop_control:
+    loop_var: __measure_suite
+
+- name: Open the run, and plan the trials
+  ansible.builtin.import_role:
+    name: edgelab.testbed.resilience
+    tasks_from: check
+
+- name: Plan the measurements
+  ansible.builtin.include_role:
+    name: edgelab.testbed.measure
+    tasks_from: plan
+  loop: [benchmark, pqc]
+  loop_control:
+    loop_var: __measure_suite

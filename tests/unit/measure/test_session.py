@@ -1,0 +1,175 @@
+"""A session on this machine's own shell, with a scripted mbw, so that noise and faults can be planted."""
+
+import io
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
+from ansible_collections.edgelab.testbed.plugins.plugin_utils import _detached, _settings
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.ledger import Ledger
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.session import Session
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.suites import read_suite
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.workshop import Workshop
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.closing import close_run
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.store import RunFolder
+from support.playbooks import valid_records
+from support.plugs import EmulatedPlug
+
+MBW = """#!/bin/sh
+[ "$1" != --version ] || { echo 9.9; exit; }
+step=$(head -n 1 "$HOME/steps"); sed -i 1d "$HOME/steps"
+copy() { printf 'AVG\\tMethod: MEMCPY\\tElapsed: 0.1\\tMiB: 128.00000\\tCopy: %s MiB/s\\n' "$1"; }
+eval "$step"
+"""
+
+
+class Rig:
+    def __init__(self, tmp_path):
+        self.home, self.sys, self.folder = tmp_path / "a home", tmp_path / "sys", RunFolder.create(tmp_path, "run")
+        self.plant("a home/bin/mbw", MBW).chmod(0o755)
+        self.drops, self.calls, self.asked = set(), 0, []
+
+    def plant(self, name, text):
+        path = self.home.parent / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def shell(self, script):
+        env = {"HOME": str(self.home), "SYS": str(self.sys), "PATH": f"{self.home}/bin:{os.environ['PATH']}"}
+        done = subprocess.run(["sh", "-c", script], env=env, capture_output=True, text=True, timeout=60, check=False)
+        self.calls += 1
+        if self.calls in self.drops:
+            raise _detached.UnreachableError("dropped")
+        return done.stdout.splitlines()
+
+    def run(self, *steps, select="Copy128MiB", mebibytes=1, **variables):
+        self.plant("a home/steps", "".join(f"{step}\n" for step in steps))
+        suite = read_suite("benchmark", {"benchmark_engine": "packages", "benchmark_select": select, **variables})
+        suite = replace(suite, jobs=[replace(job, mebibytes=mebibytes) for job in suite.jobs])
+        bench = _settings.read_bench("pi", variables)
+        self.ledger = Ledger(self.folder, bench, suite)
+        self.ledger.plan()
+        workshop = Workshop(self.shell, shutil.copy, io.StringIO(), print)
+        Session(suite, workshop, self.ledger, bench.power, self.asked.extend, print).run()
+        assert not (self.home / "edgelab-testbed-work").exists()
+        return valid_records(self.folder.path)[1:]
+
+
+@pytest.fixture
+def rig(tmp_path):
+    return Rig(tmp_path)
+
+
+def copies(*values):
+    return [f"copy {value}" for value in values]
+
+
+def test_a_steady_figure_is_the_mean_of_three_with_its_tool_and_arguments(rig):
+    (record,) = rig.run(*copies(100, 101, 102, 999))
+    assert (record["value"], record["samples"], record["noisy"]) == (101, [100, 101, 102], False)
+    assert (record["tool"], record["arguments"]) == ({"name": "mbw", "version": "9.9"}, "mbw -q -n100 -t0 128")
+    assert record["conditions"]["kernel"] == os.uname().release
+    assert record["conditions"]["page_size"] == os.sysconf("SC_PAGE_SIZE")
+    assert record["conditions"]["throttled"] is None
+
+
+@pytest.mark.parametrize(
+    ("values", "taken", "noisy"), [([96, 104, 100, 100, 100], 4, False), ([50, 150] * 6, 10, True)]
+)
+def test_noise_is_repeated_up_to_a_limit_and_then_flagged(rig, values, taken, noisy):
+    (record,) = rig.run(*copies(*values))
+    assert (record["samples"], record["noisy"]) == (values[:taken], noisy)
+
+
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [
+        ("echo 'no memory' >&2; exit 3", "mbw failed with status 3: no memory"),
+        ("echo hello", "it printed no figure: hello"),
+        ("copy 0.0", "it reported 0"),
+    ],
+)
+def test_a_failure_has_its_reason_and_no_value_and_costs_no_other_metric(rig, step, reason):
+    first, second = rig.run(step, *copies(7, 7, 7), select="Copy128MiB,copy128mib-fixedsize")
+    assert (first["value"], first["samples"], second["value"]) == (None, [], 7)
+    assert reason in first["reason"]
+    summary, text = close_run(rig.folder)
+    assert (summary["status"], summary["measurements"]["pi"]["measured"]) == ("passed", 1)
+    assert reason in text
+
+
+def test_too_little_space_is_found_before_anything_runs_and_a_run_with_no_figure_fails(rig):
+    (record,) = rig.run(*copies(1), mebibytes=2**50)
+    assert "benchmark_dir" in record["reason"]
+    assert (rig.home / "steps").read_text() == "copy 1\n"
+    assert close_run(rig.folder)[0]["status"] == "rig_failed"
+
+
+def test_a_folder_that_is_not_there_is_refused(rig):
+    with pytest.raises(InputError, match="cannot write to /no/such"):
+        rig.run(benchmark_dir="/no/such")
+
+
+def test_dropped_connections_and_a_killed_sample_lose_nothing(rig, monkeypatch):
+    monkeypatch.setattr(_detached, "_PAUSE_SECONDS", 0)
+    rig.drops = set(range(2, 99, 3))
+    (record,) = rig.run("kill -TERM 0", *copies(*[5] * 9))
+    assert record["samples"] == [5, 5, 5]
+
+
+def test_a_device_that_stays_silent_keeps_what_it_has_measured(rig, monkeypatch):
+    monkeypatch.setattr(_detached, "PATIENCE_SECONDS", 0)
+    answer = rig.shell
+
+    def shell(script):
+        if "-t2" in script.rpartition("main packaged")[2]:
+            raise _detached.UnreachableError("No route to host")
+        return answer(script)
+
+    rig.shell = shell
+    with pytest.raises(_detached.UnreachableError):
+        rig.run(*copies(5, 5, 5), select="Copy128MiB,Copy128MiB-FixedSize")
+    assert "after 1 of 2" in close_run(rig.folder)[0]["rig_faults"][0]["reason"]
+    rig.ledger.abandon("No route to host")
+    records = valid_records(rig.folder.path)[1:]
+    assert [(record["value"], record["reason"]) for record in records] == [(5, None), (None, "No route to host")]
+    assert close_run(rig.folder)[0]["status"] == "rig_failed"
+
+
+@pytest.mark.parametrize(("bits", "throttled"), [("50005", True), ("50000", False), ("0", False)])
+def test_a_pi_is_throttled_only_by_what_holds_now(rig, bits, throttled):
+    for name, text in {
+        "scaling_max_freq": 1800000,
+        "scaling_cur_freq": 1500000,
+        "scaling_governor": "ondemand",
+    }.items():
+        rig.plant(f"sys/devices/system/cpu/cpu0/cpufreq/{name}", f"{text}\n")
+    rig.plant("sys/class/thermal/thermal_zone0/temp", "81300\n")
+    rig.plant("sys/devices/platform/soc/soc:firmware/get_throttled", f"{bits}\n")
+    rig.plant("sys/firmware/devicetree/base/model", "Raspberry Pi 4 Model B\0")
+    (record,) = rig.run(*copies(5, 5, 5))
+    wanted = {"max_mhz": 1800, "mhz": 1500, "governor": "ondemand", "celsius": 81.3, "cpu": "Raspberry Pi 4 Model B"}
+    assert (wanted | {"throttled": throttled}).items() <= record["conditions"].items()
+    assert ("Throttled" in close_run(rig.folder)[1]) == throttled
+
+
+def test_energy_is_the_meters_power_over_the_tools_own_time(rig):
+    with EmulatedPlug() as plug:
+        plug.outlets[0].watts = 4.0
+        _, energy = rig.run(*["sleep 0.25; copy 5"] * 2, testbed_power=plug.options, benchmark_profile="quick")
+        assert plug.switched == []
+    assert (energy["metric"], energy["unit"], energy["watts"]) == ("Copy128MiB energy", "J", 4)
+    assert energy["value"] >= 1
+    assert "emulated plug" in close_run(rig.folder)[1]
+
+
+def test_a_plug_that_fails_costs_only_the_energy(rig):
+    with EmulatedPlug("klap2") as plug:
+        power = plug.options | {"password": "wrong"}
+        figure, energy = rig.run(*copies(5, 5), testbed_power=power, benchmark_profile="quick")
+    assert (figure["value"], energy["value"]) == (5, None)
+    assert "password" in energy["reason"]
