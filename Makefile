@@ -11,7 +11,7 @@ setup:
 
 test: test-fast
 	ansible-lint
-	pytest -n 2 --dist loadfile tests/integration
+	pytest -n 2 --dist loadfile --no-loadscope-reorder tests/integration
 
 test-all: test
 	@tools/setup.sh test-all

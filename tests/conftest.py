@@ -2,13 +2,21 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.shared import PHORONIX
+
+# Started last, these would leave the other core idle for minutes.
+LONGEST = ("test_installed.py", "test_measure.py", "test_arm64.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """In CI a test that cannot run is a failure."""
+    """In CI a test that cannot run is a failure, unless it lacks files that the project may not carry."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and str(PHORONIX) not in report.longrepr[-1]:
         report.outcome = "failed"
         report.longrepr = f"Could not run, which CI does not allow: {report.longrepr[-1]}"
     return report

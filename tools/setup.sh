@@ -8,9 +8,12 @@ aarch64) qemu="qemu-system-arm" other_qemu="qemu-system-x86" extras="qemu-efi-aa
 *) qemu="qemu-system-x86" other_qemu="qemu-system-arm" extras="ovmf syslinux syslinux-common qemu-user-static arch-test" ;;
 esac
 packages="python3-venv openssh-client mmdebstrap uidmap mount debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
+# Ubuntu has Chromium only as a snap, under another name.
+browser=chromium
+! grep -qs '^ID=ubuntu' /etc/os-release || browser=chromium-browser
 requirements=run
 if [ "${1:-run}" != run ]; then
-    packages="$packages git shellcheck podman runc fdisk zstd gcc g++ libc6-dev cmake mbw stress-ng $other_qemu"
+    packages="$packages git shellcheck podman runc fdisk zstd gcc g++ libc6-dev cmake mbw stress-ng $browser $other_qemu"
     requirements="run test"
 fi
 [ "${1:-run}" != test-all ] || packages="$packages $extras systemd-boot-efi"

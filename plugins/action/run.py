@@ -11,6 +11,7 @@ from ansible import context
 from ..module_utils._errors import InputError
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._results.closing import close_run
+from ..plugin_utils._results.report import require_plotting
 from ..plugin_utils._results.store import RunFolder
 from ..plugin_utils._values import optional, text
 
@@ -31,6 +32,7 @@ class ActionModule(ControllerAction):
                 return self._close()
 
     def _select(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        require_plotting()
         devices = set(self._task.args["matching"]) & set(task_vars["ansible_play_hosts_all"])
         if not devices:
             within = f" within --limit {task_vars['ansible_limit']}" if "ansible_limit" in task_vars else ""

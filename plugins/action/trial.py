@@ -51,16 +51,16 @@ class ActionModule(ControllerAction):
         experiment = Experiment(bench, design, link, folder, functools.partial(self.tell, host))
         experiment.number = int(arguments.get("number", 0))
         try:
-            result = self._step(arguments["step"], experiment)
+            result = self._step(arguments["step"], experiment, task_vars)
         except EdgelabError as error:
             result = {"failed": True, "msg": str(error), "is_damage": isinstance(error, trial.BeyondRewindError)}
         return result | {"ansible_facts": {"testbed_records": experiment.records}}
 
-    def _step(self, step: str, experiment: Experiment) -> dict[str, Any]:
+    def _step(self, step: str, experiment: Experiment, task_vars: dict[str, Any]) -> dict[str, Any]:
         result: dict[str, Any] = {"changed": True}
         match step:
             case "plan":
-                checks.write_plan(experiment)
+                checks.write_plan(experiment, task_vars.get("ansible_inventory_sources", ()))
                 return {}
             case "stop":
                 cause = self._task.args["cause"]

@@ -27,6 +27,8 @@ from ansible.plugins.callback import default
 
 from ..plugin_utils._text import printable
 
+_ABOUT_THE_RUN = ("edgelab.testbed.run", "edgelab.testbed.report")
+
 
 class CallbackModule(default.CallbackModule):
     CALLBACK_VERSION = 2.0
@@ -47,7 +49,7 @@ class CallbackModule(default.CallbackModule):
 
     def _brief_runner_on_ok(self, result: Any) -> None:
         action = result.task.resolved_action or ""
-        self._needs_recap &= action != "edgelab.testbed.run"
+        self._needs_recap &= action not in _ABOUT_THE_RUN
         if action == "ansible.builtin.debug":
             for item in result.result.get("results") or [result.result]:
                 self._clean_results(item, result.task.action)
@@ -65,7 +67,7 @@ class CallbackModule(default.CallbackModule):
         failures = [item for item in returned.get("results") or [] if isinstance(item, dict) and item.get("failed")]
         for failure in failures or [returned]:
             said = " ".join(str(failure[key]) for key in ("msg", "stderr", "censored") if failure.get(key))
-            if result.task.resolved_action == "edgelab.testbed.run":
+            if result.task.resolved_action in _ABOUT_THE_RUN:
                 self._needs_recap = False
                 self._display.display(printable(said), color=constants.COLOR_ERROR)
             else:

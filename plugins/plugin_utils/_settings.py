@@ -16,13 +16,13 @@ from ._updaters import script
 from ._updaters.progress import PHASES
 from ._values import flag, fraction, items, one_of, optional, refuse, seconds, text, whole, words
 
-PREFIXES = ("testbed_", "resilience_", "recover_", "kernel_", "stack_", "benchmark_", "pqc_")
+PREFIXES = ("testbed_", "resilience_", "recover_", "kernel_", "stack_", "benchmark_", "pqc_", "report_")
 NAMES = (
     *("testbed_allow_power_cut", "testbed_checks", "testbed_console", "testbed_distro", "testbed_hosts"),
     *("testbed_lab", "testbed_label", "testbed_power", "testbed_prepare", "testbed_restore"),
     *("testbed_results_dir", "testbed_run", "testbed_services", "testbed_site", "testbed_updater"),
     *("kernel_hold", "kernel_series", "stack_pause_updates"),
-    *("recover_reboot", "recover_upgrade"),
+    *("recover_reboot", "recover_upgrade", "report_dir", "report_inputs"),
     *suites.NAMES,
     *("resilience_boot_attempts", "resilience_boot_timeout", "resilience_min_clean_rate"),
     *("resilience_phase", "resilience_seed", "resilience_trials", "resilience_window"),
@@ -138,6 +138,9 @@ def _window(name: str, value: object) -> tuple[float, float]:
     ends = words(name, value)
     if len(ends) != 2:
         refuse(name, value, "two fractions of the update's duration, such as [0.3, 0.6]")
+    # One point may lie after the update's end, so that a cut in the phase settle can be repeated.
+    if ends[0] == ends[1] and re.fullmatch(r"\d+\.\d+", ends[0]):
+        return float(ends[0]), float(ends[0])
     start, end = (fraction(f"An end of {name}", item) for item in ends)
     if start > end:
         refuse(name, value, f"[{end}, {start}]: the start comes first")

@@ -73,6 +73,12 @@ def words(name: str, value: object) -> tuple[str, ...]:
     return items(name, value)
 
 
+def phrases(name: str, value: object) -> list[str]:
+    """A list of texts that may hold spaces, which may also be written as `a,b` or `[a, b]`."""
+    parts = value.strip("[] ").split(",") if isinstance(value, str) else items(name, value)
+    return [phrase for part in parts if (phrase := part.strip("'\" "))]
+
+
 def one_of(choices: Sequence[str]) -> Callable[[str, object], str]:
     def read(name: str, value: object) -> str:
         if value not in choices:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .._values import items, one_of, optional, refuse
+from .._values import one_of, optional, phrases, refuse
 from . import packages, phoronix, pqc
 from .job import Job, select
 
@@ -39,19 +39,13 @@ class Suite:
 def read_suite(name: str, variables: Mapping[str, object]) -> Suite:
     profile = optional(variables, f"{name}_profile", one_of(list(_SAMPLES)), "thesis")
     is_quick, variable = profile == "quick", f"{name}_select"
-    words: list[str] = optional(variables, variable, _selection, [])
+    words: list[str] = optional(variables, variable, phrases, [])
     if name == "pqc":
         return Suite(name, profile, pqc.with_liboqs(select(pqc.jobs(is_quick), variable, words)), None)
     engines = {"phoronix": phoronix.jobs, "packages": packages.jobs}
     engine = optional(variables, "benchmark_engine", one_of(list(engines)), "packages" if is_quick else "phoronix")
     jobs = select([*engines[engine](is_quick), packages.boot_job()], variable, words)
     return Suite(name, profile, jobs, optional(variables, "benchmark_dir", _folder, None))
-
-
-def _selection(name: str, value: object) -> list[str]:
-    """Some names hold a space, so only commas part them."""
-    parts = value.strip("[] ").split(",") if isinstance(value, str) else items(name, value)
-    return [word for part in parts if (word := part.strip("'\" "))]
 
 
 def _folder(name: str, value: object) -> str:

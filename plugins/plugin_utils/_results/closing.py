@@ -1,26 +1,22 @@
-"""Everything that a run's folder derives from its records."""
+"""Ends a run: its facts, its report, and the text that the user sees last."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from . import health, measurements
+from .readers import record_file
+from .readers.evidence import Evidence
 from .records import grouped
-from .spreadsheet import to_csv
-from .store import RunFolder, write_json, write_text
-from .summary import summarise
+from .report import write_report
+from .store import RunFolder
 from .table import closing_table
 
 
 def close_run(folder: RunFolder) -> tuple[dict[str, Any], str]:
-    """Writes the facts and the summary. Returns the summary, and the text that ends the run."""
-    records = folder.records()
-    for host, own in grouped(records, lambda record: record["host"]).items():
+    """Returns the summary and the text."""
+    evidence = Evidence()
+    record_file.read(folder.records_file, evidence)
+    for host, own in grouped(folder.records(), lambda record: record["host"]).items():
         folder.write_facts(host, own)
-    summary = summarise(records)
-    write_json(folder.path / "summary.json", summary)
-    if summary["health"]:
-        write_text(folder.path / "health.csv", to_csv(health.csv_rows(records)))
-    if summary["measurements"]:
-        write_text(folder.path / "measurements.csv", to_csv(measurements.csv_rows(records)))
-    return summary, f"{closing_table(records, summary)}\n\nResults: {folder.path}"
+    summary = write_report(evidence, folder.path)
+    return summary, f"{closing_table(evidence.records, summary)}\n\nReport: {folder.path / 'report.html'}"

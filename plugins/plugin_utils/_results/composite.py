@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -47,13 +46,24 @@ class _WithoutEntities(ElementTree.TreeBuilder):
 
 def read_composite(content: bytes | str) -> list[Entry]:
     """Raises ValueError."""
+    results = _root(content).iterfind("Result")
+    return [_entry(result, entry) for result in results for entry in result.iterfind("Data/Entry")]
+
+
+def read_systems(content: bytes) -> dict[str, str]:
+    """Each system's description of its hardware and software."""
+    systems = _root(content).iterfind("System")
+    return {_text(it, "Identifier"): f"{_text(it, 'Hardware')}, {_text(it, 'Software')}" for it in systems}
+
+
+def _root(content: bytes | str) -> ElementTree.Element:
     try:
         root = ElementTree.fromstring(content, ElementTree.XMLParser(target=_WithoutEntities()))
     except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(f"it is not well-formed XML: {error}") from None
     if root.tag != "PhoronixTestSuite":
         raise ValueError(f"its root is {root.tag}, and not PhoronixTestSuite")
-    return [_entry(result, entry) for result in root.iterfind("Result") for entry in result.iterfind("Data/Entry")]
+    return root
 
 
 def _entry(result: ElementTree.Element, entry: ElementTree.Element) -> Entry:
@@ -75,7 +85,7 @@ def _text(element: ElementTree.Element, name: str) -> str:
 
 def _number(text: str) -> float | None:
     try:
-        return float(text) if 0 < float(text) < math.inf else None
+        return float(text) if 1e-100 < float(text) < 1e100 else None
     except ValueError:
         return None
 

@@ -27,10 +27,14 @@ _DEGREES_APART = 10
 
 def warnings(measured: Sequence[Record]) -> list[str]:
     """Takes measurements that have a value. Devices are compared if they share a metric."""
-    devices: dict[tuple[str, str, str | None], set[tuple[str, str, str]]] = defaultdict(set)
+    devices: dict[tuple[str, str], set[tuple[str, str, str]]] = defaultdict(set)
     for record in measured:
         devices[_metric(record)].add((record["site"], record["host"], record["label"]))
-    compared = [record for record in measured if len(devices[_metric(record)]) > 1]
+    shared = [record for record in measured if len(devices[_metric(record)]) > 1]
+    # The reader keeps equal values as one object, so this leaves a few records for each device.
+    compared = list(
+        {(r["host"], r.get("profile"), id(r.get("conditions")), id(r.get("tool"))): r for r in shared}.values()
+    )
     found = [
         _flagged(measured, "emulated", "Measured under emulation, which says nothing of real hardware"),
         _flagged(measured, "throttled", "Throttled while measured, so cool it or mend its supply, and measure again"),
@@ -45,11 +49,20 @@ def warnings(measured: Sequence[Record]) -> list[str]:
         found.append(
             _differing(records, f"the version of {tool}", lambda record: record.get("tool", {}).get("version"))
         )
+    if {None, "packages"} <= (engines := {record.get("engine") for record in shared}) and "phoronix" not in engines:
+        found.append(
+            "Figures of no stated engine are compared with those of the engine packages. "
+            "If they came from Phoronix, as the thesis's did, say so in a column engine."
+        )
     return [warning for warning in found if warning]
 
 
-def _metric(record: Record) -> tuple[str, str, str | None]:
-    return record["category"], record["metric"], record.get("engine")
+def word(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def _metric(record: Record) -> tuple[str, str]:
+    return record["category"], record["metric"]
 
 
 def _conditions(record: Record) -> dict[str, object]:
@@ -65,7 +78,7 @@ def _differing(records: Iterable[Record], name: str, value_of: Callable[[Record]
     hosts: dict[str, set[str]] = defaultdict(set)
     for record in records:
         if (value := value_of(record)) is not None:
-            hosts[("yes" if value else "no") if isinstance(value, bool) else str(value)].add(record["host"])
+            hosts[word(value)].add(record["host"])
     if len(hosts) < 2:
         return None
     parts = [f"{value} ({listed(sorted(names))})" for value, names in sorted(hosts.items())]

@@ -24,7 +24,7 @@ def counts(records: Iterable[Record]) -> dict[str, int]:
 
 
 def table(records: Sequence[Record]) -> list[str]:
-    rows = [(record["host"], record["distro"], record["status"], _details(record)) for record in latest(records)]
+    rows = [(record["host"], record["distro"], record["status"], details(record)) for record in latest(records)]
     total = ", ".join(f"{count} {status}" for status, count in counts(records).items() if count)
     return ["", *columns([("Host", "Distro", "Status", "Details"), *rows]), "", f"Devices: {total}"] if rows else []
 
@@ -38,7 +38,7 @@ def csv_rows(records: Iterable[Record]) -> list[Sequence[object]]:
     return [_COLUMNS, *([cell(record.get(name)) for name in _COLUMNS] for record in latest(records))]
 
 
-def _details(record: Record) -> str:
+def details(record: Record) -> str:
     parts = [
         ("", record["reason"]),
         ("Found ", _brief(record["findings"])),

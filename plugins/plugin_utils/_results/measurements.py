@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from .._text import columns, figure, printable
@@ -23,11 +23,9 @@ def of(records: Iterable[Record]) -> list[Record]:
 def totals(records: Iterable[Record]) -> dict[str, dict[str, Any]]:
     return {
         label: {
-            "measured": sum(record["value"] is not None for record in own),
+            "measured": sum(bool(record["value"]) for record in own),
             "noisy": sum(bool(record.get("noisy")) for record in own),
-            "not_measured": {
-                record["metric"]: record.get("reason") or "no reason is known" for record in own if not record["value"]
-            },
+            "not_measured": {record["metric"]: why_not(record) for record in own if not record["value"]},
             "emulated": any(map(is_emulated, own)),
         }
         for label, own in sorted(grouped(of(records), lambda record: record["label"]).items())
@@ -54,15 +52,22 @@ def rig_faults(records: Iterable[Record]) -> list[dict[str, str]]:
     return faults
 
 
-def notes(record: Record) -> str:
+def why_not(record: Record) -> str:
+    return record.get("reason") or "no reason is known"
+
+
+def flags(record: Record) -> list[str]:
     words = ["noisy"] * bool(record.get("noisy")) + ["throttled"] * bool(record.get("conditions", {}).get("throttled"))
     words += ["emulated"] * (is_emulated(record) and record["value"] is not None)
-    words += [f"{figure(record['watts'])} W"] if record.get("watts") else []
-    words += ["emulated plug"] * ("emulated" in str(record.get("plug", "")).lower())
-    return "; ".join(filter(None, [*words, record.get("reason")]))
+    return words + ["emulated plug"] * ("plug" in record and "emulated" in str(record["plug"]).lower())
 
 
-def table(records: Iterable[Record], summary: dict[str, Any]) -> list[str]:
+def notes(record: Record) -> str:
+    watts = [f"{figure(record['watts'])} W"] if record.get("watts") else []
+    return "; ".join(filter(None, [*watts, *flags(record), record.get("reason")]))
+
+
+def table(records: Iterable[Record]) -> list[str]:
     lines: list[str] = []
     devices = grouped(of(records), lambda record: (record["site"], record["host"]))
     for (_, host), own in devices.items():
@@ -75,7 +80,7 @@ def table(records: Iterable[Record], summary: dict[str, Any]) -> list[str]:
             lines += ["", *columns([("Category", "Metric", "Value", "Samples", "Notes"), *map(_row, shown)]), ""]
         measured = sum(record["value"] is not None for record in own)
         lines.append(f"Measured {measured} of {len(own)}; {sum(bool(record.get('noisy')) for record in own)} noisy")
-    return lines + [line for warning in summary["warnings"] for line in ("", printable(f"Warning: {warning}"))]
+    return lines
 
 
 def _row(record: Record) -> tuple[str, ...]:
@@ -85,9 +90,9 @@ def _row(record: Record) -> tuple[str, ...]:
     return record["category"], record["metric"], value, spread, notes(record)
 
 
-def csv_rows(records: Iterable[Record]) -> list[Sequence[object]]:
-    rest = ("samples", "noisy", "reason", "tool", "tool_version", "arguments", *_CONDITIONS)
-    return [(*_FIELDS, *rest), *map(_cells, of(records))]
+def csv_rows(records: Iterable[Record]) -> Iterator[Sequence[object]]:
+    yield *_FIELDS, "samples", "noisy", "reason", "tool", "tool_version", "arguments", *_CONDITIONS, "record_id"
+    yield from map(_cells, of(records))
 
 
 def _cells(record: Record) -> list[object]:
@@ -97,4 +102,5 @@ def _cells(record: Record) -> list[object]:
         " ".join(map(str, record["samples"])),
         *(record.get("noisy"), record.get("reason"), tool.get("name"), tool.get("version"), record.get("arguments")),
         *map(conditions.get, _CONDITIONS),
+        record["id"],
     ]

@@ -1,4 +1,4 @@
-"""summary.json: rates, the gate and the run's status, computed from records and nothing else."""
+"""summary.json: rates, scores, the answer and the run's status, computed from records and nothing else."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from . import fairness, health, measurements
+from .answer import answer, caveats
+from .comparison import compare
 from .records import COUNTED, EXCLUDED, SCHEMA, Record, grouped, is_counted
+from .scores import score
 from .stats import wilson_interval
 
 #: A rate holds for one value of each.
@@ -15,21 +18,23 @@ _CONDITIONS = ("update", "window", "phases", "prepare", "restore")
 
 
 def by_label(records: Iterable[Record]) -> dict[str, list[Record]]:
-    """The records of the power-cut experiments. A device's label is the one that its last record has."""
+    """The records of the power-cut experiments. A plan is written before the device's label is known."""
     labels: dict[str, list[Record]] = defaultdict(list)
     for device in _devices(records):
-        labels[device[-1]["label"]] += device
+        for record in device:
+            labels[(device[-1] if record["kind"] == "plan" else record)["label"]].append(record)
     return dict(sorted(labels.items()))
 
 
-def summarise(records: Sequence[Record]) -> dict[str, Any]:
-    resilience = {label: _rates(group) for label, group in by_label(records).items()}
+def summarise(records: Sequence[Record], warnings: Sequence[str] = ()) -> dict[str, Any]:
+    labels, measured = by_label(records), measurements.of(records)
+    resilience, board = {label: _rates(group) for label, group in labels.items()}, score(measured)
     faults = [fault for device in _devices(records) if (fault := _rig_fault(device))]
     faults += measurements.rig_faults(records)
     gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
     devices = health.counts(records)
     gates.append(sum(devices.values()) == devices["healthy"] + devices["repaired"])
-    return {
+    summary = {
         "schema": SCHEMA,
         "status": "rig_failed" if faults else "passed" if all(gates) else "gate_failed",
         "runs": sorted({record["run"] for record in records}),
@@ -37,8 +42,12 @@ def summarise(records: Sequence[Record]) -> dict[str, Any]:
         "resilience": resilience,
         "health": devices if any(devices.values()) else {},
         "measurements": measurements.totals(records),
-        "warnings": fairness.warnings([record for record in measurements.of(records) if record["value"]]),
+        "comparisons": compare(labels),
+        "scores": board.scores,
+        "left_out": board.left_out,
+        "warnings": [*warnings, *fairness.warnings([record for record in measured if record["value"]])],
     }
+    return summary | {"answer": answer(summary), "caveats": list(caveats(summary))}
 
 
 def _devices(records: Iterable[Record]) -> Iterable[list[Record]]:
@@ -51,7 +60,7 @@ def _rates(records: list[Record]) -> dict[str, Any]:
     outcomes = Counter(record["outcome"] for record in records if record["kind"] == "trial")
     rate = outcomes["clean"] / len(counted) if counted else None
     limits = [record["min_clean_rate"] for record in records if record.get("min_clean_rate") is not None]
-    conditions = [record.get("conditions", {}) for record in counted]
+    conditions = {id(record.get("conditions")): record.get("conditions", {}) for record in counted}.values()
     return {
         "trials": len(counted),
         "outcomes": {name: outcomes[name] for name in COUNTED + EXCLUDED},
@@ -59,9 +68,7 @@ def _rates(records: list[Record]) -> dict[str, Any]:
         "clean_interval": list(wilson_interval(outcomes["clean"], len(counted))) if counted else None,
         "gate": {"min_clean_rate": max(limits), "passed": rate is not None and rate >= max(limits)} if limits else None,
         "phases_cut": dict(Counter(record["cut"]["phase"] or "unknown" for record in counted)),
-        "touches_boot": any(known)
-        if (known := [c["touches_boot"] for c in conditions if "touches_boot" in c])
-        else None,
+        "touches_boot": max({each.get("touches_boot") for each in conditions} - {None}, default=None),
         "mixed_conditions": [name for name in _CONDITIONS if len({str(each.get(name)) for each in conditions}) > 1],
         "virtual": any(record.get("system", {}).get("virtual") for record in records),
     }

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from ...module_utils._errors import InputError
 from ...module_utils._power.supply import Supply
 from .._settings import Bench, Design
@@ -25,11 +28,14 @@ def describe(design: Design) -> str:
     return f"would run one control, then cut the power in {design.trials} trials, {where}"
 
 
-def write_plan(experiment: Experiment) -> None:
+def write_plan(experiment: Experiment, sources: Sequence[str]) -> None:
     """The plan lets the summary tell a finished run from one that broke off."""
     if any(record["kind"] == "plan" for record in experiment.records):
         raise InputError(
             f"The run {experiment.folder.name} already has this host's trials. Give testbed_run a new name."
         )
-    design = experiment.design
-    experiment.write("plan", trials=design.trials, seed=design.seed, min_clean_rate=design.min_clean_rate)
+    design, here = experiment.design, f"{Path.cwd()}/"
+    inventory = [str(source).removeprefix(here) for source in sources]
+    experiment.write(
+        "plan", trials=design.trials, seed=design.seed, min_clean_rate=design.min_clean_rate, inventory=inventory
+    )

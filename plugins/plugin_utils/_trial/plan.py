@@ -7,7 +7,7 @@ import random
 from ...module_utils._errors import InputError
 from .._settings import Design
 from .._updaters.progress import PHASES
-from .timeline import Timeline
+from .timeline import SETTLE_SECONDS, Timeline
 
 
 def draw_cuts(timeline: Timeline, design: Design) -> list[float]:
@@ -22,7 +22,8 @@ def draw_cuts(timeline: Timeline, design: Design) -> list[float]:
     for index, (start, end) in enumerate(spans):
         parts = len(range(index, design.trials, len(spans)))
         cuts += [start + (end - start) * (part + draw()) / parts for part in range(parts)]
-    return sorted(cuts, key=lambda _: draw())
+    last = 1 + SETTLE_SECONDS / timeline.duration
+    return [min(cut, last) for cut in sorted(cuts, key=lambda _: draw())]
 
 
 def _phase_span(timeline: Timeline, phase: str) -> tuple[float, float]:

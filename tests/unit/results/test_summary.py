@@ -1,20 +1,10 @@
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.records import new_record
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.stats import wilson_interval
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.store import RunFolder
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.summary import summarise
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.table import closing_table
 from support.playbooks import CHECKOUT, valid_records
-
-
-def record(kind, host="pi", **fields):
-    return new_record(kind, "run", "site", host, distro="debian", label="image", **fields)
-
-
-def trial(number, outcome, **fields):
-    cut = {"planned": 0.4, "actual": 0.4, "phase": "install", "package": "libc6"}
-    rest = {"boot": {"attempts": 1, "seconds": 9}, "downtime": 12, "services": "full", "findings": [], "repairs": []}
-    return record("trial", **({"trial": number, "updater": "apt", "outcome": outcome, "cut": cut} | rest | fields))
+from support.records import record, trial
 
 
 @pytest.mark.parametrize(

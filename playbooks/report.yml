@@ -1,0 +1,9 @@
+---
+# Any host will do, since none is reached. With localhost alone, --limit would skip the play.
+- name: Rebuild the report
+  hosts: localhost:all
+  gather_facts: false
+  tasks:
+    - name: Write the report  # noqa: run-once[task]
+      edgelab.testbed.report:
+      run_once: true

@@ -1,0 +1,138 @@
+"""The answer in plain words, from the summary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._text import listed
+from .comparison import MOST
+from .scores import ALL
+
+Summary = Mapping[str, Any]
+# The noise at which a measurement is accepted.
+_TIE = 0.02
+
+
+def answer(summary: Summary) -> list[str]:
+    found = [*_fixes(summary), *_resilience(summary), *_speed(summary), *_health(summary)]
+    return found or ["There are no results: no power cut was counted, and nothing was measured."]
+
+
+def caveats(summary: Summary) -> Iterator[str]:
+    """What limits the answer."""
+    labels = summary["resilience"]
+    if faults := summary["rig_faults"]:
+        yield f"The results are incomplete: the rig failed for {listed([fault['host'] for fault in faults])}."
+    if failed := [label for label, rates in labels.items() if rates["gate"] and not rates["gate"]["passed"]]:
+        yield f"The gate on the clean rate failed for {listed(failed)}."
+    if virtual := [label for label, rates in labels.items() if rates["virtual"]]:
+        yield f"The power was cut on virtual devices, not on hardware: {listed(virtual)}."
+    if differing := dict.fromkeys(name for pair in summary["comparisons"] for name in pair["differing_conditions"]):
+        yield f"Compared trials differ in their conditions ({', '.join(differing)}), which may explain a difference."
+    if mixed := [f"{label} ({', '.join(it)})" for label, rates in labels.items() if (it := rates["mixed_conditions"])]:
+        yield f"These rates pool trials with different conditions: {listed(mixed, '; ')}."
+    if len(labels) > MOST:
+        yield f"Only the {MOST} best labels are tested against each other."
+    if emulated := [label for label, totals in summary["measurements"].items() if totals["emulated"]]:
+        yield f"Speed was measured under emulation, which says nothing of real hardware: {listed(emulated)}."
+    if summary["left_out"]:
+        yield "Systems are scored only on the metrics that they share, and some were left out."
+    if count := len(summary["warnings"]):
+        yield f"Read the {'warning' if count == 1 else f'{count} warnings'} before you decide."
+
+
+def verdict(pair: Summary) -> str:
+    one, two = (f"run {side['name']}" if pair["runs_of"] else side["name"] for side in pair["sides"])
+    if pair["verdict"] == "real":
+        better, worse = (two, one) if pair["difference"] > 0 else (one, two)
+        return f"The difference is real ({p_value(pair['p'])}): {better} did better than {worse}."
+    if pair["verdict"] == "alike":
+        return f"The rates of {one} and {two} are alike: within 10 points of each other."
+    advice = f" About {pair['trials_needed']:,} of each would show a difference of this size."
+    return f"There are too few trials to tell {one} from {two}.{advice if pair['trials_needed'] else ''}"
+
+
+def p_value(chance: float) -> str:
+    return "p < 0.001" if chance < 0.001 else f"p = {chance:.3f}"
+
+
+def percent(rate: float) -> str:
+    """A rate that is not perfect must not look it."""
+    return f"{rate:.0%}" if rate in (0, 1) or 0.01 <= rate <= 0.99 else f"{min(max(rate, 0.001), 0.999):.1%}"
+
+
+def ranked(summary: Summary) -> list[str]:
+    """The labels that have trials, by the rate that each is sure to reach."""
+    labels = {label: rates for label, rates in summary["resilience"].items() if rates["trials"]}
+    return sorted(labels, key=lambda label: (-labels[label]["clean_interval"][0], -labels[label]["clean_rate"]))
+
+
+def _fixes(summary: Summary) -> Iterator[str]:
+    """Each label's last run, against the one before it."""
+    for label, pair in {pair["runs_of"]: pair for pair in summary["comparisons"] if pair["runs_of"]}.items():
+        before, after = (f"{side['clean']:,} of {side['trials']:,} in run {side['name']}" for side in pair["sides"])
+        yield f"Clean recoveries of {label} went from {before} to {after}. {verdict(pair)}"
+
+
+def _resilience(summary: Summary) -> Iterator[str]:
+    if not (labels := ranked(summary)):
+        return
+    best = labels[0]
+    pairs = [pair for pair in summary["comparisons"] if not pair["runs_of"]]
+    rivals = {
+        next(side["name"] for side in pair["sides"] if side["name"] != best): pair
+        for pair in pairs
+        if best in (side["name"] for side in pair["sides"])
+    }
+    beaten, alike, unsure = (
+        [label for label in labels if label in rivals and rivals[label]["verdict"] == word]
+        for word in ("real", "alike", "too_few_trials")
+    )
+    if len(labels) == 2:
+        yield f"{'' if alike or unsure else f'Ship {best}, if power failures decide. '}{verdict(pairs[0])}"
+    elif beaten and not alike and not unsure:
+        yield f"Ship {best}, if power failures decide: its lead over every other system is more than chance."
+    elif rivals:
+        parts = [f"No system has a stronger record of coming back from a power cut than {best}."]
+        parts += [f"Its lead over {listed(beaten)} is real."] * bool(beaten)
+        parts += [f"It is within 10 points of {listed(alike)}."] * bool(alike)
+        yield " ".join([*parts, *[f"There are too few trials to tell it from {listed(unsure)}."] * bool(unsure)])
+    for label in labels if len(labels) <= 2 else labels[:1]:
+        yield _fared(label, summary["resilience"][label])
+
+
+def _fared(label: str, rates: Summary) -> str:
+    outcomes, (low, high) = rates["outcomes"], rates["clean_interval"]
+    rest = {
+        "needed a repair": outcomes["needs_repair"],
+        "left damage that the update did not report": outcomes["silent_damage"],
+        "needed a visit": outcomes["broken"] + outcomes["lost"],
+    }
+    others = ", ".join(f"{count:,} {what}" for what, count in rest.items() if count)
+    return (
+        f"{label} came back with nobody's help after {outcomes['clean']:,} of {rates['trials']:,} power cuts; "
+        f"its true rate is likely {percent(low)} to {percent(high)}.{f' Of the cuts, {others}.' if others else ''}"
+    )
+
+
+def _speed(summary: Summary) -> Iterator[str]:
+    contests = {category: scores for category, scores in summary["scores"].items() if len(scores) > 1}
+    if ALL in contests:
+        (first, top), (second, next_best), *_ = contests.pop(ALL).items()
+        tie = ", which is too close to call" * (1 - next_best["geomean"] / top["geomean"] < _TIE)
+        yield (
+            f"{first} has the best benchmark score overall: {top['geomean']:.3f} on {top['metrics']:,} shared "
+            f"metric{'s' * (top['metrics'] > 1)}, against {next_best['geomean']:.3f} for {second}{tie}."
+        )
+    elif not contests and (totals := summary["measurements"]):
+        counts = listed([f"{own['measured']:,} for {label}" for label, own in totals.items()])
+        yield f"Figures measured: {counts}. There is no ranking, which takes two systems that share a metric."
+    if len(contests) > 1 or (contests and ALL not in summary["scores"]):
+        yield f"Best in each category: {listed([f'{name}, {next(iter(it))}' for name, it in contests.items()], '; ')}."
+
+
+def _health(summary: Summary) -> Iterator[str]:
+    if counts := summary["health"]:
+        states = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
+        yield f"Devices examined after an outage: {states}."

@@ -1,0 +1,68 @@
+import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results import significance
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.summary import summarise
+from support.records import series
+
+
+@pytest.mark.parametrize(
+    ("one", "two", "chance"), [((3, 4), (1, 4), 34 / 70), ((1, 10), (11, 14), 0.002759), ((0, 3), (3, 3), 0.1)]
+)
+def test_fisher(one, two, chance):
+    assert significance.fisher(one, two) == pytest.approx(chance, abs=1e-6)
+
+
+@pytest.mark.parametrize(("gained", "lost", "chance"), [(0, 0, 1), (6, 0, 2 / 64), (1, 9, 22 / 1024), (4, 4, 1)])
+def test_mcnemar(gained, lost, chance):
+    assert significance.mcnemar(gained, lost) == pytest.approx(chance)
+
+
+def test_holm_and_newcombe():
+    assert significance.holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+    assert significance.difference_interval((48, 80), (56, 70)) == pytest.approx((0.0524, 0.3339), abs=1e-4)
+
+
+def compared(before, after, first=None, second=None):
+    old = series(before, label="before", time="2025-01-01T00:00:00Z", conditions=first or {})
+    summary = summarise([*series(after, label="after", conditions=second or {}), *old])
+    (pair,) = summary["comparisons"]
+    return pair, " ".join([*summary["answer"], *summary["caveats"]])
+
+
+def test_three_trials_cannot_tell_even_a_perfect_fix():
+    pair, said = compared("---", "+++")
+    assert (pair["verdict"], pair["difference"]) == ("too_few_trials", 1)
+    assert said.startswith("There are too few trials to tell before from after. About 6 of each")
+
+
+def test_a_shared_seed_pairs_the_trials_and_shows_what_counts_alone_cannot():
+    before, after = "+" * 10 + "-" * 20, "+" * 16 + "-" * 14
+    paired, said = compared(before, after, {"seed": 1}, {"seed": 1})
+    assert (paired["test"], paired["pairs"], paired["verdict"]) == ("mcnemar", 30, "real")
+    assert said.startswith("Ship after, if power failures decide. The difference is real (p = 0.031): after did better")
+    for other in ({"seed": 2}, {"seed": 1, "window": [0.1, 0.2]}):
+        unpaired, _ = compared(before, after, {"seed": 1}, other)
+        assert (unpaired["test"], unpaired["verdict"]) == ("fisher", "too_few_trials")
+
+
+def test_many_equal_trials_are_alike():
+    assert compared("+" * 50, "+" * 50)[0]["verdict"] == "alike"
+
+
+def test_another_update_is_warned_of_and_the_fix_itself_is_not():
+    pair, said = compared("--", "++", {"update": "a", "prepare": []}, {"update": "b", "prepare": ["fix"]})
+    assert pair["differing_conditions"] == ["update"]
+    assert "differ in their conditions (update)" in said
+
+
+def test_two_runs_of_one_label_are_compared_in_the_order_of_time():
+    summary = summarise([*series("-" * 10, run="a"), *series("+" * 10, run="z", time="2025-01-01T00:00:00Z")])
+    assert summary["answer"][0] == (
+        "Clean recoveries of image went from 10 of 10 in run z to 0 of 10 in run a. "
+        "The difference is real (p < 0.001): run z did better than run a."
+    )
+
+
+def test_a_winner_among_many_must_beat_each():
+    labels = {"a": "+" * 12, "b": "+" * 11 + "-", "c": "-" * 12}
+    said = summarise([it for label, own in labels.items() for it in series(own, label=label)])["answer"][0]
+    assert said.endswith("than a. Its lead over c is real. There are too few trials to tell it from b.")

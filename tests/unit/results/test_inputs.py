@@ -1,0 +1,130 @@
+import json
+import shutil
+
+import pytest
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.readers.inputs import read_inputs
+from support.records import SAMPLE, THESIS, record, saved, series, trial
+from support.shared import PHORONIX, needs_phoronix_files
+
+HEADER = "os,category,metric,unit,better,value\n"
+CLEAN = f"{HEADER}Pi,cpu,Speed,MB/s,higher,1234.5\nNix,ml-kem,Time,µs,lower,0.25\n"
+
+
+def read(tmp_path, content, name="in.csv"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_inputs([tmp_path / name])
+
+
+def semicolons(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        semicolons(CLEAN),
+        "sep=;\n" + semicolons(CLEAN).replace("1234", "1.234"),
+        semicolons(CLEAN).replace("1234", "1\u202f234"),
+        CLEAN.replace("1234.5", '"1,234.5"'),
+        CLEAN.replace("1234.5", "1.2345E+03"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(HEADER, HEADER.upper().replace("OS", "Label")).replace("cpu", "CPU").replace("lower", "Lower"),
+        "Results; of May, by site\n\n,,,\n" + CLEAN.replace("\n", "\n,,,,,\n\n"),
+        CLEAN.replace(",", " , ").replace("\n", ",\n"),
+        CLEAN.replace("Nix", HEADER + "Nix"),
+    ],
+)
+def test_a_csv_as_people_save_it_gives_the_clean_ones_records(tmp_path, content):
+    clean = read(tmp_path, CLEAN).records
+    assert [(it["label"], it["value"]) for it in clean] == [("Pi", 1234.5), ("Nix", 0.25)]
+    assert read(tmp_path, content).records == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f'{HEADER}a,cpu,x,s,lower,"1,234"', r"line 2: 1,234 can mean 1.234 or 1234"),
+        (semicolons(HEADER) + "a;cpu;x;s;lower;1.234", r"line 2: 1.234 can mean"),
+        (f"{HEADER}\na,cpu,x,s,lower,1,5", "line 3: it has more cells"),
+        (CLEAN.replace("0.25", '"0,25"'), "line 3: its value has a decimal comma, and line 2 a point"),
+        *((CLEAN.replace("0.25", bad), "line 3: the value") for bad in ("nan", "inf", "-1", "0", "1e999", "3 s", ".")),
+        (CLEAN.replace("lower", "less"), "line 3: better is 'less'"),
+        (CLEAN.replace("Nix", ""), "line 3: it has no os"),
+        (CLEAN.replace("unit", "units"), "line 1: the header lacks unit"),
+        (CLEAN.replace("value", "value,Value"), "line 1: the header has value twice"),
+        (CLEAN.encode("cp1252"), "line 3: it is not in UTF-8"),
+        (HEADER, "no rows"),
+        (b"", "is not a record file"),
+        (bytes(range(256)), "is not a record file"),
+        (b"PK\3\4", "workbook"),
+        ('<!DOCTYPE a [<!ENTITY b SYSTEM "in.csv">]><PhoronixTestSuite>&b;</PhoronixTestSuite>', "DOCTYPE"),
+        ("<PhoronixTestSuite>\n<Result>", "not well-formed XML.*line 2"),
+        (json.dumps({"schema": 2, "kind": "new"}), "line 1: its schema is 2, and this release reads schema 1"),
+        (json.dumps({"a": 1}), "line 1: it is not a record"),
+        (json.dumps({"a": 1, "b": 2}, indent=1), "line 1: it is not a record"),
+        (json.dumps(record("trial")), "line 1: the record lacks boot, cut"),
+        (json.dumps(trial(1, "fine")), "line 1: outcome is 'fine'"),
+        (json.dumps(trial(1, "clean", findings=[{"code": 1, "detail": ""}])), "an item of findings.code is 1"),
+        (json.dumps(trial(1, "clean", downtime=float("nan"))), "downtime is nan"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_refused_with_its_file_line_and_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=f"in.csv.*{message}"):
+        read(tmp_path, content)
+
+
+def test_the_same_results_given_twice_count_once(tmp_path):
+    shutil.copytree(SAMPLE, tmp_path / "site/copy")
+    shutil.copy(THESIS, tmp_path / "other name.csv")
+    once = read_inputs([SAMPLE, THESIS])
+    twice = read_inputs([SAMPLE, THESIS, SAMPLE / "records.jsonl", tmp_path / "site", tmp_path / "other name.csv"])
+    assert (twice.records, twice.warnings) == (once.records, [])
+
+
+@pytest.mark.parametrize("tail", ['{"schema": 1, "id": "a', "\0" * 300])
+def test_a_torn_line_loses_only_itself(tmp_path, tail):
+    path = saved(tmp_path / "records.jsonl", [*series("+-"), record("a_later_kind")])
+    path.write_text(path.read_text() + tail)
+    evidence = read_inputs([tmp_path])
+    assert len(evidence.records) == 2
+    assert evidence.warnings == [f"{path}, line 4: torn, as by a crash, and left out."]
+
+
+def test_a_record_file_may_have_been_through_windows(tmp_path):
+    content = (SAMPLE / "records.jsonl").read_text().replace("\n", "\r\n").encode("utf-16")
+    assert read(tmp_path, content, "night.txt").records == read_inputs([SAMPLE]).records
+
+
+@pytest.mark.parametrize(("name", "megabytes"), [("big.jsonl", 300), ("big.csv", 50)])
+def test_too_much_is_refused_unread(tmp_path, name, megabytes):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate((megabytes + 1) * 10**6)
+    with pytest.raises(InputError, match=f"at most {megabytes} MB.*{name}"):
+        read_inputs([tmp_path / name])
+
+
+def test_a_phoronix_file_of_two_systems_joins_the_thesis_metrics(tmp_path):
+    entry = "<Entry><Identifier>{}</Identifier><Value>{}</Value></Entry>".format
+    content = (
+        "<PhoronixTestSuite><System><Identifier>a</Identifier><Hardware>Processor: ARMv8 @ 1.50GHz (4 Cores)</Hardware>"
+        "</System><Result><Identifier>pts/coremark-1.0.1</Identifier><Scale>Iterations/Sec</Scale>"
+        f"<Proportion>HIB</Proportion><Data>{entry('a', 9.5)}{entry('b', '')}</Data></Result></PhoronixTestSuite>"
+    )
+    first, second = read(tmp_path, content, "composite.xml").records
+    assert (first["label"], first["category"], first["metric"], first["value"]) == ("a", "cpu", "Coremark-Size666", 9.5)
+    assert first["conditions"] == {"cpu": "ARMv8", "max_mhz": 1500}
+    assert (second["label"], second["value"], second["reason"]) == ("b", None, "it gave no value")
+
+
+@needs_phoronix_files
+def test_real_phoronix_files():
+    evidence = read_inputs(sorted(PHORONIX.glob("*.xml")))
+    values = {(it["metric"], it["unit"]): it["value"] for it in evidence.records if it["label"] == "Memory"}
+    assert values[("Tinymembench: Standard Memcpy", "MB/s")] == 12522.3
+    assert [it["reason"] for it in evidence.records if not it["value"]] == ["The test quit with a non-zero exit status"]
+    assert "has no result for 2 x Intel Core" in evidence.warnings[0]
+    assert {it["better"] for it in evidence.records} == {"higher", "lower"}

@@ -1,0 +1,93 @@
+import csv
+import json
+import re
+import shlex
+
+import junitparser
+import pytest
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.readers.inputs import read_inputs
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.report import write_report
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.trials import repeat_command
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_design
+from support.records import measurement, record, saved, series, trial
+
+
+def report(tmp_path, records):
+    write_report(read_inputs([saved(tmp_path / "run/records.jsonl", records)]), tmp_path / "out")
+    return (tmp_path / "out/report.html").read_text()
+
+
+def sections(page):
+    return re.findall(r'<section id="([^"]*)"', page)
+
+
+def test_sections_and_sheets_without_data_are_absent_even_after_a_fuller_report(tmp_path):
+    page = report(tmp_path, series("+-"))
+    assert sections(page) == ["answer", "outcomes", "timeline", "resilience", "trials", "conditions"]
+    assert sections(report(tmp_path, [measurement("a", "x", 1)])) == ["answer", "measurements"]
+    assert sorted(path.name for path in (tmp_path / "out").glob("*.csv")) == ["measurements.csv", "scores.csv"]
+
+
+def test_junit_tells_damage_from_the_rig(tmp_path):
+    outcomes = [trial(1, "clean"), trial(2, "missed"), trial(2, "lost"), trial(3, "rig_error")]
+    report(tmp_path, [record("plan", trials=3, min_clean_rate=0.5), *outcomes, measurement("a", "x", None)])
+    suites = junitparser.JUnitXml.fromfile(tmp_path / "out/junit.xml")
+    assert {case.name: [type(it).__name__ for it in case.result] for suite in suites for case in suite} == {
+        "pi": ["Error"],
+        "gate": [],
+        "pi trial 1": [],
+        "pi trial 2": ["Skipped"],
+        "pi trial 2 (2)": ["Failure"],
+        "pi trial 3": ["Skipped"],
+        "a x": ["Skipped"],
+    }
+    assert (suites.tests, suites.failures, suites.errors) == (7, 1, 1)
+
+
+def test_text_stays_text_in_xml_and_csv(tmp_path):
+    name = '=1+1 <b a="&">\x1b\ud800'
+    report(tmp_path, [trial(1, "lost", label=name, reason="@x]]>\0"), measurement(name, "-x", 1)])
+    suite, _ = junitparser.JUnitXml.fromfile(tmp_path / "out/junit.xml")
+    assert suite.name == 'resilience.=1+1 <b a="&">  '
+    for sheet in ("trials", "measurements", "scores"):
+        cells = [cell for row in csv.reader((tmp_path / f"out/{sheet}.csv").open()) for cell in row]
+        assert any(cell.startswith("'=1+1") for cell in cells)
+        assert not any(cell.startswith(("=", "@", "-", "+")) for cell in cells)
+
+
+def test_our_own_csv_reads_back_and_is_never_overwritten(tmp_path):
+    report(tmp_path, [measurement("=a", "x", 1.234, engine="packages", conditions={"emulated": True})])
+    sheet = tmp_path / "out/measurements.csv"
+    (back,) = read_inputs([sheet]).records
+    assert (back["label"], back["value"], back["conditions"]) == ("=a", 1.234, {"emulated": True})
+    assert len(read_inputs([sheet, tmp_path / "run"]).records) == 1
+    with pytest.raises(InputError, match="would overwrite its input"):
+        write_report(read_inputs([sheet]), tmp_path / "out")
+
+
+def test_logs_come_only_from_the_runs_own_folder(tmp_path):
+    for folder, text in (("run/logs/own", "Unpacking libc6"), ("private", "a secret")):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "update.log").write_text(text)
+    (tmp_path / "run/logs/link").symlink_to(tmp_path / "private")
+    places = ("logs/own", "../private", str(tmp_path / "private"), "logs/link", "\0")
+    page = report(tmp_path, [trial(1, "lost", logs=place) for place in places])
+    assert "Unpacking libc6" in page
+    assert "a secret" not in page
+
+
+def test_a_large_run_shows_its_worst_trials_and_keeps_the_rest_in_csv(tmp_path):
+    page = report(tmp_path, [*series("+" * 999), trial(1000, "lost")])
+    assert "lost: pi trial 1000" in page
+    assert "200 of 1,000" in page
+    assert "99.9%" in page
+    assert len((tmp_path / "out/trials.csv").read_text().splitlines()) == 1001
+
+
+@pytest.mark.parametrize("point", [0.0, 0.4321, 2.07])
+def test_the_repeating_command_plans_one_cut_at_the_same_point(point):
+    words = shlex.split(repeat_command(trial(1, "lost", host="a; b", cut={"planned": point}), ["my site.yml"]))
+    assert words[2:5] == ["-i", "my site.yml", "--limit=a; b"]
+    design = read_design({"resilience_phase": "settle"} | json.loads(words[-1]), 0)
+    assert (design.trials, design.window) == (1, (point, point))
