@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,11 @@ class ActionModule(ControllerAction):
         results = _path(optional(variables, "testbed_results_dir", text, "results"))
         run = optional(variables, "testbed_run", text, None)
         inputs = optional(variables, "report_inputs", _paths, None) or [results / run if run else newest_run(results)]
+        # Records hold no cycles, and looking for some is slow. This process ends with the task.
+        gc.disable()
         evidence = read_inputs(inputs)
+        gc.freeze()
+        gc.enable()
         own = evidence.files[0].parent if [file.name for file in evidence.files] == ["records.jsonl"] else None
         folder = _path(optional(variables, "report_dir", text, str(own or results / "report")))
         if self._task.check_mode:

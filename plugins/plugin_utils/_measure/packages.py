@@ -36,7 +36,7 @@ def _job(metric: Metric, is_quick: bool) -> Job:
 
     match metric.name:
         case name if name in CIPHERS:
-            pattern = rf"^{re.escape(name)} encrypt buffer size \d+ bytes: {_NUMBER} MiB/sec"
+            pattern = rf"^{re.escape(name)}(?: \[\w+\])? encrypt buffer size \d+ bytes: {_NUMBER} MiB/sec"
             return packaged(f"botan speed --verbose --msec={300 if is_quick else 15000} {name}", _finder(pattern))
         case "Copy128MiB" | "Copy128MiB-FixedSize":
             command = f"mbw -q -n{10 if is_quick else 100} -t{2 if 'Fixed' in metric.name else 0} 128"

@@ -108,6 +108,16 @@ def test_botans_decryption_is_not_taken_for_its_encryption():
     assert list(phoronix.read(BY_NAME["KASUMI"], Output(text, {})).samples.values()) == [[29, 31]]
 
 
+@pytest.mark.parametrize("provider", ["", " [avx2_aes]"])
+def test_packaged_botan_may_name_the_code_that_it_chose(provider):
+    (job,) = read_suite("benchmark", {"benchmark_engine": "packages", "benchmark_select": "AES-256"}).jobs
+    text = "".join(
+        f"AES-256{provider} {way} buffer size 1024 bytes: {rate} MiB/sec 0.19 cycles/byte\n"
+        for way, rate in (("decrypt", 1.5), ("encrypt", 2.5))
+    )
+    assert list(job.read(Output(text, {})).samples.values()) == [[2.5]]
+
+
 def measured(host, metric="AES-256", version="2", **conditions):
     same = {"site": "s", "category": "cpu", "engine": "packages", "tool": {"name": "botan", "version": version}}
     return same | {"host": host, "label": host, "metric": metric, "conditions": {"max_mhz": 1800} | conditions}

@@ -56,7 +56,7 @@ class _Known:
         if parsed["schema"] != SCHEMA:
             raise ValueError(
                 f"its schema is {parsed['schema']!r:.20}, and this release reads schema {SCHEMA}. "
-                "Upgrade edgelab.testbed."
+                "If a newer release wrote it, upgrade edgelab.testbed."
             )
         if (rules := rules_of(parsed["kind"])) is None:
             return None

@@ -46,6 +46,7 @@ def rules_of(kind: str) -> dict[str, Any] | None:
 
 def flaw(name: str, value: Any, rules: Mapping[str, Any]) -> str | None:
     rules, found = _resolved(rules), _NAMES[type(value)]
+    found = "integer" if found == "number" and value.is_integer() else found
     types = rules.get("type", found)
     if found not in types and not (found == "integer" and "number" in types):
         return f"{name} is {value!r:.60}, and should be of the type {types}"
