@@ -15,3 +15,5 @@ testbed:
   vars:
     testbed_allow_power_cut: true
     resilience_trials: 3
+    benchmark_profile: quick
+    pqc_profile: quick

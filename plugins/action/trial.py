@@ -43,6 +43,8 @@ class ActionModule(ControllerAction):
             for warning in _settings.misspellings(task_vars):
                 self._display.warning(warning)
             checks.check_bench(bench)
+            if task_vars.get("__study") and bench.is_sealed:
+                self.tell(host, "a built-in lab guest can install nothing, so it will not be provisioned")
             if self._task.check_mode:
                 self.tell(host, checks.describe(design))
             trials = list(range(1, design.trials + 1))

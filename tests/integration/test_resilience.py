@@ -40,6 +40,15 @@ def test_bad_input_on_one_host_is_refused_before_any_is_touched(tmp_path, device
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.parametrize(
+    ("bad", "message"), [({"testbed_allow_power_cut": False}, "has not consented"), ({"pqc_profile": "x"}, "one of")]
+)
+def test_a_study_checks_every_parts_input_first(tmp_path, device, bad, message):
+    result = play(tmp_path, "study", {"pi": device.variables | {"benchmark_profile": "quick"} | bad})
+    assert (result.returncode > 0, message in result.stdout, device.was_touched) == (True, True, False), result.stdout
+    assert not (tmp_path / "results").exists()
+
+
 def test_check_mode_touches_nothing(tmp_path, device):
     result = play(tmp_path, "resilience", {"pi": device.variables}, "--check")
     assert (result.returncode, device.was_touched) == (0, False)
@@ -65,6 +74,7 @@ def test_results_are_written_once_and_a_failed_gate_fails_the_run(tmp_path, devi
     assert facts["testbed_records"] == [record for record in records if record["host"] == "bad"]
     assert result.stdout.count("Resilience to power failure: old") == 1
     assert "lower bound 20.7%" in result.stdout
+    assert "-i inventory.json --limit=bad" in (run / "report.html").read_text()
     assert "bad: trial 1/1: watching the boot (about" in result.stdout
     assert ("skipping" in result.stdout) != configured
     assert PASSWORD not in result.stdout + "".join(path.read_text() for path in run.rglob("*") if path.is_file())

@@ -9,6 +9,12 @@ if [ "$1" = full ]; then
     packages="$packages linux-image-$(linux-version list)"
 fi
 
+# The benchmark tools that are small enough not to slow each examination down.
+apt-get -qq update
+apt-get -qq install --no-install-recommends fsmark mbw openssl >/dev/null
+mv /var/cache/apt/archives/*.deb /srv/packages
+rm -rf /var/lib/apt/lists/*
+
 mv /srv/packages /srv/repository
 cd /srv/repository
 # apt would read the %3a of an epoch as an escape.
