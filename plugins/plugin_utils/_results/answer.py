@@ -49,8 +49,9 @@ def verdict(pair: Summary) -> str:
         return f"The difference is real ({p_value(pair['p'])}): {better} did better than {worse}."
     if pair["verdict"] == "alike":
         return f"The rates of {one} and {two} are alike: within 10 points of each other."
-    advice = f" About {pair['trials_needed']:,} of each would show a difference of this size."
-    return f"There are too few trials to tell {one} from {two}.{advice if pair['trials_needed'] else ''}"
+    needed = pair["trials_needed"]
+    advice = f" About {needed:,} of each would show a difference of this size." if needed else ""
+    return f"There are too few trials to tell {one} from {two}.{advice}"
 
 
 def p_value(chance: float) -> str:
@@ -129,7 +130,7 @@ def _speed(summary: Summary) -> Iterator[str]:
         counts = listed([f"{own['measured']:,} for {label}" for label, own in totals.items()])
         yield f"Figures measured: {counts}. There is no ranking, which takes two systems that share a metric."
     if len(contests) > 1 or (contests and ALL not in summary["scores"]):
-        yield f"Best in each category: {listed([f'{name}, {next(iter(it))}' for name, it in contests.items()], '; ')}."
+        yield f"The best score by category: {listed([f'{next(iter(it))} in {name}' for name, it in contests.items()])}."
 
 
 def _health(summary: Summary) -> Iterator[str]:

@@ -1,6 +1,8 @@
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._results import significance
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.summary import summarise
+from hypothesis import given
+from hypothesis import strategies as st
 from support.records import series
 
 
@@ -66,3 +68,12 @@ def test_a_winner_among_many_must_beat_each():
     labels = {"a": "+" * 12, "b": "+" * 11 + "-", "c": "-" * 12}
     said = summarise([it for label, own in labels.items() for it in series(own, label=label)])["answer"][0]
     assert said.endswith("than a. Its lead over c is real. There are too few trials to tell it from b.")
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("12"), st.text("+-", max_size=12)), max_size=5))
+def test_any_counts_get_an_answer_and_ship_names_only_the_best_rate(groups):
+    summary = summarise([it for label, run, own in groups for it in series(own, label=label, run=run)])
+    rates = {label: own["clean_rate"] for label, own in summary["resilience"].items()}
+    assert summary["answer"]
+    for shipped in (sentence[5] for sentence in summary["answer"] if sentence.startswith("Ship")):
+        assert rates[shipped] == max(rates.values())

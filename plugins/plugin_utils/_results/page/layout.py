@@ -30,7 +30,9 @@ def to_html(evidence: Evidence, summary: Summary) -> str:
         ("trials", "Each trial"): each_trial.details(labels, evidence),
         ("health", "Devices after an outage"): [health_table] * bool(devices),
         ("scores", "Benchmark scores"): speed.scores(summary),
-        ("post-quantum", "Post-quantum cryptography"): post_quantum.section(figures),
+        ("post-quantum", "Post-quantum cryptography"): post_quantum.section(
+            {speed.marked(label, summary): own for label, own in figures.items()}
+        ),
         ("measurements", "Measurements"): speed.figures(figures, measured),
         ("conditions", "Conditions and warnings"): conditions.section(summary, labels, measured),
     }

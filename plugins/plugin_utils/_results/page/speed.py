@@ -20,9 +20,12 @@ _NAMES = ("SD", "Variance", "Range", "IQR", "CV")
 _MOST_CATEGORIES = 10
 
 
+def marked(label: str, summary: Summary) -> str:
+    return f"{label} (emulated)" if summary["measurements"][label]["emulated"] else label
+
+
 def scores(summary: Summary) -> Iterator[Block]:
     contests = {category: own for category, own in summary["scores"].items() if len(own) > 1}
-    emulated = {label for label, totals in summary["measurements"].items() if totals["emulated"]}
     names = sorted(contests, key=lambda name: name != ALL)[:_MOST_CATEGORIES]
     if len(names) == 2 and contests.get(ALL) == contests[names[1]]:
         del names[0]
@@ -33,12 +36,13 @@ def scores(summary: Summary) -> Iterator[Block]:
         own = contests[name]
         count = next(iter(own.values()))["metrics"]
         title = f"{name}: the score over {count:,} shared metric{'s' * (count > 1)}."
-        means = {f"{label}{' (emulated)' * (label in emulated)}": it["geomean"] for label, it in own.items()}
+        means = {marked(label, summary): it["geomean"] for label, it in own.items()}
         bars.append((title, charts.bars(title, dict(itertools.islice(means.items(), MOST_LABELS)))))
-        drawn = {label: [own[label][key] for key in DISPERSIONS] for label in order[:MOST_SERIES] if label in own}
-        if count > 1 and len(drawn) > 1 and len(spreads) < 4:
+        marks = order if len(order) <= MOST_SERIES else list(own)[:MOST_SERIES]
+        drawn = {label: [round(own[label][key], 9) for key in DISPERSIONS] for label in marks if label in own}
+        if count > 1:
             title = f"{name}: how unevenly each system scores across the metrics. Lower is steadier."
-            spreads.append((title, charts.parallel(title, _NAMES, drawn, order)))
+            spreads.append((title, charts.parallel(title, _NAMES, drawn, marks)))
     if contests:
         yield Text(
             "Each figure is divided by the best system's, or the reverse where lower is better. A score is the "
