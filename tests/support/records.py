@@ -17,7 +17,7 @@ def record(kind, **fields):
 def trial(number, outcome, **fields):
     cut = {"planned": 0.4, "actual": 0.4, "phase": "install", "package": "libc6"}
     rest = {"boot": {"attempts": 1, "seconds": 9}, "downtime": 12, "services": "full", "findings": [], "repairs": []}
-    return record("trial", **({"trial": number, "updater": "apt", "outcome": outcome, "cut": cut} | rest | fields))
+    return record("trial", trial=number, updater="apt", outcome=outcome, cut=cut) | rest | fields
 
 
 def series(pattern, **fields):

@@ -34,12 +34,18 @@ def caveats(summary: Summary) -> Iterator[str]:
         yield f"These rates pool trials with different conditions: {listed(mixed, '; ')}."
     if len(labels) > MOST:
         yield f"Only the {MOST} best labels are tested against each other."
-    if emulated := [label for label, totals in summary["measurements"].items() if totals["emulated"]]:
-        yield f"Speed was measured under emulation, which says nothing of real hardware: {listed(emulated)}."
-    if summary["left_out"]:
-        yield "Systems are scored only on the metrics that they share, and some were left out."
+    yield from _caveats_on_speed(summary)
     if count := len(summary["warnings"]):
         yield f"Read the {'warning' if count == 1 else f'{count} warnings'} before you decide."
+
+
+def _caveats_on_speed(summary: Summary) -> Iterator[str]:
+    if emulated := [label for label, totals in summary["measurements"].items() if totals["emulated"]]:
+        yield f"Speed was measured under emulation, which says nothing of real hardware: {listed(emulated)}."
+    if overall := [it["what"] for it in summary["left_out"] if it["category"] == ALL]:
+        yield f"Systems are scored only on what they share. The overall score leaves out {listed(overall, '; ', 3)}."
+    if noisy := [label for label, totals in summary["measurements"].items() if totals["noisy"]]:
+        yield f"Some figures stayed noisy, so a small difference means little: {listed(noisy)}."
 
 
 def verdict(pair: Summary) -> str:
@@ -79,6 +85,16 @@ def _fixes(summary: Summary) -> Iterator[str]:
 def _resilience(summary: Summary) -> Iterator[str]:
     if not (labels := ranked(summary)):
         return
+    changed = {pair["runs_of"] for pair in summary["comparisons"] if pair["verdict"] == "real"}
+    changed |= {label for label in labels if "prepare" in summary["resilience"][label]["mixed_conditions"]}
+    if unsettled := [label for label in labels if label in changed]:
+        if len(labels) > 1:
+            yield (
+                f"There is no ranking, since the trials of {listed(unsettled)} are of more than one kind. Report on "
+                "the latest runs alone, or give each kind its own testbed_label."
+            )
+        if len(labels) > 1 or labels[0] in {pair["runs_of"] for pair in summary["comparisons"]}:
+            return
     best = labels[0]
     pairs = [pair for pair in summary["comparisons"] if not pair["runs_of"]]
     rivals = {
@@ -120,8 +136,8 @@ def _fared(label: str, rates: Summary) -> str:
 def _speed(summary: Summary) -> Iterator[str]:
     contests = {category: scores for category, scores in summary["scores"].items() if len(scores) > 1}
     if ALL in contests:
+        tie = ", which is too close to call" * (len(_leaders(contests[ALL])) > 1)
         (first, top), (second, next_best), *_ = contests.pop(ALL).items()
-        tie = ", which is too close to call" * (1 - next_best["geomean"] / top["geomean"] < _TIE)
         yield (
             f"{first} has the best benchmark score overall: {top['geomean']:.3f} on {top['metrics']:,} shared "
             f"metric{'s' * (top['metrics'] > 1)}, against {next_best['geomean']:.3f} for {second}{tie}."
@@ -130,7 +146,13 @@ def _speed(summary: Summary) -> Iterator[str]:
         counts = listed([f"{own['measured']:,} for {label}" for label, own in totals.items()])
         yield f"Figures measured: {counts}. There is no ranking, which takes two systems that share a metric."
     if len(contests) > 1 or (contests and ALL not in summary["scores"]):
-        yield f"The best score by category: {listed([f'{next(iter(it))} in {name}' for name, it in contests.items()])}."
+        leads = [f"{listed(_leaders(scores), ' and ', 4)} in {name}" for name, scores in contests.items()]
+        yield f"Best by category, to within {_TIE:.0%}: {listed(leads, '; ')}."
+
+
+def _leaders(scores: Summary) -> list[str]:
+    top = max(own["geomean"] for own in scores.values())
+    return [label for label, own in scores.items() if own["geomean"] > top * (1 - _TIE)]
 
 
 def _health(summary: Summary) -> Iterator[str]:

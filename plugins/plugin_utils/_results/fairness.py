@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 
 from .._text import listed
-from .records import Record
+from .records import Record, grouped
 
 #: Each condition that should be equal, as a warning names it.
 CONDITIONS = {
@@ -23,6 +24,7 @@ CONDITIONS = {
     "compiler": "compiler",
 }
 _DEGREES_APART = 10
+_RUNS_APART = 0.1
 
 
 def warnings(measured: Sequence[Record]) -> list[str]:
@@ -54,7 +56,7 @@ def warnings(measured: Sequence[Record]) -> list[str]:
             "Figures of no stated engine are compared with those of the engine packages. "
             "If they came from Phoronix, as the thesis's did, say so in a column engine."
         )
-    return [warning for warning in found if warning]
+    return [warning for warning in (*found, _runs_apart(measured)) if warning]
 
 
 def word(value: object) -> str:
@@ -83,6 +85,23 @@ def _differing(records: Iterable[Record], name: str, value_of: Callable[[Record]
         return None
     parts = [f"{value} ({listed(sorted(names))})" for value, names in sorted(hosts.items())]
     return f"Compared devices differ in {name}: {listed(parts, '; ')}."
+
+
+def _runs_apart(measured: Sequence[Record]) -> str | None:
+    """A label's figure is the mean over its runs, which would hide what a fix did."""
+    if len({record["run"] for record in measured}) < 2:
+        return None
+    labels = set()
+    for own in grouped(measured, lambda r: (r["label"], *_metric(r), r["unit"], r.get("engine"))).values():
+        means = [fmean(record["value"] for record in run) for run in grouped(own, lambda r: r["run"]).values()]
+        if max(means) > min(means) * (1 + _RUNS_APART):
+            labels.add(own[0]["label"])
+    if not labels:
+        return None
+    return (
+        f"The figures of {listed(sorted(labels))} are means over runs that differ by more than {_RUNS_APART:.0%}. "
+        "To compare those runs, give each its own label."
+    )
 
 
 def _heat(records: Iterable[Record]) -> str | None:

@@ -17,7 +17,7 @@ from .spreadsheet import to_csv
 from .store import write_json, write_text
 from .summary import summarise
 
-_SHEETS = ("trials.csv", "measurements.csv", "scores.csv", "health.csv")
+SHEETS = ("trials.csv", "measurements.csv", "scores.csv", "health.csv")
 
 
 def require_plotting() -> None:
@@ -27,7 +27,7 @@ def require_plotting() -> None:
 
 def write_report(evidence: Evidence, folder: Path) -> dict[str, Any]:
     """Returns the summary."""
-    outputs = {(folder / name).resolve() for name in (*_SHEETS, "summary.json", "junit.xml", "report.html")}
+    outputs = {(folder / name).resolve() for name in (*SHEETS, "summary.json", "junit.xml", "report.html")}
     if overwritten := [file for file in evidence.files if file.resolve() in outputs]:
         raise InputError(f"The report would overwrite its input {overwritten[0]}. Set report_dir to another folder.")
     records = evidence.records
@@ -36,7 +36,7 @@ def write_report(evidence: Evidence, folder: Path) -> dict[str, Any]:
     write_json(folder / "summary.json", summary)
     write_text(folder / "junit.xml", to_junit(records, summary))
     sheets = (trials.csv_rows(records), measurements.csv_rows(records), _scores(summary), health.csv_rows(records))
-    for name, rows in zip(_SHEETS, sheets, strict=True):
+    for name, rows in zip(SHEETS, sheets, strict=True):
         header, _, body = (text := to_csv(rows)).partition("\n")
         if body:
             write_text(folder / name, text)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._text import listed
 from .records import Record
@@ -34,7 +34,10 @@ Figures = dict[str, dict[Metric, float]]
 class Scoreboard:
     #: For each category, its labels from the best to the worst.
     scores: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
-    left_out: list[str] = field(default_factory=list)
+    left_out: list[dict[str, Any]] = field(default_factory=list)
+
+    def leave_out(self, category: str, what: str, metrics: Sequence[str] = ()) -> None:
+        self.left_out.append({"category": category, "what": what, "metrics": list(metrics)})
 
 
 def score(measurements: Sequence[Record]) -> Scoreboard:
@@ -50,7 +53,7 @@ def score(measurements: Sequence[Record]) -> Scoreboard:
     for category in sorted(categories, key=lambda name: name == ALL):
         _compare(board, category, categories[category])
     if any(category.endswith(_SECOND_ENGINE) for category in categories):
-        board.left_out.append(f"{ALL}: the figures of the engine packages, which are never pooled with Phoronix's.")
+        board.leave_out(ALL, "the figures of the engine packages, which are never pooled with Phoronix's")
     return board
 
 
@@ -73,17 +76,18 @@ def _compare(board: Scoreboard, category: str, systems: Figures) -> None:
     labels, shared = _sharing(systems)
     if len(labels) < len(systems):
         apart = sorted(set(systems) - set(labels) if len(labels) > 1 else systems)
-        board.left_out.append(f"{category}: {listed(apart)}, for lack of a metric that all systems share.")
+        board.leave_out(category, f"{listed(apart)}, for lack of a metric that all systems share")
         if len(labels) == 1:
             return
     every = dict.fromkeys(metric for label in labels for metric in systems[label])
-    lacking = defaultdict(list)
+    lacking, spelt = defaultdict(list), Counter(metric.name.lower() for metric in every)
     for metric in every:
         if metric not in shared:
             lacking[listed(sorted(label for label in labels if metric not in systems[label]))].append(metric)
     for who, metrics in lacking.items():
-        names = [f"{metric.name} ({metric.unit}, {metric.better} is better)" for metric in metrics]
-        board.left_out.append(f"{category}: {listed(names)}, not measured on {who}.")
+        # Two metrics of one name are told apart by what keeps them from being compared.
+        names = [m.name + f" ({m.unit}, {m.better} is better)" * (spelt[m.name.lower()] > 1) for m in metrics]
+        board.leave_out(category, f"{len(metrics)} of {len(every)} metrics, not measured on {who}", names)
     best = {m: (max if m.better == "higher" else min)(systems[label][m] for label in labels) for m in shared}
     results = {label: _measures(_normalised(systems[label], best)) for label in sorted(labels)}
     board.scores[category] = dict(sorted(results.items(), key=lambda item: -item[1]["geomean"]))

@@ -14,7 +14,8 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """The 95% score interval, which stays honest for few trials and at 0% or 100%."""
     centre = successes + _Z**2 / 2
     spread = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
-    return max(0.0, (centre - spread) / (trials + _Z**2)), min(1.0, (centre + spread) / (trials + _Z**2))
+    low, high = (centre - spread) / (trials + _Z**2), (centre + spread) / (trials + _Z**2)
+    return low if successes else 0.0, high if successes < trials else 1.0
 
 
 def relative_error(samples: Sequence[float]) -> float:

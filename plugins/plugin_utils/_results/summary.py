@@ -61,6 +61,9 @@ def _rates(records: list[Record]) -> dict[str, Any]:
     rate = outcomes["clean"] / len(counted) if counted else None
     limits = [record["min_clean_rate"] for record in records if record.get("min_clean_rate") is not None]
     conditions = {id(record.get("conditions")): record.get("conditions", {}) for record in counted}.values()
+    mixed = [name for name in _CONDITIONS if len({str(each.get(name)) for each in conditions}) > 1]
+    mixed += ["updater"] * (len({record["updater"] for record in counted}) > 1)
+    is_virtual = {record["system"].get("virtual") for record in records if "system" in record} - {None}
     return {
         "trials": len(counted),
         "outcomes": {name: outcomes[name] for name in COUNTED + EXCLUDED},
@@ -69,8 +72,8 @@ def _rates(records: list[Record]) -> dict[str, Any]:
         "gate": {"min_clean_rate": max(limits), "passed": rate is not None and rate >= max(limits)} if limits else None,
         "phases_cut": dict(Counter(record["cut"]["phase"] or "unknown" for record in counted)),
         "touches_boot": max({each.get("touches_boot") for each in conditions} - {None}, default=None),
-        "mixed_conditions": [name for name in _CONDITIONS if len({str(each.get(name)) for each in conditions}) > 1],
-        "virtual": any(record.get("system", {}).get("virtual") for record in records),
+        "mixed_conditions": mixed + ["virtual or real device"] * (len(is_virtual) > 1),
+        "virtual": any(is_virtual),
     }
 
 
@@ -85,6 +88,8 @@ def _rig_fault(device: list[Record]) -> dict[str, str] | None:
         for number, record in last_attempts.items()
         if record["outcome"] == "rig_error"
     ]
+    controls = [record["outcome"] for record in device if record["kind"] == "control"]
+    reasons += [f"Its control, with no cut, came out {outcome}." for outcome in controls[-1:] if outcome != "clean"]
     if not stops and len(last_attempts) < planned:
         reasons.append(f"The run ended after {len(last_attempts)} of {planned} trials.")
     return {"site": device[0]["site"], "host": device[0]["host"], "reason": reasons[0]} if reasons else None

@@ -14,7 +14,8 @@ _CUT = ("planned", "actual", "phase", "package")
 
 
 def boot_success(record: Record) -> str:
-    attempts = record["boot"]["attempts"]
+    if not (attempts := record["boot"]["attempts"]):
+        return "Unknown"
     return "No" if record["boot"]["seconds"] is None else "Yes" if attempts == 1 else f"On boot {attempts} only"
 
 

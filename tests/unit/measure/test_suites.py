@@ -119,7 +119,13 @@ def test_packaged_botan_may_name_the_code_that_it_chose(provider):
 
 
 def measured(host, metric="AES-256", version="2", **conditions):
-    same = {"site": "s", "category": "cpu", "engine": "packages", "tool": {"name": "botan", "version": version}}
+    same = {
+        "run": "r",
+        "site": "s",
+        "category": "cpu",
+        "engine": "packages",
+        "tool": {"name": "botan", "version": version},
+    }
     return same | {"host": host, "label": host, "metric": metric, "conditions": {"max_mhz": 1800} | conditions}
 
 

@@ -77,3 +77,14 @@ def test_any_counts_get_an_answer_and_ship_names_only_the_best_rate(groups):
     assert summary["answer"]
     for shipped in (sentence[5] for sentence in summary["answer"] if sentence.startswith("Ship")):
         assert rates[shipped] == max(rates.values())
+
+
+def test_a_label_that_was_fixed_is_not_ranked_by_its_pooled_rate():
+    fixed = [*series("-" * 30, run="before"), *series("+" * 30, run="later")]
+    fix, ranking = summarise([*fixed, *series("++++-" * 12, label="other")])["answer"]
+    assert "run later did better" in fix
+    assert ranking.startswith("There is no ranking, since the trials of image")
+
+
+def test_a_perfect_record_may_be_perfect():
+    assert summarise(series("+" * 10))["answer"][0].endswith("likely 72% to 100%.")

@@ -35,6 +35,7 @@ def semicolons(text):
         CLEAN.replace(HEADER, HEADER.upper().replace("OS", "Label")).replace("cpu", "CPU").replace("lower", "Lower"),
         "Results; of May, by site\n\n,,,\n" + CLEAN.replace("\n", "\n,,,,,\n\n"),
         CLEAN.replace(",", " , ").replace("\n", ",\n"),
+        CLEAN.replace("Pi,", '"Pi" ,'),
         CLEAN.replace("Nix", HEADER + "Nix"),
     ],
 )
@@ -57,6 +58,7 @@ def test_a_csv_as_people_save_it_gives_the_clean_ones_records(tmp_path, content)
         (CLEAN.replace("unit", "units"), "line 1: the header lacks unit"),
         (CLEAN.replace("value", "value,Value"), "line 1: the header has value twice"),
         (CLEAN.encode("cp1252"), "line 3: it is not in UTF-8"),
+        (CLEAN.replace("value", "value,note").replace("1234.5", '1234.5,"hot'), "line 2: .*quote that is not closed"),
         (HEADER, "no rows"),
         (b"", "is not a record file"),
         (bytes(range(256)), "is not a record file"),
@@ -92,6 +94,15 @@ def test_a_torn_line_loses_only_itself(tmp_path, tail):
     evidence = read_inputs([tmp_path])
     assert len(evidence.records) == 2
     assert evidence.warnings == [f"{path}, line 4: torn, as by a crash, and left out."]
+
+
+def test_a_folder_gives_every_kind_of_result_but_no_reports_own_sheets(tmp_path):
+    saved(tmp_path / "run/records.jsonl", series("+"))
+    for name in ("run/summary.json", "run/scores.csv", "run/junit.xml", "notes.txt"):
+        (tmp_path / name).write_text("<")
+    (tmp_path / "mine.CSV").write_text(CLEAN)
+    (tmp_path / "pts.xml").write_text("<PhoronixTestSuite/>")
+    assert [file.name for file in read_inputs([tmp_path]).files] == ["records.jsonl", "mine.CSV", "pts.xml"]
 
 
 def test_a_record_file_may_have_been_through_windows(tmp_path):

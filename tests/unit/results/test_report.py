@@ -29,6 +29,13 @@ def test_sections_and_sheets_without_data_are_absent_even_after_a_fuller_report(
     assert sorted(path.name for path in (tmp_path / "out").glob("*.csv")) == ["measurements.csv", "scores.csv"]
 
 
+def test_another_programs_nulls_and_zeros_are_unknowns(tmp_path):
+    blank = dict.fromkeys(("trial", "cut", "boot", "services", "findings", "repairs", "conditions", "system"))
+    partial = trial(2, "lost", cut={"actual": 0.5, "phase": "unpack"})
+    page = report(tmp_path, [trial(1, "clean") | blank, partial, measurement("a", "x", -2)])
+    assert all(said in page for said in ("1 unknown", "cut at 50% unpack", "its value is -2, which cannot be scored"))
+
+
 def test_junit_tells_damage_from_the_rig(tmp_path):
     outcomes = [trial(1, "clean"), trial(2, "missed"), trial(2, "lost"), trial(3, "rig_error")]
     report(tmp_path, [record("plan", trials=3, min_clean_rate=0.5), *outcomes, measurement("a", "x", None)])

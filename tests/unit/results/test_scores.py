@@ -61,9 +61,12 @@ def test_only_shared_metrics_count_and_the_rest_are_named():
         ]
     )
     assert geomeans(summary, "cpu") == geomeans(summary, "all") == {"a": 1, "b": 0.5}
-    said = " ".join(summary["left_out"])
-    assert "y (MB/s, higher is better), z (MiB/s, higher is better), not measured on b" in said
-    assert "cpu: c, for lack of a metric" in said
+    assert [it["metrics"] for it in summary["left_out"] if it["category"] == "cpu"] == [
+        [],
+        ["y", "z (MiB/s, higher is better)"],
+        ["z (MB/s, higher is better)"],
+    ]
+    assert "leaves out c, for lack of a metric that all systems share; 2 of 4 metrics, not" in summary["caveats"][0]
 
 
 def test_lower_is_better_and_devices_of_one_label_are_averaged():
@@ -86,9 +89,23 @@ def test_engines_are_never_pooled():
 def test_systems_with_nothing_in_common_get_no_score():
     summary = summarise([measurement("a", "x", 1), measurement("b", "y", 2)])
     assert summary["scores"] == {}
-    assert "a, b" in summary["left_out"][0]
+    assert "a, b" in summary["left_out"][0]["what"]
 
 
 def test_a_different_clock_is_warned_of():
     records = [measurement(name, "x", mhz, conditions={"max_mhz": mhz}) for name, mhz in (("a", 1500), ("b", 1800))]
     assert summarise(records)["warnings"] == ["Compared devices differ in CPU frequency (MHz): 1500 (a); 1800 (b)."]
+
+
+def test_a_close_race_has_no_winner():
+    records = [measurement(name, "x", value, category=it) for name, value in (("a", 99), ("b", 100)) for it in "cd"]
+    overall, each = summarise(records)["answer"]
+    assert overall.endswith("too close to call.")
+    assert each.endswith("b and a in c; b and a in d.")
+
+
+def test_runs_that_disagree_are_not_averaged_in_silence():
+    (warning,) = summarise([measurement("a", "x", 100, run="before"), measurement("a", "x", 50, run="after")])[
+        "warnings"
+    ]
+    assert "figures of a are means over runs that differ" in warning

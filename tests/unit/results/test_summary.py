@@ -32,6 +32,7 @@ def test_missed_cuts_and_rig_errors_are_shown_but_not_counted():
         (0, [trial(1, "missed"), trial(2, "missed")], "gate_failed"),
         (0, [trial(1, "clean"), trial(2, "rig_error")], "rig_failed"),
         (None, [trial(1, "clean")], "rig_failed"),
+        (None, [trial(0, "broken", kind="control"), trial(1, "clean"), trial(2, "clean")], "rig_failed"),
         (None, [record("stop", fault="rig", reason="No plug.")], "rig_failed"),
         (None, [trial(1, "lost"), record("stop", fault="device", reason="Lost.")], "passed"),
     ],

@@ -69,7 +69,7 @@ def _thesis_row(label: str, counted: Sequence[Record]) -> Sequence[object]:
 def _fold(record: Record, with_run: bool, inventory: Sequence[str], folder: Path | None) -> Fold:
     cut, boot = record["cut"], record["boot"]
     name = f"trial {record['trial']}" if record["kind"] == "trial" else "control"
-    where = "" if cut["actual"] is None else f", cut at {cut['actual']:.0%} in {cut['phase']} {cut['package'] or ''}"
+    where = "" if cut["actual"] is None else f", cut at {cut['actual']:.0%} {cut['phase'] or ''} {cut['package'] or ''}"
     blocks: list[Block] = [Text(record["reason"])] if record.get("reason") else []
     if record["outcome"] in COUNTED:
         facts = [f"Boot success: {trials.boot_success(record).lower()}"]

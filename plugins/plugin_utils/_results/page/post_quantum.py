@@ -13,7 +13,7 @@ from . import charts
 from .blocks import Block, Charts
 from .canvas import MOST_SERIES
 
-_MICROSECONDS = {"µs": 1, "μs": 1, "us": 1, "ms": 1000}
+_MICROSECONDS = {"µs": 1, "μs": 1, "us": 1, "ns": 1e-3, "ms": 1e3, "s": 1e6}
 _KINDS = {
     "Key exchange": ("ml-kem", "kem", ("keygen", "encaps", "decaps"), "ciphertext"),
     "Signatures": ("ml-dsa", "signature", ("keygen", "sign", "verify"), "signature"),

@@ -13,7 +13,7 @@ from ..answer import Summary
 from ..records import Record, grouped
 from ..scores import ALL, DISPERSIONS, Figures
 from . import charts
-from .blocks import MOST_LABELS, MOST_ROWS, Block, Charts, Fold, Items, Text, table
+from .blocks import MOST_LABELS, Block, Charts, Fold, Text, table
 from .canvas import MOST_SERIES
 
 _NAMES = ("SD", "Variance", "Range", "IQR", "CV")
@@ -58,7 +58,8 @@ def scores(summary: Summary) -> Iterator[Block]:
         header = ("Category", "System", "Score", *_NAMES)
         yield Fold("Scores and dispersion as numbers", [table("", header, rows, "scores.csv", words=2)])
     if summary["left_out"]:
-        yield from (Text("Left out of the scores:"), Items(summary["left_out"][:MOST_ROWS], is_warning=True))
+        omitted = ((it["category"], it["what"], listed(it["metrics"], most=30)) for it in summary["left_out"])
+        yield table("Left out of the scores.", ("Category", "Left out", "Metrics"), omitted, "summary.json")
 
 
 def figures(values: Figures, measured: Sequence[Record]) -> Iterator[Block]:

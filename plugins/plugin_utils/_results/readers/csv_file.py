@@ -19,6 +19,7 @@ _KEPT = ("engine", "profile", "site", "host", "run", "reason")
 _WANTED = "os (or label), category, metric, unit, better and value"
 _BETTER = {"higher": "higher", "hib": "higher", "lower": "lower", "lib": "lower"}
 _TITLE_ROWS = 50
+_AFTER_QUOTE = re.compile(r'" +(?=[,;|\t]|$)')
 _GUARD = re.compile(r"^'(?=\s*[=+@-])")
 
 
@@ -83,7 +84,9 @@ def _names(cells: list[str]) -> list[str]:
 def _rows(path: Path, delimiter: str, strict_from: int | None = None) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with the line on which it starts."""
     with open_text(path, "replace") as file:
-        reader, line = csv.reader(file, delimiter=delimiter, skipinitialspace=True), 1
+        # Left to itself, a quote that is never closed swallows the rest of the file.
+        lines = (_AFTER_QUOTE.sub('"', text) for text in file)
+        reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=bool(strict_from)), 1
         try:
             for cells in reader:
                 if strict_from and line > strict_from and "\ufffd" in "".join(cells):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ....module_utils._errors import InputError
+from ..report import SHEETS
 from . import csv_file, phoronix_file, record_file
 from .evidence import Evidence, open_text, refuse
 
@@ -44,15 +45,28 @@ def _files(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         refuse(path, None, "there is no such file or folder. Correct report_inputs.")
-    found = sorted(file for name in ("*.jsonl", "composite.xml") for file in path.rglob(name) if file.is_file())
+    found = sorted(filter(_holds_results, path.rglob("*")))
     if not found:
-        refuse(path, None, "this folder holds no records.jsonl or composite.xml. Name each CSV file in report_inputs.")
+        refuse(path, None, "this folder holds no record file, Phoronix result or CSV. Correct report_inputs.")
     return found
 
 
-def _reader(file: Path) -> Reader:
+def _holds_results(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    if suffix not in (".jsonl", ".xml", ".csv") or file.name.startswith(".") or not file.is_file():
+        return False
+    if suffix == ".xml":
+        return file.name == "composite.xml" or "<PhoronixTestSuite" in _start(file)
+    return file.name not in SHEETS or not file.with_name("summary.json").exists()
+
+
+def _start(file: Path) -> str:
     with open_text(file, "replace") as text:
-        start = text.read(1000).lstrip()
+        return text.read(4000).lstrip()
+
+
+def _reader(file: Path) -> Reader:
+    start = _start(file)
     if start.startswith(("PK\3\4", "\ufffd\ufffd\x11")):
         refuse(file, None, 'it is a workbook or an archive. Unpack it, or save it as "CSV UTF-8".')
     if start.startswith("{") or file.suffix.lower() in (".jsonl", ".json"):

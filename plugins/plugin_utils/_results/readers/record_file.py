@@ -14,6 +14,14 @@ from .evidence import Evidence, open_text, refuse
 from .shape import flaw, rules_of
 
 _OWN_TO_EACH = ("id", "time")
+#: What stands in where another program has written null.
+_BLANKS: dict[str, Any] = {
+    "trial": 0,
+    "cut": dict.fromkeys(("planned", "actual", "phase", "package")),
+    "boot": {"attempts": 0, "seconds": None},
+    "services": "unknown",
+    **{name: [] for name in ("findings", "repairs", "samples")},
+}
 
 
 def read(path: Path, evidence: Evidence) -> None:
@@ -66,10 +74,30 @@ class _Known:
         for item in parsed.items():
             # From version 3, equal values can give different bytes.
             if (field := fields.get(key := marshal.dumps(item, 2))) is None:
-                name, value = field = sys.intern(item[0]), item[1]
-                if name in rules["properties"] and (cause := flaw(name, value, rules["properties"][name])):
-                    raise ValueError(f"{cause}. Mend or remove the line.")
-                if name not in _OWN_TO_EACH and len(fields) < 100_000:
+                if (field := _field(*item, rules)) is None:
+                    continue
+                if field[0] not in _OWN_TO_EACH and len(fields) < 100_000:
                     fields[key] = field
             record[field[0]] = field[1]
+        if record["kind"] == "measurement" and record["value"] is not None and record["value"] <= 0:
+            record |= {
+                "value": None,
+                "samples": [],
+                "reason": f"its value is {record['value']}, which cannot be scored",
+            }
         return record
+
+
+def _field(name: str, value: Any, rules: dict[str, Any]) -> tuple[str, Any] | None:
+    """None for an optional field that says nothing."""
+    cause = name in rules["properties"] and flaw(name, value, rules["properties"][name])
+    if cause and value is None and name in _BLANKS:
+        return name, _BLANKS[name]
+    if cause and value is None and name not in rules["required"]:
+        return None
+    if cause and isinstance(value, dict) and isinstance(_BLANKS.get(name), dict):
+        value = _BLANKS[name] | {key: part for key, part in value.items() if part is not None}
+        cause = flaw(name, value, rules["properties"][name])
+    if cause:
+        raise ValueError(f"{cause}. Mend or remove the line.")
+    return sys.intern(name), value
