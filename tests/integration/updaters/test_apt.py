@@ -185,14 +185,14 @@ def test_a_trial_ends_on_the_frozen_update(apt):
     assert set(apt.installed().values()) == {"ii 2"}
 
 
-def test_pending_journal(apt):
+def test_case_02_pending_journal(apt):
     apt.sh(f"touch {DB}/updates/0000")
     reply = apt.repaired()
     assert (codes(reply.first), reply.after("step")) == ({"dpkg_interrupted"}, ["dpkg_configure"])
 
 
 @pytest.mark.parametrize("content", [r"\0\0\0\0", r"Package: foo\nStatus: inst"], ids=["NULs", "cut short"])
-def test_unreadable_journal(apt, content):
+def test_case_02_unreadable_journal(apt, content):
     apt.sh(f"dpkg --unpack /srv/pool/foo_2.deb; printf '{content}' >{DB}/updates/0000")
     assert apt.repaired().first.details("journal_damaged") == [f"{DB}/updates/0000"]
     assert apt.installed() == UNTOUCHED | {"foo": "ii 2"}
@@ -202,7 +202,7 @@ def test_unreadable_journal(apt, content):
 HALF_INSTALLED = f"sed -i '/^Package: foo$/,/^$/s/^Status: .*/Status: install reinstreq half-installed/' {DB}/status"
 
 
-def test_half_installed_package_waits_for_an_archive(apt):
+def test_case_01_half_installed_package_waits_for_an_archive(apt):
     apt.do(f"publish bar_2; {HALF_INSTALLED}")
     reply = apt.run("repair")
     assert reply.last.findings == [("package_half_installed", "foo:all")]
@@ -242,7 +242,7 @@ def test_refuses_to_remove_packages(apt):
         ("postinst", zero("bar.postinst")),
     ],
 )
-def test_damaged_metadata(apt, member, damage):
+def test_case_03_damaged_metadata(apt, member, damage):
     path = f"{DB}/info/bar.{member}"
     before = apt.sh(f"cat {path}; cd {DB}/info; {damage}")
     assert apt.repaired().first.findings == [("metadata_damaged", path)]
@@ -261,7 +261,7 @@ def test_damaged_metadata(apt, member, damage):
     ],
     ids=["empty", "missing", "garbled", "cut short", "older copy empty too"],
 )
-def test_damaged_database(apt, damage):
+def test_case_04_damaged_database(apt, damage):
     apt.sh(f"cd {DB}; {damage}")
     assert "database_damaged" in codes(apt.repaired().first)
     assert apt.installed() == UNTOUCHED
