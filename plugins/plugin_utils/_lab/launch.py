@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from ...module_utils._errors import RigError
 from .login import Account
@@ -49,10 +49,9 @@ def start_device(
         os.close(owner)
     stray = "no message"
     with supervisor:
-        assert supervisor.stdin
         # Not an argument, since it may hold a password.
-        with suppress(BrokenPipeError), supervisor.stdin:
-            json.dump([name, asdict(options), asdict(account), owner], supervisor.stdin)
+        with suppress(BrokenPipeError), cast("IO[str]", supervisor.stdin) as orders:
+            json.dump([name, asdict(options), asdict(account), owner], orders)
         # The supervisor bounds each of its steps, so this ends.
         for line in supervisor.stdout or ():
             if not line.startswith("{"):

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from ...module_utils._errors import RigError
 from .arch import Arch
@@ -115,8 +115,7 @@ class Qemu:
                 stderr=subprocess.STDOUT,
                 pass_fds=[theirs.fileno()],
             )
-        assert self._process.stdout
-        self._output = self._process.stdout.fileno()
+        self._output = cast("IO[bytes]", self._process.stdout).fileno()
         self._ended = asyncio.Event()
         asyncio.get_running_loop().add_reader(self._output, self._relay)
 

@@ -8,10 +8,11 @@ import http.client
 import os
 import shutil
 import subprocess
-import urllib.request
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from ansible.module_utils.urls import open_url
 
 from ...module_utils._errors import InputError, RigError
 from .._lab.cache import cache_root
@@ -49,7 +50,7 @@ def fetch(path: Path, sha256: str, urls: Sequence[str]) -> Path:
     partial, failures = path.with_name(f".{path.name}"), []
     for url in urls:
         try:
-            with urllib.request.urlopen(url, timeout=60) as response, partial.open("wb") as file:
+            with open_url(url, timeout=60, use_netrc=False) as response, partial.open("wb") as file:
                 shutil.copyfileobj(response, file)
             if _checksum(partial) == sha256:
                 return partial.rename(path)
