@@ -116,9 +116,11 @@ class Session:
         faults = [draw.fault or "the meter read 0 W" for draw in series.draws if draw.fault or draw.watts == 0]
         if not metered and not faults:
             return
-        joules = [(draw.watts or 0) * output.seconds for draw, output in metered]
+        # Phoronix repeats within one call, and more often on a noisy device.
+        runs = max(1, len(series.samples[job.metrics[0]]) // max(1, len(series.outputs)))
+        joules = [(draw.watts or 0) * output.seconds / runs for draw, output in metered]
         if metered:
-            shared = shared | {"watts": round(sum(joules) / sum(output.seconds for _, output in metered), 3)}
+            shared = shared | {"watts": round(runs * sum(joules) / sum(output.seconds for _, output in metered), 3)}
             shared["plug"] = metered[0][0].plug
         metric = Metric("energy", f"{job.title} energy", "J", "lower")
         self.ledger.write(job, {metric: joules}, reason=faults[0] if faults else None, **shared)
