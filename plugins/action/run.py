@@ -13,7 +13,8 @@ from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._results.closing import close_run
 from ..plugin_utils._results.report import require_plotting
 from ..plugin_utils._results.store import RunFolder
-from ..plugin_utils._values import optional, text
+from ..plugin_utils._text import listed
+from ..plugin_utils._values import flag, optional, text
 
 _FAILURES = {
     "gate_failed": "The clean rate is below resilience_min_clean_rate.",
@@ -49,9 +50,12 @@ class ActionModule(ControllerAction):
     def _open(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         if already := self._task.args.get("opened"):
             return {"testbed_run_folder": already["testbed_run_folder"], "seed": already["seed"]}
-        variables = self.variables(task_vars, "testbed_results_dir", "testbed_run")
+        variables = self.variables(task_vars, "testbed_results_dir", "testbed_run", "resilience_resume")
         results = Path(optional(variables, "testbed_results_dir", text, "results")).expanduser().absolute()
         name = optional(variables, "testbed_run", text, None)
+        if optional(variables, "resilience_resume", flag, False) and not (name and RunFolder(results / name).records()):
+            runs = listed(sorted((file.parent.name for file in results.glob("*/records.jsonl")), reverse=True))
+            raise InputError(f"To resume, set testbed_run to a run in {results}, which has: {runs or 'none'}.")
         folder = None if self._task.check_mode else str(RunFolder.create(results, name).path)
         return {"testbed_run_folder": folder, "seed": secrets.randbelow(1_000_000)}
 

@@ -9,13 +9,13 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._errors import EdgelabError
+from ..module_utils._errors import EdgelabError, InputError
 from ..module_utils._power.controller import exit_with_controller
 from ..plugin_utils import _settings
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._login import login_of
 from ..plugin_utils._results.store import RunFolder
-from ..plugin_utils._trial import checks, control, trial
+from ..plugin_utils._trial import checks, control, resume, trial
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.link import Link
 
@@ -42,18 +42,28 @@ class ActionModule(ControllerAction):
         if arguments["step"] == "check":
             for warning in _settings.misspellings(task_vars):
                 self._display.warning(warning)
+            if design.resumes and task_vars.get("__study"):
+                raise InputError("A study cannot be resumed. The playbook resilience can finish its trials.")
             checks.check_bench(bench)
             if task_vars.get("__study") and bench.is_sealed:
                 self.tell(host, "a built-in lab guest can install nothing, so it will not be provisioned")
             if self._task.check_mode:
                 self.tell(host, checks.describe(design))
             trials = list(range(1, design.trials + 1))
-            return {"trials": trials, "provision": provision, "prepare": bench.prepare, "is_lab": bench.is_lab}
+            return {
+                "trials": trials,
+                "provision": provision,
+                "prepare": bench.prepare,
+                "is_lab": bench.is_lab,
+                "resumes": design.resumes,
+            }
         folder = RunFolder(Path(opened["testbed_run_folder"]))
         experiment = Experiment(bench, design, link, folder, functools.partial(self.tell, host))
         experiment.number = int(arguments.get("number", 0))
         try:
             result = self._step(arguments["step"], experiment, task_vars)
+        except OSError as error:
+            result = {"failed": True, "msg": f"The controller failed: {error}. Make room, and use resilience_resume."}
         except EdgelabError as error:
             result = {"failed": True, "msg": str(error), "is_damage": isinstance(error, trial.BeyondRewindError)}
         return result | {"ansible_facts": {"testbed_records": experiment.records}}
@@ -69,6 +79,8 @@ class ActionModule(ControllerAction):
                 reason = str(cause.get("msg") or "A role in testbed_prepare failed.")
                 experiment.write("stop", fault="device" if cause.get("is_damage") else "rig", reason=reason)
                 return {}
+            case "resume":
+                result |= resume.run_resume(experiment)
             case "reset":
                 trial.run_reset(experiment)
             case "control":

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ..module_utils._errors import InputError
-from ..module_utils._power.options import PowerOptions, parse_power
+from ..module_utils._power.options import PowerOptions, parse_switch
 from . import _distros
 from ._lab.options import parse_lab
 from ._measure import suites
@@ -25,7 +25,7 @@ NAMES = (
     *("recover_reboot", "recover_upgrade", "report_dir", "report_inputs"),
     *suites.NAMES,
     *("resilience_boot_attempts", "resilience_boot_timeout", "resilience_min_clean_rate"),
-    *("resilience_phase", "resilience_seed", "resilience_trials", "resilience_window"),
+    *("resilience_phase", "resilience_resume", "resilience_seed", "resilience_trials", "resilience_window"),
 )
 
 
@@ -65,6 +65,7 @@ class Design:
     boot_attempts: int
     boot_timeout: float | None
     min_clean_rate: float | None
+    resumes: bool = False
 
     @property
     def replacements(self) -> int:
@@ -110,6 +111,7 @@ def read_design(variables: Mapping[str, object], random_seed: int) -> Design:
         boot_attempts=optional(variables, "resilience_boot_attempts", whole(1), 2),
         boot_timeout=optional(variables, "resilience_boot_timeout", seconds, None),
         min_clean_rate=optional(variables, "resilience_min_clean_rate", fraction, None),
+        resumes=optional(variables, "resilience_resume", flag, False),
     )
 
 
@@ -119,10 +121,16 @@ def require_power_cuts(bench: Bench) -> None:
             "Cutting power in mid-update can destroy a device's system and data, and this host has not consented. "
             "If you can flash it again, set testbed_allow_power_cut: true for it."
         )
-    if bench.power is None and not bench.is_lab:
+    if not bench.is_lab:
+        require_plug(bench)
+
+
+def require_plug(bench: Bench) -> PowerOptions:
+    if bench.power is None:
         raise InputError(
             "It has no plug. Name the one that feeds it, as in testbed_power: {host: plug-01.site.example}."
         )
+    return bench.power
 
 
 def misspellings(names: Iterable[str]) -> list[str]:
@@ -184,6 +192,6 @@ def _power(name: str, value: object) -> PowerOptions:
     if not isinstance(value, Mapping):
         raise InputError(f"{name} must be a mapping, as in {name}: {{host: plug-01.site.example}}.")
     try:
-        return parse_power(value)
+        return parse_switch(value)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None

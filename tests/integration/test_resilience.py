@@ -29,7 +29,9 @@ def device(tmp_path):
         ({"ansible_become_method": "su"}, [], "only with sudo"),
         ({}, ["-e", "testbed_hosts=nobody"], "No host matches 'nobody'"),
         ({}, ["-e", "testbed_hosts=good", "--limit", "other"], "No host matches 'good' within --limit other"),
-        ({}, ["-e", "testbed_results_dir=/dev/null/results"], "Set testbed_results_dir"),
+        ({}, [], "It has the same outlet as"),
+        ({}, ["--limit", "good", "-e", "testbed_results_dir=/dev/null/results"], "Set testbed_results_dir"),
+        ({}, ["--limit", "good", "-e", "resilience_resume=true"], "To resume, set testbed_run"),
     ],
 )
 def test_bad_input_on_one_host_is_refused_before_any_is_touched(tmp_path, device, other, arguments, message):
@@ -88,7 +90,9 @@ def test_a_failing_device_stops_alone_and_prepare_runs_after_each_restore(tmp_pa
         "- fail: {msg: no room}\n  when: inventory_hostname == 'bad'\n"
     )
     variables = device.variables | {"testbed_prepare": [str(tasks.parent)]}
-    result = play(tmp_path, "resilience", {"good": variables, "bad": variables}, "-e", "testbed_run=night")
+    with SimulatedDevice(tmp_path / "other") as other:
+        hosts = {"good": variables, "bad": variables | other.variables}
+        result = play(tmp_path, "resilience", hosts, "-e", "testbed_run=night")
     summary = json.loads((tmp_path / "results/night/summary.json").read_text())
     assert result.returncode != 0
     assert (summary["status"], summary["resilience"]["debian"]["trials"]) == ("rig_failed", 1)

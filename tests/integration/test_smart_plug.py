@@ -158,6 +158,7 @@ def test_ansible_doc_describes_every_option():
     )
     documented = json.loads(shown.stdout)[MODULE]["doc"]["options"]
     defaults = vars(PowerOptions(host=None)) | {"state": None}
+    del defaults["commands"]
     assert {name: option.get("default") for name, option in documented.items()} == defaults
 
 

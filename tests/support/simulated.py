@@ -2,7 +2,8 @@
 
 A fate may hold: `damage` (examination lines after a cut), `retry` ("fails" or "heals"), `ladder` ("fails"),
 `dead_boots`, `dies_at_reboot`, `damaged_by_reboot`, `failing_updates` (their numbers), `quirks` (lines that every
-examination shows), `always` (damaged from the start), `unwired`, `os` and `package_seconds`.
+examination shows), `always` (damaged from the start), `unwired`, `os`, `package_seconds`, `up_to_date`, `free_mib`
+and `boot_id`.
 """
 
 import json
@@ -23,6 +24,13 @@ class SimulatedDevice:
         self.ssh.write_text(f'#!/bin/sh\nexec {shlex.join(program)} "$@"\n')
         self.ssh.chmod(0o755)
         self.plug = EmulatedPlug(kind, on_switch=self._switched)
+        answer = self.plug.device.handle
+
+        def metered(request):
+            self.plug.outlets[0].watts = 3 + 2 * (self._is_wired and (folder / "loaded").exists())
+            return answer(request)
+
+        self.plug.device.handle = metered
 
     def __enter__(self):
         self.plug.__enter__()

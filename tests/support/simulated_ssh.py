@@ -35,6 +35,13 @@ def examine():
     say(f"versions {'new' if count('state-installed') else 'old'}", "examined")
 
 
+def stage():
+    if fate.get("up_to_date"):
+        sys.exit(3)
+    mark("frozen")
+    say(*(f"pending {name} 1 2" for name in PACKAGES), "digest abc")
+
+
 def update():
     mark("updates")
     if count("updates") in fate.get("failing_updates", []):
@@ -77,7 +84,7 @@ def reboot():
 
 
 VERBS = {
-    "stage": lambda: say(*(f"pending {name} 1 2" for name in PACKAGES), "digest abc"),
+    "stage": stage,
     "digest": lambda: say("digest abc"),
     "baseline": lambda: say(
         *(f"package {name} {2 if count('state-installed') else 1}" for name in PACKAGES), "service ssh", "service app"
@@ -97,12 +104,28 @@ is_dead = 0 < count("state-cuts") <= fate.get("dead_boots", 0) or (
 if (folder / "off").exists() or is_dead:
     print("ssh: connect to host: No route to host", file=sys.stderr)
     sys.exit(255)
+if (folder / "no-key").exists():
+    print("Permission denied (publickey).", file=sys.stderr)
+    sys.exit(255)
 if "boot_id" in sys.argv[-1]:
-    say(f"boot-id {count('power-ons')}-{count('reboots')}")
+    say(f"boot-id {fate['boot_id']}" if "boot_id" in fate else f"boot-id {count('power-ons')}-{count('reboots')}")
     sys.exit()
 print("edgelab-root-shell", file=sys.stderr, flush=True)
+if "while :" in sys.argv[-1]:
+    mark("loaded")
 script = sys.stdin.read()
+if script.startswith("test -e"):
+    sys.exit(not count("frozen"))
+if script.startswith("du -sm"):
+    say(30, fate.get("free_mib", 1000))
 if "os-release" in script and "main" not in script:
     say(f"ID={fate.get('os', 'debian')}", 'PRETTY_NAME="Simulated device"', "kernel=0", "virtual=simulation")
 for call in script.splitlines()[-2].split("&&") if "(main " in script else []:
-    VERBS[shlex.split(call)[1]]()
+    verb = shlex.split(call)[1]
+    # A test that stops the controller at a certain step finds it waiting there.
+    if (folder / f"hold-{verb}").exists() and count("state-cuts") == int((folder / f"hold-{verb}").read_text()):
+        mark("held")
+        while (folder / f"hold-{verb}").exists():
+            time.sleep(0.05)
+        sys.exit(255)
+    VERBS[verb]()

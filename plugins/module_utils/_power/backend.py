@@ -66,6 +66,10 @@ class Backend(Protocol):
 
 
 def open_backend(options: PowerOptions) -> Backend:
+    if options.commands:
+        from .command import CommandSwitch
+
+        return CommandSwitch(options, options.commands)
     _require_kasa()
     # python-kasa takes half a second to import, which only those who talk to a plug should pay.
     from .plug import Plug

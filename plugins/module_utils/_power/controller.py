@@ -14,11 +14,15 @@ import time
 POLL_SECONDS = 0.05
 
 
+def controller_id() -> int:
+    """Unlike getppid(), this still names the controller if it went before we got here."""
+    parent = multiprocessing.parent_process()
+    return (parent and parent.pid) or os.getppid()
+
+
 def exit_with_controller() -> None:
     """End this process when its parent has gone. An outage's guard then restores the power."""
-    # Unlike getppid(), this still names the controller if it went before we got here.
-    parent = multiprocessing.parent_process()
-    controller = (parent and parent.pid) or os.getppid()
+    controller = controller_id()
     _exit_if_gone(controller)
     _start_watching(os.getpid(), controller)
 

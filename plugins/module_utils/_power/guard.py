@@ -18,7 +18,7 @@ from typing import Any
 
 from .._errors import EdgelabError, RigError
 from .backend import open_backend
-from .options import PowerOptions
+from .options import Commands, PowerOptions
 from .relay import switch
 
 WATCHING, ENGAGED, RELEASED = b"w", b"e", b"r"
@@ -106,6 +106,7 @@ def watch(options: dict[str, Any]) -> None:
     hang_up.register(sys.stdin, select.POLLHUP)
     hang_up.poll()
     if sys.stdin.buffer.read().endswith(ENGAGED):
+        options["commands"] = options["commands"] and Commands(*options["commands"])
         _restore(PowerOptions(**options))
 
 

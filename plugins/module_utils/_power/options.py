@@ -6,11 +6,22 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import NamedTuple
 
 from .._errors import InputError
 
 TRANSPORTS = ("auto", "xor", "klap", "aes")
+COMMANDS = ("on_command", "off_command", "state_command")
 HOST_NAME = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?", re.ASCII)
+
+
+class Commands(NamedTuple):
+    on: str
+    off: str
+    state: str
+    #: Where they run, which for the guard would otherwise be elsewhere.
+    folder: str
 
 
 @dataclass(frozen=True)
@@ -24,13 +35,32 @@ class PowerOptions:
     username: str | None = field(default=None, repr=False)
     password: str | None = field(default=None, repr=False)
     credentials_hash: str | None = field(default=None, repr=False)
+    #: In place of a plug.
+    commands: Commands | None = field(default=None, repr=False)
+
+
+def parse_switch(raw: Mapping[str, object]) -> PowerOptions:
+    """Check testbed_power: a plug, or three commands."""
+    if not any(name in raw for name in COMMANDS):
+        return parse_power(raw)
+    if extra := sorted(str(key) for key in raw if key not in (*COMMANDS, "timeout", "off_seconds")):
+        raise InputError(f"Commands take the place of a plug, and go with timeout and off_seconds, not {extra[0]}.")
+    if missing := [name for name in COMMANDS if not (isinstance(raw.get(name), str) and str(raw[name]).strip())]:
+        raise InputError(f"Give {missing[0]} too, as text. A switch is believed only when its state is read back.")
+    on, off, state = (str(raw[name]) for name in COMMANDS)
+    return PowerOptions(
+        host="",
+        timeout=_seconds(raw, "timeout", 20, longest=60),
+        off_seconds=_seconds(raw, "off_seconds", PowerOptions.off_seconds, longest=3600),
+        commands=Commands(on, off, state, str(Path.cwd())),
+    )
 
 
 def parse_power(raw: Mapping[str, object]) -> PowerOptions:
     """Check the options of smart_plug, less `state`. A null counts as left out."""
     if not isinstance(raw, Mapping):
         raise InputError("The plug's options must be a mapping, such as {host: plug-01.site.example}.")
-    known = [option.name for option in fields(PowerOptions)]
+    known = [option.name for option in fields(PowerOptions) if option.name != "commands"]
     if unknown := sorted(str(key) for key in raw if key not in known):
         raise InputError(f"Unknown plug option: {', '.join(unknown)}. The options are {', '.join(known)}.")
     if isinstance(raw.get("outlet"), int):

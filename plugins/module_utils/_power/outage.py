@@ -61,7 +61,8 @@ class Outage:
                 # Only the relay can tell a lost request from a lost reply.
                 if self._backend.is_on():
                     continue
-            return sent
+            # A command spends its time on starting and logging in, and switches last.
+            return time.monotonic() if self._backend.pinned.commands else sent
         raise RigError(f"The power was not cut in {CUT_TRIES} tries. {failure}")
 
     def confirm(self) -> None:

@@ -15,7 +15,7 @@ __all__ = ["Outage", "Reading", "Supply"]
 
 
 class Supply:
-    """Entering connects and makes an authenticated read. Not for use by two threads at once."""
+    """Entering connects to a plug and makes an authenticated read. Not for use by two threads at once."""
 
     def __init__(self, options: PowerOptions) -> None:
         self.options = options
@@ -27,6 +27,10 @@ class Supply:
 
     def __exit__(self, *exception: object) -> None:
         self._backend.close()
+
+    @property
+    def pinned(self) -> PowerOptions:
+        return self._backend.pinned
 
     def read(self) -> Reading:
         return self._backend.read()

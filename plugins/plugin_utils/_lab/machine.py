@@ -34,6 +34,11 @@ class Machine:
     def is_running(self) -> bool:
         return self._life is not None and not self._life.done()
 
+    @property
+    def cpu_seconds(self) -> float:
+        """Of this boot."""
+        return self._qemu.cpu_seconds if self._qemu else 0
+
     def switch(self, on: bool) -> None:
         """Returns at once."""
         if not on:

@@ -179,6 +179,14 @@ class Qemu:
             raise CrashError("QEMU ended, and not at the guest's request")
         return self._shutdown == "guest-reset"
 
+    @property
+    def cpu_seconds(self) -> float:
+        try:
+            fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        except OSError:
+            return 0
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def kill(self) -> None:
         self._process.kill()
 

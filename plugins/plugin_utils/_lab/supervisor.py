@@ -25,7 +25,8 @@ from .own_image import ensure_own_image
 from .plug.device import KasaDevice, Outlet
 from .plug.xor import serve_xor
 
-WATTS = 3.0
+#: Made up, and about a Pi 4's.
+IDLE_WATTS, BUSY_WATTS = 3.0, 6.0
 OFF_SECONDS = 2
 
 
@@ -38,7 +39,7 @@ class Device:
         self._login = Login(image.folder, image.account)
         self.machine = Machine(image.hardware, folder)
         self._outlet = Outlet(alias=name, on=True, on_switch=self.machine.switch)
-        self._outlet.watts = WATTS
+        self._outlet.watts = IDLE_WATTS
         self._restoring = asyncio.Lock()
 
     async def start(self, stack: AsyncExitStack) -> dict[str, object]:
@@ -49,6 +50,7 @@ class Device:
         console = await self.machine.console.serve()
         for server in (plug, console, await asyncio.start_unix_server(self._attend, control.SOCKET)):
             stack.callback(server.close)
+        stack.callback(asyncio.create_task(self._draw_power()).cancel)
         await self._restore()
         return {
             "ansible_host": "127.0.0.1",
@@ -63,6 +65,14 @@ class Device:
     def serve_updates(self, source: str) -> None:
         server = shlex.join([sys.executable, "-I", updates.__file__, source])
         (self._folder / updates.LAUNCHER).write_text(f"exec {server}\n")
+
+    async def _draw_power(self) -> None:
+        """The meter follows the guest's work, as a real one does."""
+        while True:
+            before = self.machine.cpu_seconds
+            await asyncio.sleep(1)
+            busy = min(max(self.machine.cpu_seconds - before, 0), 1)
+            self._outlet.watts = IDLE_WATTS + busy * (BUSY_WATTS - IDLE_WATTS)
 
     async def _restore(self) -> None:
         async with self._restoring:

@@ -79,7 +79,9 @@ def _rates(records: list[Record]) -> dict[str, Any]:
 
 def _rig_fault(device: list[Record]) -> dict[str, str] | None:
     """Damage is a result. The run fails when the rig kept a device from giving its results."""
-    stops = [record for record in device if record["kind"] == "stop"]
+    # A resumed run plans again, and answers for what stopped it before.
+    resumed = max((index for index, record in enumerate(device) if record["kind"] == "plan"), default=0)
+    stops = [record for record in device[resumed:] if record["kind"] == "stop"]
     last_attempts = {record["trial"]: record for record in device if record["kind"] == "trial"}
     planned = max((record["trials"] for record in device if record["kind"] == "plan"), default=0)
     reasons = [stop["reason"] for stop in stops if stop["fault"] == "rig"]

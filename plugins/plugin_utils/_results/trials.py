@@ -16,7 +16,8 @@ _CUT = ("planned", "actual", "phase", "package")
 def boot_success(record: Record) -> str:
     if not (attempts := record["boot"]["attempts"]):
         return "Unknown"
-    return "No" if record["boot"]["seconds"] is None else "Yes" if attempts == 1 else f"On boot {attempts} only"
+    has_failed = record["boot"]["seconds"] is None and not record["boot"].get("unwatched")
+    return "No" if has_failed else "Yes" if attempts == 1 else f"On boot {attempts} only"
 
 
 def recovery_needed(record: Record) -> str:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...module_utils._errors import RigError
 from ...module_utils._power.supply import Outage, Supply
+from .._updaters.lines import Finding
+from .console import Transcript
 from .link import Link
 
 #: A power supply keeps its device alive for a moment after the relay opens.
@@ -28,6 +30,8 @@ class Boot(NamedTuple):
     #: From power on, or from the order to reboot, until the first login. None when there was none.
     seconds: float | None
     boot_id: str | None
+    #: What the console showed of the attempts that failed.
+    symptoms: Sequence[Finding] = ()
 
 
 @dataclass
@@ -40,6 +44,7 @@ class BootWatch:
     #: How long one knock waits for SSH to answer. Short knocks time a boot more finely.
     knock_seconds: int
     tell: Callable[[str], None]
+    console: Transcript | None = None
 
     def hold_off(self, outage: Outage, cut_at: float) -> None:
         """Keeps the power off for its time, and makes sure that the plug and the device agree that it is."""
@@ -49,20 +54,23 @@ class BootWatch:
             raise WrongPlugError("still answered while its plug was off")
         time.sleep(max(0, cut_at + self.off_seconds - time.monotonic()))
 
-    def watch(self, old_boot_id: str | None, *, after_cut: bool) -> Boot:
+    def watch(self, old_boot_id: str | None, *, after_cut: bool, on_cycle: Callable[[], None] = lambda: None) -> Boot:
         """Waits for a login under a new boot id, with a power cycle before each further attempt."""
+        symptoms: list[Finding] = []
         for attempt in range(1, self.attempts + 1):
             if attempt > 1:
                 self.tell(f"no answer after {self.timeout:.0f} s; power cycle for boot attempt {attempt}")
+                on_cycle()
                 with self.supply.outage() as outage:
                     self.hold_off(outage, outage.cut())
-            started = time.monotonic()
+            started, start = time.monotonic(), self.console.length if self.console else 0
             if boot_id := self.wait(old_boot_id, is_fresh=after_cut or attempt > 1):
-                return Boot(attempt, time.monotonic() - started, boot_id)
+                return Boot(attempt, time.monotonic() - started, boot_id, symptoms)
+            symptoms += [self.console.diagnose(start)] if self.console else []
         # A silent device counts against itself only if its plug, on the same network, answers and is on.
         if not self.supply.read().is_on:
             raise RigError("The plug is off although it was switched on. Look for a schedule or timer in its app.")
-        return Boot(self.attempts, None, None)
+        return Boot(self.attempts, None, None, symptoms)
 
     def wait(self, old_boot_id: str | None = None, *, is_fresh: bool = False) -> str | None:
         deadline = time.monotonic() + self.timeout

@@ -1,24 +1,77 @@
-"""What is settled before any device is touched."""
+"""The checks that `resilience` and `preflight` share."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from ...module_utils._errors import InputError
+from ...module_utils._errors import InputError, RigError
+from ...module_utils._power.controller import controller_id
 from ...module_utils._power.supply import Supply
+from .. import _distros
 from .._settings import Bench, Design
+from .._updaters.script import STATE_FOLDER
+from . import claim
 from .console import open_console
-from .experiment import Experiment
+from .device import LONG_SECONDS, Device
+from .experiment import PLANNED, Experiment
+from .link import Link
+
+_NOTHING_PENDING = 3
+_ROOM = f"du -sm {STATE_FOLDER}/new | cut -f 1; df -Pm /var | awk 'END {{ print $4 }}'"
 
 
 def check_bench(bench: Bench) -> None:
     """Reads the plug and opens the console. A lab device has neither until it is started."""
     if bench.power:
-        with Supply(bench.power):
-            pass
+        with Supply(bench.power) as supply:
+            take(supply, bench)
+            supply.read()
     if bench.console:
         open_console(bench.console).close()
+
+
+def take(supply: Supply, bench: Bench) -> None:
+    claim.claim(supply.pinned, bench.host, controller_id())
+
+
+def reach(link: Link, is_on: bool | None) -> str:
+    """Takes the plug's state, if that is known. Returns the device's boot id."""
+    boot_id = link.boot_id()
+    if boot_id is None:
+        advice = (
+            "Its plug is off: switch it on" if is_on is False else "Check that ssh reaches it with no question asked"
+        )
+        raise RigError(f"It does not answer over SSH ({link.complaint}). {advice}.")
+    if boot_id == claim.boot_id():
+        raise InputError("It is the controller, or shares its kernel, so a cut would end the run. Run from elsewhere.")
+    if is_on is False:
+        raise RigError("It answers while its plug is off, so that outlet does not feed it. Correct testbed_power.")
+    return boot_id
+
+
+def identify(device: Device, bench: Bench) -> tuple[dict[str, Any], _distros.Identity]:
+    """Also gives the device its updater."""
+    identity = _distros.identify(device.shell(_distros.probe()).lines)
+    distro = _distros.detect(identity, bench.distro)
+    device.updater = bench.updater or distro["updater"]
+    return distro, identity
+
+
+def stage(device: Device, bench: Bench) -> list[str]:
+    """Freezes the update. For rewind it keeps the old versions too, or fails before anything is spent."""
+    staged = device.run("stage rewind" if bench.restore == "rewind" else "stage", seconds=LONG_SECONDS)
+    if staged.status == _NOTHING_PENDING:
+        raise InputError(
+            "No update is pending, so there is nothing to interrupt. Flash an image that is some weeks old."
+        )
+    if staged.status:
+        raise RigError(f"The update cannot be frozen: {staged.error}")
+    sizes = [int(line) for line in device.shell(_ROOM).lines if line.strip().isdecimal()]
+    if len(sizes) == 2 and sizes[0] > sizes[1]:
+        raise InputError(f"The update needs {sizes[0]} MiB more in /var, which has {sizes[1]} free. Make room.")
+    return staged.lines
 
 
 def describe(design: Design) -> str:
@@ -30,12 +83,24 @@ def describe(design: Design) -> str:
 
 def write_plan(experiment: Experiment, sources: Sequence[str]) -> None:
     """The plan lets the summary tell a finished run from one that broke off."""
-    if any(record["kind"] == "plan" for record in experiment.records):
-        raise InputError(
-            f"The run {experiment.folder.name} already has this host's trials. Give testbed_run a new name."
-        )
     design, here = experiment.design, f"{Path.cwd()}/"
+    if not design.resumes and any(record["kind"] == "plan" for record in experiment.records):
+        raise InputError(
+            f"The run {experiment.folder.name} already has this host's trials. Give testbed_run a new name, or "
+            "finish that run with resilience_resume: true."
+        )
+    start = {"prepare": list(experiment.bench.prepare), "restore": experiment.bench.restore}
+    if design.resumes:
+        _require_same(experiment, start)
     inventory = [str(source).removeprefix(here) for source in sources]
-    experiment.write(
-        "plan", trials=design.trials, seed=design.seed, min_clean_rate=design.min_clean_rate, inventory=inventory
-    )
+    fields = {name: getattr(design, name) for name in PLANNED}
+    experiment.write("plan", **fields, **start, inventory=inventory)
+
+
+def _require_same(experiment: Experiment, start: Mapping[str, object]) -> None:
+    plan = next((record for record in experiment.records if record["kind"] == "plan"), None)
+    if plan is None:
+        raise InputError(f"It had no trials in the run {experiment.folder.name}. Leave it out with --limit.")
+    for name, value in start.items():
+        if plan.get(name, value) != value:
+            raise InputError(f"Its testbed_{name} was {plan[name]}, and is now {value}. Set it as it was, to resume.")

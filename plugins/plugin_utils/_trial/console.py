@@ -1,14 +1,53 @@
-"""Keeps what a device prints on its serial console."""
+"""Keeps what a device prints on its serial console, and reads from it why a boot failed."""
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import InputError, RigError
+from .._updaters.lines import Finding
+
+_KERNEL = r"Linux version \d|Booting Linux|Starting kernel|^\[ *\d+\.\d+\] |systemd\[1\]|\[  OK  \]"
+#: The first that matches holds.
+_SYMPTOMS = {
+    "kernel_panic": r"Kernel panic",
+    "emergency_mode": r"[Ee]mergency [Mm]ode|[Ee]mergency [Ss]hell|root password for maintenance|\(initramfs\)",
+    "booted_unreachable": r"login: *$|Reached target .*[Mm]ulti-[Uu]ser",
+}
+_NOISE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\0\r]")
+
+
+@dataclass
+class Transcript:
+    path: Path
+    #: Why the console cannot be read at this moment.
+    fault: str | None = None
+
+    @property
+    def length(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def diagnose(self, start: int) -> Finding:
+        """Of a boot that began at this length, and gave no login."""
+        with self.path.open("rb") as file:
+            file.seek(start)
+            text = _NOISE.sub("", file.read().decode(errors="replace"))
+        # After an orderly reboot, what the old system said on its way down is no sign of the new one.
+        text = re.split(r"reboot: Restarting system.*", text)[-1]
+        lines = [line.strip()[:300] for line in text.splitlines() if line.strip()]
+        for code, pattern in _SYMPTOMS.items():
+            if said := next((line for line in lines if re.search(pattern, line)), None):
+                return Finding(code, said)
+        if self.fault:
+            return Finding("console_lost", self.fault)
+        code = "boot_stalled" if any(re.search(_KERNEL, line) for line in lines) else "no_boot"
+        return Finding(code, lines[-1] if lines else "the console showed nothing")
 
 
 def open_console(address: str) -> Any:
@@ -23,30 +62,33 @@ def open_console(address: str) -> Any:
 
 
 @contextmanager
-def recording(address: str | None, path: Path) -> Iterator[None]:
+def recording(address: str | None, path: Path) -> Iterator[Transcript | None]:
     if address is None:
-        yield
+        yield None
         return
-    done = threading.Event()
-    copier = threading.Thread(target=_copy, args=(address, path, done), daemon=True)
+    path.touch()
+    done, transcript = threading.Event(), Transcript(path)
+    copier = threading.Thread(target=_copy, args=(address, transcript, done), daemon=True)
     copier.start()
     try:
-        yield
+        yield transcript
     finally:
         done.set()
         copier.join(10)
 
 
-def _copy(address: str, path: Path, done: threading.Event) -> None:
+def _copy(address: str, transcript: Transcript, done: threading.Event) -> None:
     """An adapter that draws its power from the device goes away at each cut, so keep opening it."""
     complaint = ""
-    with path.open("ab", buffering=0) as log:
+    with transcript.path.open("ab", buffering=0) as log:
         while not done.is_set():
             try:
                 with open_console(address) as port:
+                    transcript.fault = None
                     while not done.is_set():
                         log.write(port.read(4096))
             except (OSError, RigError) as error:
+                transcript.fault = str(error)
                 if complaint != (complaint := f"\n[console lost: {error}]\n"):
                     log.write(complaint.encode())
                 done.wait(0.5)

@@ -6,8 +6,8 @@ import math
 import time
 
 from ...module_utils._errors import InputError, RigError
-from .. import _distros
 from .._updaters.lines import Examination, Finding, after, read_examinations
+from . import checks
 from .cut import NoCutError, Update
 from .device import LONG_SECONDS, Device
 from .experiment import Experiment
@@ -15,7 +15,6 @@ from .plan import draw_cuts
 from .recovery import Recovery
 from .verdict import Evidence
 
-_NOTHING_PENDING = 3
 # A sound update may do this much. Anything else that the control shows is a fault of the rig or of the update.
 _HARMLESS = ("file_changed", "kernel_error")
 # Stock images differ from their packages, but no experiment can start from these.
@@ -35,16 +34,10 @@ def _identify(experiment: Experiment, recovery: Recovery) -> str:
     book, bench, device = experiment.notebook, experiment.bench, recovery.device
     plug = recovery.watch.supply.read()
     started = time.monotonic()
-    boot_id = experiment.link.boot_id()
-    if boot_id is None:
-        advice = "Check that ssh reaches it with no question asked" if plug.is_on else "Its plug is off: switch it on"
-        raise RigError(f"It does not answer over SSH ({experiment.link.complaint}). {advice}.")
-    if not plug.is_on:
-        raise RigError("It answers while its plug is off, so that outlet does not feed it. Correct testbed_power.")
+    boot_id = checks.reach(experiment.link, plug.is_on)
     book.knock_seconds = recovery.watch.knock_seconds = max(2, math.ceil(2 * (time.monotonic() - started)))
-    identity = _distros.identify(device.shell(_distros.probe()).lines)
-    distro = _distros.detect(identity, bench.distro)
-    book.updater = device.updater = bench.updater or distro["updater"]
+    distro, identity = checks.identify(device, bench)
+    book.updater = device.updater
     book.common = {
         "distro": distro["name"],
         "label": bench.label or distro["name"],
@@ -58,17 +51,11 @@ def _identify(experiment: Experiment, recovery: Recovery) -> str:
 
 def _freeze(experiment: Experiment, device: Device) -> None:
     experiment.tell("freezing the pending update")
-    rewinds = experiment.bench.restore == "rewind"
-    staged = device.run("stage rewind" if rewinds else "stage", seconds=LONG_SECONDS)
-    if staged.status == _NOTHING_PENDING:
-        raise InputError(
-            "No update is pending, so there is nothing to interrupt. Flash an image that is some weeks old."
-        )
-    if staged.status:
-        raise RigError(f"The update cannot be frozen: {staged.error}")
-    experiment.notebook.digest = after("digest", staged.lines)[0]
-    device.expected.baseline = [f"pending {line}" for line in after("pending", staged.lines)]
-    if not rewinds:
+    device.discard_frozen()
+    staged = checks.stage(device, experiment.bench)
+    experiment.notebook.digest = after("digest", staged)[0]
+    device.expected.baseline = [f"pending {line}" for line in after("pending", staged)]
+    if experiment.bench.restore != "rewind":
         # The restore will wipe the device's copy, and by then the mirror may have moved on.
         device.save_frozen(experiment.archive)
 

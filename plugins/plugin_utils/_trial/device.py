@@ -106,6 +106,16 @@ class Device:
         with archive.open("rb") as file:
             self._copy(f"rm -rf {folder}/new && mkdir -p {folder} && tar -C {folder} -xmf -", file, None)
 
+    def has_frozen(self) -> bool:
+        """For a run, and not merely for a check."""
+        return self.shell(f"test -e {script.STATE_FOLDER}/new -a ! -e {script.STATE_FOLDER}/disposable").status == 0
+
+    def mark_disposable(self) -> None:
+        self.shell(f"mkdir -p {script.STATE_FOLDER} && : >{script.STATE_FOLDER}/disposable && sync")
+
+    def discard_frozen(self) -> None:
+        self.shell(f"cd {script.STATE_FOLDER} && rm -rf new old scratch disposable")
+
     def _copy(self, command: str, stdin: IO[bytes], stdout: IO[bytes] | None) -> None:
         with self.link.start(command, stdin, stdout) as stream:
             output = self._collect(stream, LONG_SECONDS)

@@ -6,14 +6,14 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...module_utils._errors import InputError
 from ...module_utils._power.supply import Supply
 from .._results.records import Record, is_counted, new_record
-from .._results.store import RunFolder
-from .._settings import Bench, Design
+from .._results.store import RunFolder, write_json
+from .._settings import Bench, Design, require_plug
 from .._updaters.lines import abridged
 from .boot import BootWatch
 from .console import recording
@@ -22,6 +22,9 @@ from .link import Link
 from .notebook import Notebook
 from .recovery import Recovery
 from .verdict import Evidence, findings, outcome
+
+#: What a plan records of the design. A resumed run keeps to them, whatever its variables say.
+PLANNED = ("trials", "seed", "min_clean_rate", "window", "phases")
 
 
 class Experiment:
@@ -34,6 +37,8 @@ class Experiment:
         self.archive = self.logs / "frozen-update.tar"
         self.notebook = Notebook.load(self.logs / "experiment.json")
         self.records = folder.records_of(bench.site, bench.host)
+        if design.resumes and (plan := next((record for record in self.records if record["kind"] == "plan"), None)):
+            self.design = replace(design, **{name: plan[name] for name in PLANNED if name in plan})
         #: The trial in hand; 0 is the control.
         self.number = 0
         self._started = time.monotonic()
@@ -51,15 +56,17 @@ class Experiment:
     @property
     def trial_logs(self) -> Path:
         name = f"trial-{self.number:03}" + (f"-attempt-{self.attempt}" if self.attempt > 1 else "")
-        path = self.logs / (name if self.number else "control")
-        path.mkdir(parents=True, exist_ok=True)
-        return path
+        return self.logs / (name if self.number else "control")
+
+    def note_intent(self, intent: dict[str, Any]) -> None:
+        """How far the trial in hand has come, for a run that has to resume it."""
+        write_json(self.trial_logs / "intent.json", intent)
 
     def tell(self, step: str) -> None:
         if not self.number:
             self.show(f"control: {step}")
             return
-        done = [record["seconds"] for record in self.trials() if is_counted(record)]
+        done = [record["seconds"] for record in self.trials() if is_counted(record) and not record.get("resumed")]
         each = statistics.fmean(done) if done else self.notebook.expected_trial_seconds
         left = each * (self.design.trials - self.number) + max(each - (time.monotonic() - self._started), 10)
         self.show(f"trial {self.number}/{self.design.trials}: {step} (about {_rough(left)} left)")
@@ -67,18 +74,17 @@ class Experiment:
     @contextmanager
     def recovery(self, logs: Path | None = None) -> Iterator[Recovery]:
         """Opens the plug, the console and the log for the trial in hand."""
-        if self.bench.power is None:
-            raise InputError("The lab did not give this device a plug.")
-        book, logs = self.notebook, logs or self.trial_logs
+        power, book, logs = require_plug(self.bench), self.notebook, logs or self.trial_logs
+        logs.mkdir(parents=True, exist_ok=True)
         timeout = self.design.boot_timeout or book.boot_timeout
         update_seconds = 10 * book.timeline.duration + 300 if book.marks else LONG_SECONDS
         with (
-            Supply(self.bench.power) as supply,
-            recording(self.bench.console, logs / "console.log"),
+            Supply(power) as supply,
+            recording(self.bench.console, logs / "console.log") as console,
             (logs / "device.log").open("a", encoding="utf-8", buffering=1) as log,
         ):
-            off_seconds, attempts = self.bench.power.off_seconds, self.design.boot_attempts
-            watch = BootWatch(self.link, supply, off_seconds, attempts, timeout, book.knock_seconds, self.tell)
+            off_seconds, attempts = power.off_seconds, self.design.boot_attempts
+            watch = BootWatch(self.link, supply, off_seconds, attempts, timeout, book.knock_seconds, self.tell, console)
             yield Recovery(
                 Device(self.link, book.updater, book.expected, log), watch, book.grace, update_seconds, self.tell
             )
@@ -93,6 +99,12 @@ class Experiment:
 
     def write_trial(self, evidence: Evidence, cut: dict[str, Any], **fields: Any) -> Record:
         first_boot = evidence.boots[0] if evidence.boots else None
+        boot = {
+            "attempts": first_boot.attempts if first_boot else 0,
+            "seconds": _tenths(first_boot and first_boot.seconds),
+        }
+        if first_boot and first_boot.boot_id and fields.get("resumed"):
+            boot |= {"seconds": None, "unwatched": True}
         seen = findings(evidence)
         kept = abridged(seen)
         return self.write(
@@ -102,10 +114,7 @@ class Experiment:
             outcome=outcome(evidence),
             reason=evidence.rig_fault or evidence.missed,
             cut={"planned": None, "actual": None, "phase": None, "package": None} | cut,
-            boot={
-                "attempts": first_boot.attempts if first_boot else 0,
-                "seconds": _tenths(first_boot and first_boot.seconds),
-            },
+            boot=boot,
             later_boots=[{"attempts": boot.attempts, "seconds": _tenths(boot.seconds)} for boot in evidence.boots[1:]],
             downtime=_tenths(evidence.downtime),
             services=evidence.services,

@@ -26,6 +26,7 @@ class Notebook:
     boot_timeout: float = 600
     grace: float = 90
     expected_trial_seconds: float = 0
+    is_finished: bool = False
 
     @property
     def timeline(self) -> Timeline:

@@ -32,20 +32,23 @@ class Recovery:
     evidence: Evidence = field(default_factory=Evidence)
     #: How long services took to start after the last login.
     start_seconds: float | None = None
+    #: Called before anything changes what the cut has left: a power cycle, or the retry.
+    on_touch: Callable[[], None] = lambda: None
     _boot_id: str | None = None
     _cut_at: float | None = None
 
-    def after_cut(self, old_boot_id: str, cut_at: float) -> None:
+    def after_cut(self, old_boot_id: str, cut_at: float | None) -> None:
         evidence = self.evidence
         self._cut_at = cut_at
         with contextlib.suppress(_EndError):
             self.tell("watching the boot")
-            self._came_up(self.watch.watch(old_boot_id, after_cut=True))
+            self._came_up(self.watch.watch(old_boot_id, after_cut=True, on_cycle=self.on_touch))
             self.tell("examining")
             evidence.first = self._persist(self.device.examine)
             evidence.services = self.availability(evidence.first)
             if evidence.services == "full":
                 self._note_services_up()
+            self.on_touch()
             self.tell("retrying the update")
             evidence.retry_error = self._persist(lambda: self.device.retry(self.update_seconds))
             self.tell("examining again")
@@ -85,6 +88,7 @@ class Recovery:
     def _note_boot(self, boot: Boot) -> None:
         self.evidence.boots.append(boot)
         self._boot_id = boot.boot_id
+        self.evidence.other += boot.symptoms
         if boot.boot_id is None:
             self.evidence.other.append(Finding("unreachable", self.device.link.complaint or "no new boot was seen"))
             raise _EndError

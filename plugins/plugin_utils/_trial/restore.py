@@ -5,6 +5,7 @@ from __future__ import annotations
 import subprocess
 
 from ...module_utils._errors import RigError
+from ...module_utils._power.turns import baton
 from .._updaters.lines import after, read_examinations
 from .device import LONG_SECONDS
 from .experiment import Experiment
@@ -16,7 +17,7 @@ _COMMAND_SECONDS = 3600
 def restore(experiment: Experiment, recovery: Recovery) -> None:
     """By the user's command, or by rewinding the update. Either way the device answers afterwards."""
     if command := experiment.bench.restore_command:
-        _run_command(command, recovery)
+        _run_command(command, experiment.bench.host, recovery)
     recovery.watch.supply.switch(True)
     boot_id = recovery.watch.wait()
     if boot_id is None:
@@ -25,13 +26,16 @@ def restore(experiment: Experiment, recovery: Recovery) -> None:
         _rewind(experiment, recovery, boot_id)
 
 
-def _run_command(command: str, recovery: Recovery) -> None:
+def _run_command(command: str, host: str, recovery: Recovery) -> None:
     log = recovery.device.log
     print("--- restore command", file=log, flush=True)
     try:
-        status = subprocess.run(
-            command, shell=True, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=_COMMAND_SECONDS, check=False
-        ).returncode
+        # It outlives a controller that is killed, and a resumed run must not start a second one beside it.
+        with baton(f"{host} {command}", _COMMAND_SECONDS) as held:
+            arguments = ["sh", "-c", 'sh -c "$0" </dev/null; exit $?', command]
+            status = subprocess.call(
+                arguments, stdin=held or subprocess.DEVNULL, stdout=log, stderr=log, timeout=_COMMAND_SECONDS
+            )
     except subprocess.TimeoutExpired:
         raise RigError(f"The command in testbed_restore did not end within an hour. See {log.name}.") from None
     if status:
@@ -40,8 +44,8 @@ def _run_command(command: str, recovery: Recovery) -> None:
 
 def _rewind(experiment: Experiment, recovery: Recovery, boot_id: str) -> None:
     trials = experiment.trials()
-    if trials and trials[-1]["outcome"] in ("missed", "rig_error"):
-        # That trial's update may have broken off, and nothing has repaired it.
+    if experiment.design.resumes or (trials and trials[-1]["outcome"] in ("missed", "rig_error")):
+        # An update or a rewind may have broken off, and nothing has repaired it.
         recovery.device.repair()
     output = recovery.device.run("rewind", seconds=LONG_SECONDS)
     if output.status:

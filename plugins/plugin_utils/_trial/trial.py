@@ -8,8 +8,6 @@ from typing import Any
 
 from ...module_utils._errors import EdgelabError, RigError
 from .._results.records import is_counted, now
-from .._results.store import write_json
-from .._updaters.script import STATE_FOLDER
 from .boot import HOLD_UP_SECONDS, WrongPlugError
 from .cut import NoCutError, Update
 from .experiment import Experiment
@@ -60,7 +58,7 @@ def run_trial(experiment: Experiment) -> bool:
     if stop:
         raise stop
     experiment.tell(f"{record['outcome']}: {record['reason']}" if record["reason"] else record["outcome"])
-    uncounted = sum(not is_counted(trial) for trial in experiment.trials())
+    uncounted = sum(not is_counted(trial) and not trial.get("resumed") for trial in experiment.trials())
     if record["outcome"] == "rig_error" and uncounted > experiment.design.replacements:
         raise RigError(f"No replacement trials are left, and the rig still fails. {record['reason']}")
     return not is_counted(record) and uncounted <= experiment.design.replacements
@@ -73,7 +71,9 @@ def run_cleanup(experiment: Experiment) -> None:
         experiment.show("trials done; restoring the starting state")
         with experiment.recovery(experiment.logs) as recovery:
             restore(experiment, recovery)
-            recovery.device.shell(f"cd {STATE_FOLDER} && rm -rf new old scratch")
+            experiment.notebook.is_finished = True
+            experiment.save()
+            recovery.device.discard_frozen()
     experiment.archive.unlink(missing_ok=True)
 
 
@@ -95,7 +95,8 @@ def _cut_and_recover(experiment: Experiment, recovery: Recovery, cut: dict[str, 
     experiment.tell(
         f"updating; the cut is planned at {cut['planned']:.0%}, in {anchor.phase} {anchor.package or ''}".strip()
     )
-    write_json(experiment.trial_logs / "intent.json", {"time": now(), "boot_id": boot_id, "planned": cut["planned"]})
+    intent = {"time": now(), "boot_id": boot_id, "planned": cut["planned"]}
+    experiment.note_intent(intent)
     with contextlib.ExitStack() as running:
         log = running.enter_context((experiment.trial_logs / "update.log").open("w", encoding="utf-8", buffering=1))
         update = None
@@ -107,16 +108,19 @@ def _cut_and_recover(experiment: Experiment, recovery: Recovery, cut: dict[str, 
                 cut_at = outage.cut()
                 update.drain(cut_at + HOLD_UP_SECONDS / 2)
                 landing = update.landing(timeline, cut_at)
+                intent["cut"] = cut | {
+                    "actual": round(landing.fraction, 4),
+                    "phase": landing.phase,
+                    "package": landing.package,
+                    "late_ms": round(1000 * (cut_at - due), 2),
+                }
+                experiment.note_intent(intent)
                 watch.hold_off(outage, cut_at)
         except RigError:
             # The device may never have lost power. Hanging up on it now would be a second kind of interruption.
             if update:
                 update.drain(math.inf)
             raise
-    cut |= {
-        "actual": round(landing.fraction, 4),
-        "phase": landing.phase,
-        "package": landing.package,
-        "late_ms": round(1000 * (cut_at - due), 2),
-    }
+    cut |= intent["cut"]
+    recovery.on_touch = lambda: experiment.note_intent(intent | {"is_touched": True})
     recovery.after_cut(boot_id, cut_at)

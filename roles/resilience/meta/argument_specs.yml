@@ -31,3 +31,7 @@ argument_specs:
       resilience_min_clean_rate:
         description: Fails the run when a label's observed clean rate is below this fraction, or no trial counted.
         type: raw
+      resilience_resume:
+        description: Finishes the run that C(testbed_run) names, with the trials, seed, cut points and gate that it had.
+        type: raw
+        default: false

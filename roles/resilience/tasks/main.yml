@@ -6,22 +6,32 @@
         name: edgelab.testbed.lab
       when: __resilience_checked.is_lab
 
+    - name: Take up the stopped run
+      edgelab.testbed.trial:
+        step: resume
+        run: "{{ __run_opened }}"
+      become: true
+      when: __resilience_checked.resumes
+      register: __resilience_left
+
     - name: Prepare the device
       ansible.builtin.include_role:
         name: "{{ __resilience_role }}"
       loop: "{{ __resilience_checked.prepare }}"
       loop_control:
         loop_var: __resilience_role
+      when: __resilience_left.control | default(true)
 
     - name: Freeze the update and run the control
       edgelab.testbed.trial:
         step: control
         run: "{{ __run_opened }}"
       become: true
+      when: __resilience_left.control | default(true)
 
     - name: Run the trials
       ansible.builtin.include_tasks: trial.yml
-      loop: "{{ __resilience_checked.trials }}"
+      loop: "{{ __resilience_left.trials | default(__resilience_checked.trials) }}"
       loop_control:
         loop_var: __resilience_trial
 
@@ -30,6 +40,7 @@
         step: cleanup
         run: "{{ __run_opened }}"
       become: true
+      when: not __resilience_left.done | default(false)
 
   # Power does not depend on this: each cut has a guard that outlives the controller.
   rescue:

@@ -1,0 +1,31 @@
+---
+- name: Select the devices
+  hosts: all:localhost
+  gather_facts: false
+  roles:
+    - edgelab.testbed.run
+
+# Every outlet is claimed before any is switched, so that two hosts on one are both known.
+- name: Claim each outlet
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  tasks:
+    - name: Read the inventory
+      edgelab.testbed.preflight:
+        step: claim
+      register: __preflight_claimed
+
+- name: Check each device  # noqa: run-once[play]
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  strategy: free
+  tasks:
+    - name: Start the lab device
+      ansible.builtin.include_role:
+        name: edgelab.testbed.lab
+      when: __preflight_claimed.is_lab
+
+    - name: Pass the checks
+      edgelab.testbed.preflight:
+        step: check
+      become: true

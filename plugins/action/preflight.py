@@ -1,0 +1,39 @@
+"""Checks a device's plug, login, update and wiring, and says so in one line."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from typing import Any
+
+from ..module_utils._errors import EdgelabError
+from ..module_utils._power.controller import exit_with_controller
+from ..plugin_utils import _settings
+from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._login import login_of
+from ..plugin_utils._trial.checks import check_bench
+from ..plugin_utils._trial.link import Link
+from ..plugin_utils._trial.preflight import Preflight
+
+
+class ActionModule(ControllerAction):
+    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        exit_with_controller()
+        host, variables = str(task_vars["inventory_hostname"]), self.variables(task_vars, *_settings.NAMES)
+        bench, design = _settings.read_bench(host, variables), _settings.read_design(variables, 0)
+        if self._task.args["step"] == "claim":
+            for warning in _settings.misspellings(task_vars):
+                self._display.warning(warning)
+            # The next step finds any fault again, and reports it with the others.
+            with contextlib.suppress(EdgelabError):
+                check_bench(bench)
+            return {"is_lab": bench.is_lab}
+        preflight = Preflight(bench, design, Link(login_of(self._connection)), self._task.check_mode)
+        preflight.run(functools.partial(self.tell, host))
+        if preflight.failures:
+            return {
+                "failed": True,
+                "msg": f"{' '.join(preflight.failures)} Passed: {'; '.join(preflight.passed) or 'nothing'}.",
+            }
+        self.tell(host, f"ok: {'; '.join(preflight.passed)}")
+        return {}

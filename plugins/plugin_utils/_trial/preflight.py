@@ -1,0 +1,131 @@
+"""Checks one device's part of a site, and with consent proves its wiring."""
+
+from __future__ import annotations
+
+import io
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from ...module_utils._errors import EdgelabError, InputError, RigError
+from ...module_utils._power.supply import Supply
+from .._settings import Bench, Design, require_plug
+from .._updaters.lines import after
+from . import checks
+from .boot import BootWatch
+from .console import open_console
+from .device import Device, Expectations
+from .link import Link
+
+_BOOT_SECONDS = 300
+# A plug's meter takes some seconds to follow a change.
+_METER_SECONDS = 8
+_LEAST_RISE = 0.3
+_LOAD = 'for _ in $(seq "$(nproc)"); do timeout {0} sh -c "while :; do :; done" & done; wait'
+
+
+@dataclass
+class Preflight:
+    bench: Bench
+    design: Design
+    link: Link
+    #: In check mode nothing is downloaded, loaded or switched.
+    only_looks: bool
+    passed: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def run(self, tell: Callable[[str], None]) -> None:
+        """Goes on past a failure wherever the next check does not depend on it."""
+        supply = None
+        with ExitStack() as stack:
+            with self._checking("plug"):
+                supply = self._plug(stack)
+            if self.bench.console:
+                with self._checking("console"):
+                    open_console(self.bench.console).close()
+                    self.passed.append("console")
+            device = Device(self.link, "", Expectations(), stack.enter_context(tempfile.TemporaryFile("w")))
+            with self._checking("device"):
+                checks.reach(self.link, supply.read().is_on if supply else None)
+                distro, identity = checks.identify(device, self.bench)
+                self.passed += ["SSH", "sudo", f"{identity.os_name} as {distro['name']}"]
+                # Without its outlet, the device may be another run's.
+                if supply and not self.only_looks:
+                    self._update(device)
+            if self.only_looks or not self.bench.allows_power_cut:
+                why = "check mode" if self.only_looks else "no testbed_allow_power_cut"
+                self.passed.append(f"{'update and ' * self.only_looks}wiring not checked ({why})")
+            elif supply and not self.failures:
+                with self._checking("wiring"):
+                    self._follow_load(supply)
+                    self._cycle(device, supply, tell)
+
+    @contextmanager
+    def _checking(self, part: str) -> Iterator[None]:
+        try:
+            yield
+        except EdgelabError as error:
+            self.failures.append(f"[{part}] {error}")
+
+    def _plug(self, stack: ExitStack) -> Supply:
+        supply = stack.enter_context(Supply(require_plug(self.bench)))
+        reading = supply.read()
+        self.passed.append("power commands" if supply.options.commands else f"{reading.model} {reading.outlet.alias!r}")
+        checks.take(supply, self.bench)
+        return supply
+
+    def _update(self, device: Device) -> None:
+        """Only fetching the update shows that it is there, that it fits, and that it can be rewound."""
+        if device.has_frozen():
+            self.passed.append("update not checked (an unfinished run has frozen one)")
+            return
+        device.mark_disposable()
+        try:
+            pending = after("pending", checks.stage(device, self.bench))
+        finally:
+            device.discard_frozen()
+        self.passed += [f"{len(pending)} packages pending", "free space"]
+
+    def _follow_load(self, supply: Supply) -> None:
+        """Comes first, so that a wrong outlet is found without switching off whatever it does feed."""
+        if (meter := supply.read().meter) is None or meter.watts is None:
+            return
+        idle = _watts(supply)
+        with self.link.start(_LOAD.format(_METER_SECONDS + 1), io.BytesIO()):
+            loaded = _watts(supply)
+        if loaded - idle < max(_LEAST_RISE, idle / 20):
+            raise InputError(
+                f"The meter did not follow a load on the device ({idle:.1f} W, then {loaded:.1f} W), so nothing was "
+                "switched. Check that this outlet feeds it alone, and that it is otherwise idle."
+            )
+        self.passed.append(f"meter {idle:.1f} to {loaded:.1f} W")
+
+    def _cycle(self, device: Device, supply: Supply, tell: Callable[[str], None]) -> None:
+        boot_id, timeout = checks.reach(self.link, True), self.design.boot_timeout or _BOOT_SECONDS
+        watch = BootWatch(self.link, supply, supply.options.off_seconds, 1, timeout, 5, tell)
+        device.shell("sync")
+        with supply.outage() as outage:
+            outage.ready()
+            watch.hold_off(outage, outage.cut())
+        boot = watch.watch(boot_id, after_cut=True)
+        if boot.boot_id is None:
+            raise RigError(
+                f"It did not come back within {timeout:.0f} s of a power cycle ({self.link.complaint}). "
+                "Check that it starts by itself when power returns, and keeps its address."
+            )
+        self.passed.append(f"back {boot.seconds:.0f} s after a power cycle")
+
+
+def _watts(supply: Supply) -> float:
+    """The median of the later readings."""
+    readings = []
+    for _ in range(8):
+        time.sleep(_METER_SECONDS / 8)
+        meter = supply.read().meter
+        readings += [meter.watts] if meter and meter.watts is not None else []
+    if not readings:
+        raise RigError("The plug's meter stopped answering. Check the plug's network.")
+    return statistics.median(readings[-3:])

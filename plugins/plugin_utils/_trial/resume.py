@@ -1,0 +1,99 @@
+"""Takes a device's experiment up again after its controller was stopped."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ...module_utils._errors import EdgelabError, RigError
+from .._results.records import is_counted
+from .._updaters.lines import Finding
+from .boot import WrongPlugError
+from .experiment import Experiment
+from .link import NoRootError
+from .notebook import Notebook
+from .recovery import Recovery
+from .restore import restore
+from .verdict import Evidence
+
+
+class _LoginError(RigError):
+    """After a restart the controller may lack its keys. That must not be held against the device."""
+
+
+def run_resume(experiment: Experiment) -> dict[str, Any]:
+    """Says which steps are left."""
+    book = experiment.notebook
+    if not book.cuts:
+        _undo_control(experiment)
+    elif not book.is_finished:
+        for number in _left(experiment):
+            experiment.number = number
+            if (intent := experiment.trial_logs / "intent.json").exists():
+                _finish_trial(experiment, json.loads(intent.read_text(encoding="utf-8")))
+    return {"control": not book.cuts, "trials": [] if book.is_finished else _left(experiment), "done": book.is_finished}
+
+
+def _left(experiment: Experiment) -> list[int]:
+    counted = {record["trial"] for record in experiment.trials() if is_counted(record)}
+    return [number for number in range(1, experiment.design.trials + 1) if number not in counted]
+
+
+def _undo_control(experiment: Experiment) -> None:
+    """The digest is saved just before the control spends the update."""
+    if experiment.notebook.digest:
+        experiment.show("the control was interrupted; restoring the starting state")
+        with experiment.recovery() as recovery:
+            restore(experiment, recovery)
+    experiment.notebook = Notebook()
+    experiment.save()
+
+
+def _finish_trial(experiment: Experiment, intent: dict[str, Any]) -> None:
+    """It counts if its cut is confirmed, and nothing has worked on the device since."""
+    experiment.tell("examining what the stopped run left")
+    evidence, cut, stop = Evidence(), {"planned": intent["planned"]}, None
+    try:
+        with experiment.recovery() as recovery:
+            evidence = recovery.evidence
+            recovery.watch.supply.switch(True)
+            boot_id = recovery.watch.wait()
+            if boot_id is None and experiment.link.was_refused:
+                raise _LoginError(f"It refuses the login ({experiment.link.complaint}). Mend that, and resume again.")
+            if boot_id != intent["boot_id"] and _is_as_cut(experiment, recovery, intent, boot_id):
+                cut = intent["cut"]
+                recovery.on_touch = lambda: experiment.note_intent(intent | {"is_touched": True})
+                recovery.after_cut(intent["boot_id"], None)
+            else:
+                _examine_only(recovery, boot_id, was_cut=boot_id != intent["boot_id"] or "cut" in intent)
+    except _LoginError:
+        raise
+    except EdgelabError as error:
+        evidence.rig_fault = str(error)
+        stop = error if isinstance(error, WrongPlugError) else None
+    record = experiment.write_trial(evidence, cut, resumed=True)
+    if stop:
+        raise stop
+    experiment.tell(f"{record['outcome']}: {record['reason']}" if record["reason"] else record["outcome"])
+
+
+def _is_as_cut(experiment: Experiment, recovery: Recovery, intent: dict[str, Any], boot_id: str | None) -> bool:
+    """A lab device starts afresh with each run, and one that was flashed meanwhile has lost the frozen update."""
+    if "cut" not in intent or intent.get("is_touched") or experiment.bench.is_lab:
+        return False
+    try:
+        return boot_id is None or recovery.device.has_frozen()
+    except NoRootError:
+        return True
+
+
+def _examine_only(recovery: Recovery, boot_id: str | None, *, was_cut: bool) -> None:
+    evidence = recovery.evidence
+    if was_cut:
+        evidence.rig_fault = "The controller was stopped in this trial, and what it had seen is lost."
+    else:
+        evidence.missed = "The controller was stopped before the cut."
+    if boot_id is None:
+        evidence.other.append(Finding("unreachable", recovery.device.link.complaint))
+    else:
+        evidence.first = recovery.device.examine()

@@ -1,0 +1,30 @@
+import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.console import Transcript, recording
+from support.plugs import wait_until
+
+EARLIER = "[  OK  ] Reached target multi-user.target\npi login: \n"
+
+
+@pytest.mark.parametrize(
+    ("shown", "code"),
+    [
+        ("", "no_boot"),
+        ("Read start4.elf bytes 0\r\nFirmware not found\r\n", "no_boot"),
+        ("[    2.1] Kernel panic - not syncing: VFS: Unable to mount root fs\r\n", "kernel_panic"),
+        ("You are in emergency mode. After logging in, type\n", "emergency_mode"),
+        ("fsck exited with status code 4\n(initramfs) \x1b[6n", "emergency_mode"),
+        ("[  OK  ] Reached target \x1b[0;1;39mMulti-User System\x1b[0m.\r\n", "booted_unreachable"),
+        ("\0\0pi login: ", "booted_unreachable"),
+        ("[    3.4] mmc0: Timeout waiting for hardware interrupt.\n", "boot_stalled"),
+        ("pi login: \n[   99.1] reboot: Restarting system\n", "no_boot"),
+    ],
+)
+def test_a_failed_boot_is_told_from_its_own_output_alone(tmp_path, shown, code):
+    (tmp_path / "log").write_text(EARLIER + shown, newline="")
+    assert Transcript(tmp_path / "log").diagnose(len(EARLIER)).code == code
+
+
+def test_a_missing_adapter_is_not_taken_for_a_silent_device(tmp_path):
+    with recording("/no/such/tty", tmp_path / "log") as transcript:
+        wait_until(lambda: transcript.length)
+        assert transcript.diagnose(transcript.length).code == "console_lost"
