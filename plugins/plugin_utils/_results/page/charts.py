@@ -49,7 +49,7 @@ def timeline(
         named: list[tuple[float, float]] = []
         for name, start, stop in sorted(phases, key=lambda phase: phase[1] - phase[2]):
             middle, reach = (start + stop) / 2, 0.011 * end * (len(name) + 1)
-            if all(abs(middle - other) > reach + its_reach for other, its_reach in named):
+            if stop - start > 0.03 * end and all(abs(middle - other) > reach + its_reach for other, its_reach in named):
                 axes.text(middle, -0.6, name, fontsize=9, ha="center")
                 named.append((middle, reach))
         for row, (outcome, times) in enumerate(cuts.items()):

@@ -48,7 +48,7 @@ def comparisons(summary: Summary) -> Iterator[Block]:
         yield Text(
             "Trials that share a seed and a design are cut at matching points, and are compared in pairs by McNemar's "
             "exact test; others by Fisher's. A difference is real if p is below 0.05, after Holm's correction for the "
-            "number of comparisons."
+            "number of comparisons. The intervals have no such correction, so one may leave out zero and not be enough."
         )
 
 
