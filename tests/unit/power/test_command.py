@@ -42,8 +42,8 @@ def test_the_state_is_the_last_word_or_a_silent_status(command, is_on):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"state_command": "echo Timeout >&2; false"}, "state_command failed with status 1: Timeout"),
-        ({"state_command": "echo 2"}, "printed '2'. Its last word must be on or off"),
+        ({"state_command": "echo Timeout >&2; false", "timeout": 1}, "state_command failed with status 1: Timeout"),
+        ({"state_command": "echo 2", "timeout": 1}, "printed '2'. Its last word must be on or off"),
         ({"state_command": "sleep 60", "timeout": 0.1}, "did not end within 0.1 s"),
         ({"off_command": "true", "timeout": 1}, "still reads on"),
         ({"off_command": "SECRET=hush; exit 4"}, "off_command failed with status 4"),
