@@ -27,6 +27,8 @@ under_load() {
     "$@"
     # A load that has ended stays a zombie until it is waited for.
     grep -qs '^State:.[^Z]' "/proc/$load/status" || die "stress-ng ended before the measurement did"
+    kill "$load" && wait "$load"
+    helpers=${helpers% "$load"}
     fact load "stress-ng $LOAD"
 }
 
@@ -44,7 +46,6 @@ calibrate() {
     "$OQS/$1" -d 1 "$2" | awk -F '|' -v seconds="$4" -v wanted="$5" '
         $2 + 0 > 0 && 1.2 * wanted / $2 > seconds { seconds = int(1.2 * wanted / $2) + 1 }
         END { print (seconds > 120 ? 120 : seconds) }' >"$calibrated"
-    kill "$load" && wait "$load"
 }
 
 matrix_build() {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -39,6 +40,8 @@ def start(folder, playbook, hosts, *arguments, env=None):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        # Under nohup the playbook would inherit a deaf ear, and the test of a closed terminal would hang.
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
     )
 
 
