@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -27,6 +26,8 @@ def start(folder, playbook, hosts, *arguments, env=None):
     inventory.write_text(json.dumps({"testbed": {"hosts": hosts}}))
     return subprocess.Popen(
         [
+            # Under nohup it would ignore SIGHUP, and the test of a closed terminal would hang.
+            *("env", "--default-signal=HUP"),
             TOOLS / "ansible-playbook",
             playbook if isinstance(playbook, Path) else f"edgelab.testbed.{playbook}",
             "-i",
@@ -40,8 +41,6 @@ def start(folder, playbook, hosts, *arguments, env=None):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
-        # Under nohup the playbook would inherit a deaf ear, and the test of a closed terminal would hang.
-        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
     )
 
 
