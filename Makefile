@@ -1,13 +1,19 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 SHELL_SCRIPTS = $(shell grep -rlE --exclude='*.py' --exclude='*.pyc' --exclude='*.yml' '^\#!.*[/ ](ba)?sh$$' .ci files molecule roles tests tools)
 
-.PHONY: run setup test test-all test-fast test-setup
+.PHONY: run setup bench test test-all test-fast test-setup
 
 run: setup
 	@ansible-playbook resilience.yml $(ARGS)
 
 setup:
 	@tools/setup.sh run
+
+bench:
+	@tools/setup.sh bench
+	@for name in $(or $(ARGS),trial cut_latency fleet faults); do \
+		PYTHONPATH=collections:tests python tools/bench/$$name.py || exit; \
+	done
 
 test: test-fast
 	ansible-lint

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what is missing for a target of the Makefile: "run", "test" or "test-all".
+# Installs what is missing for a target of the Makefile: "run", "test", "test-all" or "bench".
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -78,3 +78,5 @@ install_python_packages() {
 install_system_packages
 create_environment
 install_python_packages
+# Apart from the rest, since labgrid would replace pyserial with its own. Only its driver for Kasa strips is used.
+[ "${1:-run}" != bench ] || [ -d .venv/labgrid ] || .venv/bin/pip install --quiet --no-deps --target .venv/labgrid labgrid==26.0.1

@@ -14,6 +14,7 @@ from ..plugin_utils._login import login_of
 from ..plugin_utils._trial.checks import check_bench
 from ..plugin_utils._trial.link import Link
 from ..plugin_utils._trial.preflight import Preflight
+from ..plugin_utils._trial.restore import host_key_file
 
 
 class ActionModule(ControllerAction):
@@ -28,7 +29,8 @@ class ActionModule(ControllerAction):
             with contextlib.suppress(EdgelabError):
                 check_bench(bench)
             return {"is_lab": bench.is_lab}
-        preflight = Preflight(bench, design, Link(login_of(self._connection)), self._task.check_mode)
+        link = Link(login_of(self._connection), host_key_file(bench))
+        preflight = Preflight(bench, design, link, self._task.check_mode)
         preflight.run(functools.partial(self.tell, host))
         if preflight.failures:
             return {

@@ -10,7 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ..module_utils._errors import EdgelabError, InputError
-from ..plugin_utils import _settings
+from ..plugin_utils import _distros, _settings
 from ..plugin_utils._detached import UnreachableError
 from ..plugin_utils._recover.patient import Health, Patient
 from ..plugin_utils._remote import RemoteAction, first_line
@@ -40,9 +40,8 @@ class ActionModule(RemoteAction):
         try:
             self.notice_silence()
             self._drop_needless_become()
-            data, _ = self.distro(task_vars)
-            distro = data["name"]
-            patient = Patient(bench, bench.updater or data["updater"], self.lines, functools.partial(self.tell, host))
+            distro, updater = _distros.name_and_updater(self.identity(), bench.distro, bench.updater)
+            patient = Patient(bench, updater, self.lines, functools.partial(self.tell, host))
             if step == "examine":
                 health = patient.examine()
             else:

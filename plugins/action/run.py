@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from ..module_utils._errors import InputError
 from ..plugin_utils._action import ControllerAction
 from ..plugin_utils._results.closing import close_run
 from ..plugin_utils._results.report import require_plotting
-from ..plugin_utils._results.store import RunFolder
+from ..plugin_utils._results.store import RUNNER_ARTIFACTS, RunFolder, results_folder
 from ..plugin_utils._text import listed
 from ..plugin_utils._values import flag, optional, text
 
@@ -29,6 +30,8 @@ class ActionModule(ControllerAction):
                 return self._select(task_vars)
             case "open":
                 return self._open(task_vars)
+            case "publish":
+                return self._publish()
             case _:
                 return self._close()
 
@@ -51,13 +54,20 @@ class ActionModule(ControllerAction):
         if already := self._task.args.get("opened"):
             return {"testbed_run_folder": already["testbed_run_folder"], "seed": already["seed"]}
         variables = self.variables(task_vars, "testbed_results_dir", "testbed_run", "resilience_resume")
-        results = Path(optional(variables, "testbed_results_dir", text, "results")).expanduser().absolute()
+        results = results_folder(variables)
         name = optional(variables, "testbed_run", text, None)
         if optional(variables, "resilience_resume", flag, False) and not (name and RunFolder(results / name).records()):
             runs = listed(sorted((file.parent.name for file in results.glob("*/records.jsonl")), reverse=True))
             raise InputError(f"To resume, set testbed_run to a run in {results}, which has: {runs or 'none'}.")
         folder = None if self._task.check_mode else str(RunFolder.create(results, name).path)
         return {"testbed_run_folder": folder, "seed": secrets.randbelow(1_000_000)}
+
+    def _publish(self) -> dict[str, Any]:
+        """AWX keeps no file of a job, but it keeps these. Ansible takes them only from a task that succeeds."""
+        if self._task.check_mode or RUNNER_ARTIFACTS not in os.environ:
+            return {}
+        records = RunFolder(Path(self._task.args["opened"]["testbed_run_folder"])).records()
+        return {"ansible_stats": {"data": {"testbed_records": records}, "per_host": False, "aggregate": False}}
 
     def _close(self) -> dict[str, Any]:
         if self._task.check_mode:

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import importlib
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..plugin_utils._results.store import RunFolder
 from ..plugin_utils._trial import checks, control, resume, trial
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.link import Link
+from ..plugin_utils._trial.restore import host_key_file
 
 _PROVISION = ("edgelab.testbed.stack", "edgelab.testbed.kernel")
 
@@ -38,7 +40,7 @@ class ActionModule(ControllerAction):
         bench = dataclasses.replace(
             bench, prepare=(*provision, *(role for role in bench.prepare if role not in provision))
         )
-        link = Link(login_of(self._connection))
+        link = Link(login_of(self._connection), host_key_file(bench))
         if arguments["step"] == "check":
             for warning in _settings.misspellings(task_vars):
                 self._display.warning(warning)
@@ -49,13 +51,11 @@ class ActionModule(ControllerAction):
                 self.tell(host, "a built-in lab guest can install nothing, so it will not be provisioned")
             if self._task.check_mode:
                 self.tell(host, checks.describe(design))
-            trials = list(range(1, design.trials + 1))
             return {
-                "trials": trials,
                 "provision": provision,
                 "prepare": bench.prepare,
                 "is_lab": bench.is_lab,
-                "resumes": design.resumes,
+                "ssh_args": self._ssh_args(link),
             }
         folder = RunFolder(Path(opened["testbed_run_folder"]))
         experiment = Experiment(bench, design, link, folder, functools.partial(self.tell, host))
@@ -66,7 +66,12 @@ class ActionModule(ControllerAction):
             result = {"failed": True, "msg": f"The controller failed: {error}. Make room, and use resilience_resume."}
         except EdgelabError as error:
             result = {"failed": True, "msg": str(error), "is_damage": isinstance(error, trial.BeyondRewindError)}
-        return result | {"ansible_facts": {"testbed_records": experiment.records}}
+        return result | {"ssh_args": self._ssh_args(link), "ansible_facts": {"testbed_records": experiment.records}}
+
+    def _ssh_args(self, link: Link) -> str | None:
+        """What Ansible's own connection lacks to trust a host key that a restore has brought."""
+        ours, theirs = shlex.join(link.trust_options()), self._connection.get_option("ssh_args") or ""
+        return None if ours in theirs else f"{ours} {theirs}"
 
     def _step(self, step: str, experiment: Experiment, task_vars: dict[str, Any]) -> dict[str, Any]:
         result: dict[str, Any] = {"changed": True}
@@ -79,16 +84,19 @@ class ActionModule(ControllerAction):
                 reason = str(cause.get("msg") or "A role in testbed_prepare failed.")
                 experiment.write("stop", fault="device" if cause.get("is_damage") else "rig", reason=reason)
                 return {}
-            case "resume":
-                result |= resume.run_resume(experiment)
-            case "reset":
-                trial.run_reset(experiment)
+            case "begin":
+                # Every trial starts from a new image, which lacks the benchmarks' tools. So must the control.
+                if task_vars.get("__study"):
+                    trial.run_reset(experiment)
+                if experiment.design.resumes:
+                    resume.run_resume(experiment)
+                result |= resume.steps_left(experiment)
             case "control":
                 control.run_control(experiment)
             case "restore":
-                trial.run_restore(experiment)
+                result["again"] = trial.run_restore(experiment)
                 # Rewinding keeps what the roles did; a new image does not.
-                result["prepare"] = experiment.bench.prepare if experiment.bench.restore_command else []
+                result["prepare"] = experiment.bench.prepare * (experiment.bench.is_reimaged and not result["again"])
             case "cut":
                 result["again"] = trial.run_trial(experiment)
             case _:

@@ -13,7 +13,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [select, open, close]
+    choices: [select, open, publish, close]
   pattern:
     description: For V(select), the host pattern.
     type: str

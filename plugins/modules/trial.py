@@ -14,7 +14,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [check, plan, resume, reset, control, restore, cut, cleanup, stop]
+    choices: [check, plan, begin, control, restore, cut, cleanup, stop]
   run:
     description: What M(edgelab.testbed.run) returned when it opened the run.
     type: dict

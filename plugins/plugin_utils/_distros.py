@@ -62,6 +62,17 @@ def identify(lines: Iterable[str]) -> Identity:
     )
 
 
+def name_and_updater(identity: Identity, override: str | None, updater: str | None) -> tuple[str, str]:
+    """With a script of the user's own, any system will do."""
+    try:
+        distro = detect(identity, override)
+    except InputError:
+        if updater and "/" in updater:
+            return identity.os_id or "unknown", updater
+        raise
+    return distro["name"], updater or distro["updater"]
+
+
 def detect(identity: Identity, override: str | None = None) -> dict[str, Any]:
     if override:
         return load(override)

@@ -5,3 +5,4 @@ from __future__ import annotations
 from pathlib import Path
 
 FILES = Path(__file__).resolve().parents[2] / "files"
+EXAMPLES = FILES.with_name("examples")

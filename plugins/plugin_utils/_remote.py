@@ -46,10 +46,13 @@ class RemoteAction(ControllerAction):
             raise _no_shell(answer)
         return answer._replace(lines=answer.lines[answer.lines.index(_STARTED) + 1 :])
 
+    def identity(self) -> _distros.Identity:
+        return _distros.identify(self.shell(_distros.probe()).lines)
+
     def distro(self, task_vars: dict[str, Any]) -> tuple[dict[str, Any], _distros.Identity]:
         variables = self.variables(task_vars, "testbed_distro")
         override = optional(variables, "testbed_distro", one_of(_distros.names()), None)
-        identity = _distros.identify(self.shell(_distros.probe()).lines)
+        identity = self.identity()
         return _distros.detect(identity, override), identity
 
     def lines(self, script: str) -> list[str]:

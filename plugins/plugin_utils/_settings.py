@@ -12,6 +12,7 @@ from ..module_utils._power.options import PowerOptions, parse_switch
 from . import _distros
 from ._lab.options import parse_lab
 from ._measure import suites
+from ._paths import EXAMPLES
 from ._updaters import script
 from ._updaters.progress import PHASES
 from ._values import flag, fraction, items, one_of, optional, refuse, seconds, text, whole, words
@@ -42,6 +43,8 @@ class Bench:
     checks: tuple[str, ...]
     console: str | None
     prepare: tuple[str, ...]
+    #: rewind, prompt or command.
+    restore: str
     restore_command: str | None
     power: PowerOptions | None
     is_lab: bool
@@ -50,8 +53,9 @@ class Bench:
     allows_power_cut: bool
 
     @property
-    def restore(self) -> str:
-        return "command" if self.restore_command else "rewind"
+    def is_reimaged(self) -> bool:
+        """Whether a restore replaces the whole system."""
+        return self.restore != "rewind"
 
 
 @dataclass(frozen=True)
@@ -76,18 +80,20 @@ class Design:
 def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
     is_lab = "testbed_lab" in variables
     lab_updater = parse_lab(variables["testbed_lab"]).known_updater if is_lab else None
+    restore, restore_command = optional(variables, "testbed_restore", _restore, None) or ("rewind", None)
     return Bench(
         host=host,
         site=optional(variables, "testbed_site", text, "lab" if is_lab else "default"),
         # A stand-in must not pass for the distro whose tools it runs.
         label=optional(variables, "testbed_label", text, lab_updater and f"lab-{lab_updater}"),
         distro=optional(variables, "testbed_distro", one_of(_distros.names()), None),
-        updater=optional(variables, "testbed_updater", one_of(script.names()), lab_updater),
+        updater=optional(variables, "testbed_updater", script.read_updater, _lab_script(lab_updater)),
         services=optional(variables, "testbed_services", _units, None),
         checks=optional(variables, "testbed_checks", items, ()),
         console=optional(variables, "testbed_console", _console, None),
         prepare=optional(variables, "testbed_prepare", _roles, ()),
-        restore_command=optional(variables, "testbed_restore", _restore_command, None),
+        restore=restore,
+        restore_command=restore_command,
         power=optional(variables, "testbed_power", _power, None),
         is_lab=is_lab,
         is_sealed=lab_updater is not None,
@@ -180,12 +186,17 @@ def _console(name: str, value: object) -> str:
     return str(value)
 
 
-def _restore_command(name: str, value: object) -> str | None:
-    if value == "rewind":
-        return None
+def _lab_script(guest: str | None) -> str | None:
+    """A guest with no built-in updater runs the example of a user's own."""
+    return guest if guest in (None, *script.names()) else str(EXAMPLES / f"{guest}.sh")
+
+
+def _restore(name: str, value: object) -> tuple[str, str | None]:
+    if value in ("rewind", "prompt"):
+        return str(value), None
     if not isinstance(value, Mapping) or set(value) != {"command"}:
-        refuse(name, value, "rewind, or {command: ...} with a command that puts the device back as it started")
-    return text(f"{name}.command", value["command"])
+        refuse(name, value, "rewind, prompt, or {command: ...} with a command that puts the device back as it started")
+    return "command", text(f"{name}.command", value["command"])
 
 
 def _power(name: str, value: object) -> PowerOptions:

@@ -54,11 +54,15 @@ class Site:
     def __init__(self, file):
         self.vars = json.loads(file.read_text())
 
-    def ssh(self, command, stdin=""):
+    def ssh_command(self, command):
         argv = ["ssh", *shlex.split(self.vars["ansible_ssh_common_args"]), "-oBatchMode=yes", "-oConnectTimeout=5"]
         argv += ["-i", self.vars["ansible_ssh_private_key_file"], "-p", str(self.vars["ansible_port"])]
-        argv += ["-l", self.vars["ansible_user"], self.vars["ansible_host"], command]
-        return subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=1800, check=False)
+        return [*argv, "-l", self.vars["ansible_user"], self.vars["ansible_host"], command]
+
+    def ssh(self, command, stdin=""):
+        return subprocess.run(
+            self.ssh_command(command), input=stdin, capture_output=True, text=True, timeout=1800, check=False
+        )
 
     def sudo(self, command):
         return self.ssh(f"sudo -S sh -c {shlex.quote(command)}", self.vars["ansible_become_password"] + "\n")

@@ -2,8 +2,8 @@
 
 A fate may hold: `damage` (examination lines after a cut), `retry` ("fails" or "heals"), `ladder` ("fails"),
 `dead_boots`, `dies_at_reboot`, `damaged_by_reboot`, `failing_updates` (their numbers), `quirks` (lines that every
-examination shows), `always` (damaged from the start), `unwired`, `os`, `package_seconds`, `up_to_date`, `free_mib`
-and `boot_id`.
+examination shows), `always` (damaged from the start), `unwired`, `os`, `package_seconds`, `up_to_date`, `free_mib`,
+`boot_id`, `boot_seconds`, `rewind` ("fails") and `drops` (for each verb, how many connections break after a cut).
 """
 
 import json
@@ -15,7 +15,9 @@ from support.plugs import EmulatedPlug
 
 
 class SimulatedDevice:
-    def __init__(self, folder, kind="xor", **fate):
+    """With `strip` it takes the outlet that has its folder's name, and has no plug of its own."""
+
+    def __init__(self, folder, kind="xor", strip=None, **fate):
         self.folder, self._is_wired = folder, not fate.get("unwired")
         folder.mkdir(parents=True)
         (folder / "fate.json").write_text(json.dumps(fate))
@@ -23,6 +25,10 @@ class SimulatedDevice:
         program = [sys.executable, "-IS", str(Path(__file__).with_name("simulated_ssh.py"))]
         self.ssh.write_text(f'#!/bin/sh\nexec {shlex.join(program)} "$@"\n')
         self.ssh.chmod(0o755)
+        if strip:
+            self.plug = strip
+            next(outlet for outlet in strip.outlets if outlet.alias == folder.name).on_switch = self._switched
+            return
         self.plug = EmulatedPlug(kind, on_switch=self._switched)
         answer = self.plug.device.handle
 
@@ -45,11 +51,12 @@ class SimulatedDevice:
 
     @property
     def variables(self):
+        outlet = {"outlet": self.folder.name} if self.plug.device.is_strip else {}
         return {
             "ansible_host": str(self.folder),
             "ansible_ssh_executable": str(self.ssh),
             "testbed_allow_power_cut": True,
-            "testbed_power": self.plug.options | {"off_seconds": 0.1},
+            "testbed_power": self.plug.options | outlet | {"off_seconds": 0.1},
             "testbed_restore": {"command": f"rm -f {shlex.quote(str(self.folder))}/state-*"},
             "resilience_trials": 1,
             "resilience_boot_timeout": 1,

@@ -24,6 +24,15 @@ def say(*lines):
     print(*lines, sep="\n", flush=True)
 
 
+def is_silent():
+    return (folder / "off").exists() or (folder / "no-network").exists()
+
+
+def boot_seconds_left():
+    started = [(folder / name).stat().st_mtime for name in ("power-ons", "reboots") if count(name)]
+    return max(started, default=0) + fate.get("boot_seconds", 0) - time.time()
+
+
 def is_damaged():
     if fate.get("damaged_by_reboot"):
         return count("state-cuts") and count("state-rebooted") and not count("state-healed")
@@ -54,7 +63,7 @@ def update():
     for package in PACKAGES:
         say(f"pmstatus:{package}:1.0:Configuring {package}", f"Setting up {package} (2) ...")
         time.sleep(fate.get("package_seconds", 0.3))
-        if (folder / "off").exists():
+        if is_silent():
             sys.exit(255)
         say(f"pmstatus:{package}:1.0:Installed {package}")
     mark("state-installed")
@@ -73,11 +82,15 @@ def repair():
 
 
 def rewind():
+    if fate.get("rewind") == "fails":
+        say("error the old versions could not be put back")
+        sys.exit(1)
     for path in folder.glob("state-*"):
         path.unlink()
 
 
 def reboot():
+    say("rebooting")
     mark("reboots")
     if count("state-cuts"):
         mark("state-rebooted")
@@ -101,7 +114,10 @@ mark("contacts")
 is_dead = 0 < count("state-cuts") <= fate.get("dead_boots", 0) or (
     fate.get("dies_at_reboot") and count("state-rebooted")
 )
-if (folder / "off").exists() or is_dead:
+if (left := boot_seconds_left()) > 0:
+    # As ssh does, when nothing answers at the address yet.
+    time.sleep(min(left, *(int(word.partition("=")[2]) for word in sys.argv if word.startswith("-oConnectTimeout="))))
+if is_silent() or is_dead or boot_seconds_left() > 0:
     print("ssh: connect to host: No route to host", file=sys.stderr)
     sys.exit(255)
 if (folder / "no-key").exists():
@@ -113,6 +129,8 @@ if "boot_id" in sys.argv[-1]:
 print("edgelab-root-shell", file=sys.stderr, flush=True)
 if "while :" in sys.argv[-1]:
     mark("loaded")
+if "-xmf" in sys.argv[-1]:
+    mark("frozen")
 script = sys.stdin.read()
 if script.startswith("test -e"):
     sys.exit(not count("frozen"))
@@ -127,5 +145,8 @@ for call in script.splitlines()[-2].split("&&") if "(main " in script else []:
         mark("held")
         while (folder / f"hold-{verb}").exists():
             time.sleep(0.05)
+        sys.exit(255)
+    if count("state-cuts") and count(f"dropped-{verb}") < fate.get("drops", {}).get(verb, 0):
+        mark(f"dropped-{verb}")
         sys.exit(255)
     VERBS[verb]()

@@ -48,6 +48,11 @@ class Updater:
             self.settings["BASELINE"] += f"known {code} {detail}\n"
         return staged
 
+    def rehearse_rewind(self):
+        """As before a control, when nothing has been updated yet."""
+        reply = self.run("rewind", "examine")
+        assert (reply.status, reply.last.findings, reply.last.versions) == (0, [], "old")
+
     def fingerprint(self, root="/"):
         """A set that changes when any file under the root is written, made or removed."""
         return set(

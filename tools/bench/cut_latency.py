@@ -1,22 +1,22 @@
-"""Time from a cut's planned moment until the emulated plug receives the off command.
+"""Time from a cut's planned moment until an emulated strip receives the off command, in four ways.
 
-Usage: .venv/bin/python tools/bench/cut_latency.py [CUTS]
-
-The trial's own code follows a streaming process and cuts. One more process keeps a core busy, as a lab guest does.
+They take turns, so that a machine whose speed drifts treats them alike. One more process keeps a core busy, as a lab
+guest does.
 """
 
 from __future__ import annotations
 
 import io
+import json
 import multiprocessing
+import runpy
 import statistics
 import subprocess
-import sys
+import tempfile
 import time
 from multiprocessing.connection import Connection
 from pathlib import Path
-
-sys.path[:0] = [str(Path(__file__).resolve().parents[2] / folder) for folder in ("collections", "tests")]
+from typing import Any
 
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.options import parse_power
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.supply import Supply
@@ -24,16 +24,20 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.cut import 
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.link import Stream
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.timeline import SUCCESS, Mark, Timeline
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.progress import Progress
+from support.playbooks import CHECKOUT, TOOLS, play
 from support.plugs import EmulatedPlug
 
+ROUNDS, QUICK_CUTS = 5, 8
 TIMELINE = Timeline([Mark(0, "start install 1", "install", None), Mark(1, *SUCCESS)])
+LABGRID = runpy.run_path(str(CHECKOUT / ".venv/labgrid/labgrid/driver/power/tplink.py"))
 
 
 def serve(kind: str, pipe: Connection) -> None:
-    with EmulatedPlug(kind) as plug:
-        pipe.send(plug.options)
-        pipe.recv()
-        pipe.send([command.time for command in plug.log if not command.on])
+    # labgrid's driver knows no other port.
+    with EmulatedPlug(kind, aliases=("one", "two", "three"), port=9999) as strip:
+        pipe.send(strip.options)
+        while pipe.recv():
+            pipe.send(next(command.time for command in reversed(strip.log) if not command.on))
 
 
 def spin() -> None:
@@ -41,26 +45,65 @@ def spin() -> None:
         time.monotonic()
 
 
-def cut(supply: Supply) -> float:
-    update = subprocess.Popen(["sh", "-c", "echo phase install; exec sleep 5"], stdout=subprocess.PIPE)
-    with supply.outage() as outage, Stream(update) as stream:
-        due = Update(stream, Progress(), io.StringIO(), 5).wait_for(TIMELINE, 0.6, outage.ready)
-        outage.cut()
+def trial(options: dict[str, Any]) -> float:
+    """The trial's own code follows a streaming process. Like the others, returns the planned moment."""
+    with Supply(parse_power(options)) as supply, supply.outage() as outage:
+        update = subprocess.Popen(["sh", "-c", "echo phase install; exec sleep 5"], stdout=subprocess.PIPE)
+        with Stream(update) as stream:
+            due = Update(stream, Progress(), io.StringIO(), 5).wait_for(TIMELINE, 0.6, outage.ready)
+            outage.cut()
     return due
 
 
-def main(cuts: int) -> None:
+def labgrid(options: dict[str, Any]) -> float:
+    time.sleep(0.6)
+    due = time.monotonic()
+    LABGRID["power_set"](options["host"], None, 0, False)
+    return due
+
+
+def kasa_command(options: dict[str, Any]) -> float:
+    due = time.monotonic()
+    command = [TOOLS / "kasa", "--host", options["host"], "--type", "strip", "off", "--child", options["outlet"]]
+    subprocess.run(command, check=True, capture_output=True)
+    return due
+
+
+def delegated_task(options: dict[str, Any]) -> float:
+    """The planned moment is the end of the task before it."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        tasks = [{"raw": f"date +%s.%N >{folder}/due"}, {"edgelab.testbed.smart_plug": options | {"state": "off"}}]
+        tasks = [task | {"delegate_to": "localhost"} for task in tasks]
+        (folder / "cut.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
+        play(folder, folder / "cut.yml", {"pi": {}}).check_returncode()
+        return float((folder / "due").read_text()) - time.time() + time.monotonic()
+
+
+def main() -> None:
     multiprocessing.Process(target=spin, daemon=True).start()
+    strips = {}
     for kind in ("xor", "tapo"):
         ours, theirs = multiprocessing.Pipe()
         multiprocessing.Process(target=serve, args=(kind, theirs), daemon=True).start()
-        with Supply(parse_power(ours.recv())) as supply:
-            planned = [cut(supply) for _ in range(cuts)]
-        ours.send(None)
-        delays = [1000 * (received - due) for received, due in zip(ours.recv(), planned, strict=True)]
-        median, high = statistics.median(delays), statistics.quantiles(delays, n=20)[-1]
-        print(f"{kind}: median {median:.2f} ms, 95th percentile {high:.2f} ms, {cuts} cuts")
+        strips[kind] = ours, ours.recv()
+    ways = [("xor", trial), ("xor", labgrid), ("tapo", trial)] * QUICK_CUTS
+    ways += [("xor", delegated_task), ("xor", kasa_command)]
+    delays: dict[tuple[str, str], list[float]] = {}
+    for kind, way in ways * ROUNDS:
+        pipe, options = strips[kind]
+        with Supply(parse_power(options)) as supply:
+            supply.switch(True)
+        due = way(options)
+        pipe.send(True)
+        delays.setdefault((kind, way.__name__), []).append(1000 * (pipe.recv() - due))
+    for (kind, name), times in delays.items():
+        median, high = statistics.median(times), statistics.quantiles(times, n=20, method="inclusive")[-1]
+        ratio = median / statistics.median(delays[kind, "trial"])
+        print(
+            f"{kind}, {name}: median {median:.2f} ms, p95 {high:.2f} ms, {len(times)} cuts, {ratio:.1f} times a trial's"
+        )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 60)
+    main()

@@ -81,5 +81,6 @@ verb_await() {
 
 verb_reboot() {
     sync
+    say rebooting
     systemctl --no-block reboot || reboot
 }

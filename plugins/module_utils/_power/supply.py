@@ -35,6 +35,9 @@ class Supply:
     def read(self) -> Reading:
         return self._backend.read()
 
+    def is_on(self) -> bool:
+        return self._backend.is_on()
+
     def switch(self, on: bool) -> Reading:
         relay.switch(self._backend, on)
         return self.read()

@@ -7,7 +7,7 @@ import itertools
 import json
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,7 +15,16 @@ from typing import IO, Self
 from urllib.parse import quote
 
 from ...module_utils._errors import InputError, RigError
+from .._values import optional, text
 from .records import Record
+
+#: ansible-runner names the folder here that it sends back from a job.
+RUNNER_ARTIFACTS = "AWX_ISOLATED_DATA_DIR"
+
+
+def results_folder(variables: Mapping[str, object]) -> Path:
+    default = str(Path(os.environ.get(RUNNER_ARTIFACTS, ""), "results"))
+    return Path(optional(variables, "testbed_results_dir", text, default)).expanduser().absolute()
 
 
 class RunFolder:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...module_utils._errors import RigError
@@ -64,20 +64,37 @@ class BootWatch:
                 with self.supply.outage() as outage:
                     self.hold_off(outage, outage.cut())
             started, start = time.monotonic(), self.console.length if self.console else 0
-            if boot_id := self.wait(old_boot_id, is_fresh=after_cut or attempt > 1):
+            is_fresh = after_cut or attempt > 1
+            if boot_id := self.wait(old_boot_id, is_fresh=is_fresh) or self._last_word(old_boot_id, is_fresh):
                 return Boot(attempt, time.monotonic() - started, boot_id, symptoms)
             symptoms += [self.console.diagnose(start)] if self.console else []
-        # A silent device counts against itself only if its plug, on the same network, answers and is on.
-        if not self.supply.read().is_on:
-            raise RigError("The plug is off although it was switched on. Look for a schedule or timer in its app.")
         return Boot(self.attempts, None, None, symptoms)
 
-    def wait(self, old_boot_id: str | None = None, *, is_fresh: bool = False) -> str | None:
+    def _last_word(self, old_boot_id: str | None, is_fresh: bool) -> str | None:
+        """Silence counts against a device only between two answers of its plug, which shares its network."""
+        self._require_plug()
+        boot_id = replace(self, timeout=0).wait(old_boot_id, is_fresh=is_fresh)
+        if boot_id is None:
+            self._require_plug()
+        return boot_id
+
+    def _require_plug(self) -> None:
+        started = time.monotonic()
+        if not self.supply.is_on():
+            raise RigError("The plug is off although it was switched on. Look for a schedule or timer in its app.")
+        if time.monotonic() - started > self.supply.options.timeout:
+            raise RigError("The plug was as silent as the device for a while, so the network is at fault. Check it.")
+
+    def wait(self, old_boot_id: str | None = None, *, is_fresh: bool = False, is_reimaged: bool = False) -> str | None:
+        """A new host key is trusted only in a device that has just been imaged."""
         deadline = time.monotonic() + self.timeout
         while True:
             knocked = time.monotonic()
             # The last knock takes its time, so that a slow login is not taken for a dead device.
             boot_id = self.link.boot_id(self.knock_seconds if knocked < deadline else None)
+            if not boot_id and is_reimaged and (fingerprint := self.link.adopt_host_key()):
+                self.tell(f"the restore has changed its host key; now trusting {fingerprint}")
+                boot_id = self.link.boot_id()
             if boot_id and boot_id != old_boot_id:
                 return boot_id
             if boot_id and is_fresh:

@@ -4,32 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ...module_utils._errors import InputError, RigError
 from ...module_utils._power.controller import controller_id
 from ...module_utils._power.supply import Supply
 from .. import _distros
 from .._settings import Bench, Design
-from .._updaters.script import STATE_FOLDER
+from .._updaters.script import STATE_FOLDER, require_functions
 from . import claim
 from .console import open_console
 from .device import LONG_SECONDS, Device
 from .experiment import PLANNED, Experiment
 from .link import Link
 
+REIMAGE = "To go on without rewind, set testbed_restore to prompt or to a command."
 _NOTHING_PENDING = 3
 _ROOM = f"du -sm {STATE_FOLDER}/new | cut -f 1; df -Pm /var | awk 'END {{ print $4 }}'"
 
 
 def check_bench(bench: Bench) -> None:
     """Reads the plug and opens the console. A lab device has neither until it is started."""
+    if not bench.is_lab:
+        _require_rewind(bench)
     if bench.power:
         with Supply(bench.power) as supply:
             take(supply, bench)
             supply.read()
     if bench.console:
         open_console(bench.console).close()
+
+
+def _require_rewind(bench: Bench) -> None:
+    if bench.updater and not bench.is_reimaged:
+        require_functions(bench.updater, ("keep_old", "rewind"), REIMAGE)
 
 
 def take(supply: Supply, bench: Bench) -> None:
@@ -51,17 +58,17 @@ def reach(link: Link, is_on: bool | None) -> str:
     return boot_id
 
 
-def identify(device: Device, bench: Bench) -> tuple[dict[str, Any], _distros.Identity]:
-    """Also gives the device its updater."""
+def identify(device: Device, bench: Bench) -> tuple[str, _distros.Identity]:
+    """Returns the distro's name, and gives the device its updater."""
     identity = _distros.identify(device.shell(_distros.probe()).lines)
-    distro = _distros.detect(identity, bench.distro)
-    device.updater = bench.updater or distro["updater"]
+    distro, device.updater = _distros.name_and_updater(identity, bench.distro, bench.updater)
     return distro, identity
 
 
 def stage(device: Device, bench: Bench) -> list[str]:
     """Freezes the update. For rewind it keeps the old versions too, or fails before anything is spent."""
-    staged = device.run("stage rewind" if bench.restore == "rewind" else "stage", seconds=LONG_SECONDS)
+    _require_rewind(bench)
+    staged = device.run("stage" if bench.is_reimaged else "stage rewind", seconds=LONG_SECONDS)
     if staged.status == _NOTHING_PENDING:
         raise InputError(
             "No update is pending, so there is nothing to interrupt. Flash an image that is some weeks old."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from pathlib import Path
 
 from ...module_utils._errors import InputError, RigError
 from .._updaters.lines import Examination, Finding, after, read_examinations
@@ -13,7 +14,7 @@ from .device import LONG_SECONDS, Device
 from .experiment import Experiment
 from .plan import draw_cuts
 from .recovery import Recovery
-from .verdict import Evidence
+from .restore import RestoreError, rewind, verify_start
 
 # A sound update may do this much. Anything else that the control shows is a fault of the rig or of the update.
 _HARMLESS = ("file_changed", "kernel_error")
@@ -27,6 +28,8 @@ def run_control(experiment: Experiment) -> None:
         _freeze(experiment, recovery.device)
         _take_baseline(experiment, recovery.device)
         experiment.save()
+        if not experiment.bench.is_reimaged:
+            boot_id = _rehearse_rewind(experiment, recovery, boot_id)
         _run_uncut(experiment, recovery, boot_id)
 
 
@@ -39,9 +42,9 @@ def _identify(experiment: Experiment, recovery: Recovery) -> str:
     distro, identity = checks.identify(device, bench)
     book.updater = device.updater
     book.common = {
-        "distro": distro["name"],
-        "label": bench.label or distro["name"],
-        "updater": book.updater,
+        "distro": distro,
+        "label": bench.label or distro,
+        "updater": Path(book.updater).name,
         "system": identity.system,
         "plug": {"model": plug.model, "firmware": plug.firmware},
     }
@@ -55,7 +58,7 @@ def _freeze(experiment: Experiment, device: Device) -> None:
     staged = checks.stage(device, experiment.bench)
     experiment.notebook.digest = after("digest", staged)[0]
     device.expected.baseline = [f"pending {line}" for line in after("pending", staged)]
-    if experiment.bench.restore != "rewind":
+    if experiment.bench.is_reimaged:
         # The restore will wipe the device's copy, and by then the mirror may have moved on.
         device.save_frozen(experiment.archive)
 
@@ -76,6 +79,22 @@ def _take_baseline(experiment: Experiment, device: Device) -> None:
     expected.baseline += [f"known {code} {detail}" for code, detail in seen.findings]
 
 
+def _rehearse_rewind(experiment: Experiment, recovery: Recovery, boot_id: str) -> str:
+    """Also gives the control the start that each trial will have. Returns the new boot id."""
+    experiment.tell("proving that rewind works, before the update is spent")
+    try:
+        rewind(recovery, boot_id)
+        recovery.device.await_services(recovery.grace, recovery.watch.timeout)
+        _learn(experiment, [recovery.device.examine()], ("kernel_error",))
+        verify_start(experiment, recovery)
+    except RestoreError as error:
+        raise InputError(
+            f"Rewind does not work here, so the update has not been run. {error} {checks.REIMAGE}"
+        ) from None
+    experiment.save()
+    return checks.reach(experiment.link, True)
+
+
 def _run_uncut(experiment: Experiment, recovery: Recovery, boot_id: str) -> None:
     book, design, device, evidence = experiment.notebook, experiment.design, recovery.device, recovery.evidence
     experiment.tell(f"updating {len(after('pending', book.expected.baseline))} packages, with no cut")
@@ -87,7 +106,7 @@ def _run_uncut(experiment: Experiment, recovery: Recovery, boot_id: str) -> None
         except NoCutError as error:
             raise RigError(f"{error} That was with no cut: see {log.name}.") from None
     recovery.after_control(boot_id)
-    _learn(experiment, evidence)
+    _learn(experiment, [*filter(None, [evidence.after_retry]), *evidence.closing], _HARMLESS)
     is_back = bool(evidence.closing)
     evidence.services = "none" if not is_back else recovery.availability(evidence.closing[-1])
     book.common["conditions"] = {
@@ -123,13 +142,12 @@ def _run_uncut(experiment: Experiment, recovery: Recovery, boot_id: str) -> None
     experiment.tell(f"clean; the update took {timeline.duration:.0f} s and the reboot {boot_seconds:.0f} s")
 
 
-def _learn(experiment: Experiment, evidence: Evidence) -> None:
+def _learn(experiment: Experiment, examinations: list[Examination], harmless: tuple[str, ...]) -> None:
     """What an uncut update also shows is no finding."""
     expected = experiment.notebook.expected
-    examinations: list[Examination] = [*filter(None, [evidence.after_retry]), *evidence.closing]
     for examination in examinations:
         for finding in list(examination.findings):
-            if finding.code in _HARMLESS:
+            if finding.code in harmless:
                 expected.baseline.append(f"known {finding.code} {finding.detail}")
             elif finding.code == "service_down" and experiment.bench.services is None:
                 # It merely happened to be running at the baseline.

@@ -14,7 +14,7 @@ from ...module_utils._errors import RigError
 from .._updaters import script
 from .._updaters.lines import Examination, Finding, after, read_examinations
 from .._updaters.progress import Progress, progress_for
-from .link import Link, NoRootError, Stream
+from .link import ConnectionLostError, Link, NoRootError, OverdueError, Stream
 
 #: The bound on anything that installs packages. A Pi can take hours over a large update.
 LONG_SECONDS = 6 * 3600
@@ -86,6 +86,17 @@ class Device:
             return "ready" in self.run(f"await {grace:.0f} {limit:.0f}").lines
         except NoRootError:
             return False
+
+    def order_reboot(self, seconds: float) -> bool:
+        """False if the connection failed before the device had the order."""
+        heard: list[str] = []
+        try:
+            self.run("reboot", seconds=seconds, watch=heard.append)
+        except (NoRootError, OverdueError):
+            return True
+        except ConnectionLostError:
+            return "rebooting" in heard
+        return True
 
     def examine(self) -> Examination:
         return self._examinations(self._lines_of("examine"))[-1]

@@ -6,9 +6,11 @@ import os
 import select
 import shlex
 import subprocess
+import tempfile
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 from ...module_utils._errors import InputError, RigError
@@ -18,12 +20,17 @@ _PROMPT = b"edgelab-sudo-password:"
 _READY = b"edgelab-root-shell\n"
 _SSH_FAILED = 255
 _LOGIN_SECONDS = 120
+_STRANGER = "Host key verification failed"
 # Signs that something answered at the address, even though it did not let us in.
-_REFUSALS = ("Permission denied", "Host key verification failed", "Too many authentication failures", "booting up")
+_REFUSALS = ("Permission denied", _STRANGER, "Too many authentication failures", "booting up")
 
 
 class ConnectionLostError(RigError):
     """SSH failed, or the command outran its time."""
+
+
+class OverdueError(ConnectionLostError):
+    """The connection held, and the command did not end."""
 
 
 class NoRootError(InputError):
@@ -82,7 +89,7 @@ class Stream:
 
     def status(self) -> int:
         if not self.has_ended:
-            raise ConnectionLostError("A command on the device did not end in time.")
+            raise OverdueError("A command on the device did not end in time.")
         status = self._process.wait(30)
         if status == _SSH_FAILED:
             raise ConnectionLostError("The SSH connection broke off.")
@@ -143,11 +150,31 @@ class Stream:
 
 
 class Link:
-    def __init__(self, login: Login) -> None:
-        self._login = login
+    def __init__(self, login: Login, host_key: Path | None = None) -> None:
+        """`host_key` is the file for a key that is trusted beside the user's own."""
+        self._login, self._host_key = login, host_key
         #: What ssh said at the last failed knock.
         self.complaint = ""
         self.was_refused = False
+
+    def trust_options(self) -> list[str]:
+        if not (self._host_key and self._host_key.exists()):
+            return []
+        return [f'-oGlobalKnownHostsFile="{self._host_key}" /etc/ssh/ssh_known_hosts']
+
+    def adopt_host_key(self) -> str | None:
+        """After a knock that the host key failed: keeps the new key if the login works, and returns its fingerprint."""
+        if not (self._host_key and _STRANGER in self.complaint):
+            return None
+        self._host_key.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._host_key.parent) as folder:
+            offered = Path(folder, "key")
+            learning = [f'-oUserKnownHostsFile="{str(offered).replace("%", "%%")}"', "-oGlobalKnownHostsFile=/dev/null"]
+            learning += ["-oStrictHostKeyChecking=accept-new", "-oUpdateHostKeys=no"]
+            if not Link(replace(self._login, arguments=(*learning, *self._login.arguments))).boot_id():
+                return None
+            offered.replace(self._host_key)
+        return subprocess.check_output(["ssh-keygen", "-lf", self._host_key], text=True).split()[1]
 
     def start(self, command: str, stdin: IO[bytes], stdout: IO[bytes] | None = None) -> Stream:
         shell = ["sh", "-c", f'[ "$(id -u)" = 0 ] || exit 1; echo {_READY.decode().strip()} >&2; {command}']
@@ -203,7 +230,8 @@ class Link:
         ours = ["ControlMaster=no", "ControlPath=none", "RequestTTY=no", f"ConnectTimeout={connect_seconds}"]
         ours += ["ServerAliveInterval=15", "ServerAliveCountMax=8"]
         ours += ["NumberOfPasswordPrompts=1"] if self._login.password else ["BatchMode=yes"]
-        return [self._login.executable, *(f"-o{option}" for option in ours), *self._login.arguments, remote]
+        options = [*(f"-o{option}" for option in ours), *self.trust_options()]
+        return [self._login.executable, *options, *self._login.arguments, remote]
 
     def _environment(self) -> dict[str, str] | None:
         if not self._login.password:

@@ -51,7 +51,7 @@ class Preflight:
             with self._checking("device"):
                 checks.reach(self.link, supply.read().is_on if supply else None)
                 distro, identity = checks.identify(device, self.bench)
-                self.passed += ["SSH", "sudo", f"{identity.os_name} as {distro['name']}"]
+                self.passed += ["SSH", "sudo", f"{identity.os_name} as {distro}"]
                 # Without its outlet, the device may be another run's.
                 if supply and not self.only_looks:
                     self._update(device)

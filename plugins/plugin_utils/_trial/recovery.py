@@ -8,13 +8,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from ...module_utils._errors import RigError
 from .._updaters.lines import Examination, Finding
 from .boot import Boot, BootWatch
 from .device import Device, Ladder
-from .link import ConnectionLostError, NoRootError
+from .link import ConnectionLostError, OverdueError
 from .verdict import Evidence
 
 T = TypeVar("T")
+_TRIES = 3
+_FLAKY = "The SSH connection broke off although the device stayed up. Check the network."
 
 
 class _EndError(Exception):
@@ -50,7 +53,7 @@ class Recovery:
                 self._note_services_up()
             self.on_touch()
             self.tell("retrying the update")
-            evidence.retry_error = self._persist(lambda: self.device.retry(self.update_seconds))
+            evidence.retry_error = self._persist(lambda: self.device.retry(self.update_seconds), changes=True)
             self.tell("examining again")
             ladder = self._climb(retry_failed=evidence.retry_error is not None)
             evidence.after_retry = ladder.before
@@ -67,9 +70,11 @@ class Recovery:
             self._close()
 
     def reboot(self, boot_id: str | None) -> Boot:
-        with contextlib.suppress(ConnectionLostError, NoRootError):
-            self.device.run("reboot", seconds=self.watch.timeout)
-        return self.watch.watch(boot_id, after_cut=False)
+        """An order that never arrived must not pass for a reboot that hangs."""
+        for _ in range(_TRIES):
+            if self.device.order_reboot(self.watch.timeout) or self.watch.wait() != boot_id:
+                return self.watch.watch(boot_id, after_cut=False)
+        raise RigError(_FLAKY)
 
     def _close(self) -> None:
         self.tell("rebooting")
@@ -103,24 +108,27 @@ class Recovery:
                 self.evidence.repairs.append(line.removeprefix("step "))
                 self.tell(f"repairing: {self.evidence.repairs[-1]}")
 
-        ladder = self._persist(lambda: self.device.repair(retry_failed=retry_failed, watch=show))
+        ladder = self._persist(lambda: self.device.repair(retry_failed=retry_failed, watch=show), changes=True)
         self.evidence.other += [Finding("repair_refused", why) for why in ladder.refusals]
         if self.availability(ladder.end) == "full":
             self._note_services_up()
         return ladder
 
-    def _persist(self, step: Callable[[], T]) -> T:
-        """A dropped connection is no verdict: get the device back, and run the step again."""
-        for _ in range(3):
+    def _persist(self, step: Callable[[], T], *, changes: bool = False) -> T:
+        """A dropped connection is no verdict, unless the device hung or restarted. Runs the step again if it can."""
+        for tries_left in reversed(range(_TRIES)):
             try:
                 return step()
             except ConnectionLostError as error:
-                reason = str(error)
+                loss = error
             self.tell("connection lost; waiting for the device")
             boot = self.watch.watch(None, after_cut=False)
             if boot.boot_id != self._boot_id:
                 self._note_boot(boot)
-        self.evidence.other.append(Finding("probe_failed", reason))
+            # Hanging up on a package manager is a second interruption, whose damage is not the cut's.
+            elif not isinstance(loss, OverdueError) and (changes or not tries_left):
+                raise RigError(_FLAKY)
+        self.evidence.other.append(Finding("probe_failed", str(loss)))
         raise _EndError
 
     def availability(self, examination: Examination) -> str:

@@ -2,28 +2,68 @@
 
 from __future__ import annotations
 
+import contextlib
 import subprocess
+import time
+from pathlib import Path
 
 from ...module_utils._errors import RigError
 from ...module_utils._power.turns import baton
+from .._lab.cache import cache_key, cache_root
+from .._settings import Bench
 from .._updaters.lines import after, read_examinations
 from .device import LONG_SECONDS
 from .experiment import Experiment
+from .link import ConnectionLostError, NoRootError
 from .recovery import Recovery
 
 _COMMAND_SECONDS = 3600
+_PROMPT_HOURS = 24
+
+
+class RestoreError(RigError):
+    """The restore itself is at fault, so that another try would not help."""
+
+
+def host_key_file(bench: Bench) -> Path:
+    """Outlasts the run, whose last restore leaves the device with this key."""
+    return cache_root() / "host-keys" / cache_key([], bench.site, bench.host)
 
 
 def restore(experiment: Experiment, recovery: Recovery) -> None:
-    """By the user's command, or by rewinding the update. Either way the device answers afterwards."""
-    if command := experiment.bench.restore_command:
-        _run_command(command, experiment.bench.host, recovery)
+    """By the user's command or hands, or by rewinding the update. The device answers afterwards."""
+    bench = experiment.bench
+    if bench.restore_command:
+        _run_command(bench.restore_command, bench.host, recovery)
     recovery.watch.supply.switch(True)
-    boot_id = recovery.watch.wait()
+    if bench.restore == "prompt":
+        _await_person(experiment, recovery)
+    boot_id = recovery.watch.wait(is_reimaged=bench.is_reimaged)
     if boot_id is None:
         raise RigError(f"It does not answer, so it is not in its starting state: {experiment.link.complaint}")
-    if not command:
-        _rewind(experiment, recovery, boot_id)
+    if not bench.is_reimaged:
+        trials = experiment.trials()
+        if experiment.design.resumes or (trials and trials[-1]["outcome"] in ("missed", "rig_error")):
+            # An update or a rewind may have broken off, and nothing has repaired it.
+            recovery.device.repair()
+        rewind(recovery, boot_id)
+
+
+def _await_person(experiment: Experiment, recovery: Recovery) -> None:
+    """Reads no key press: devices advance independently, and a job in AWX has no terminal."""
+    boot_id, deadline = experiment.link.boot_id(), time.monotonic() + 3600 * _PROMPT_HOURS
+    experiment.show(
+        "WAITING FOR YOU: flash it with the image that it started from, and start it. The run then goes on."
+    )
+    while time.monotonic() < deadline:
+        if new_boot_id := recovery.watch.wait(boot_id, is_reimaged=True):
+            with contextlib.suppress(ConnectionLostError, NoRootError):
+                if not recovery.device.has_frozen():
+                    return
+                experiment.show("WAITING FOR YOU: it has started again, but has not been flashed.")
+                boot_id = new_boot_id
+            time.sleep(1)
+    raise RestoreError(f"Nobody flashed it within {_PROMPT_HOURS} hours. Go on with resilience_resume.")
 
 
 def _run_command(command: str, host: str, recovery: Recovery) -> None:
@@ -37,27 +77,23 @@ def _run_command(command: str, host: str, recovery: Recovery) -> None:
                 arguments, stdin=held or subprocess.DEVNULL, stdout=log, stderr=log, timeout=_COMMAND_SECONDS
             )
     except subprocess.TimeoutExpired:
-        raise RigError(f"The command in testbed_restore did not end within an hour. See {log.name}.") from None
+        raise RestoreError(f"The command in testbed_restore did not end within an hour. See {log.name}.") from None
     if status:
-        raise RigError(f"The command in testbed_restore failed with status {status}. See {log.name}.")
+        raise RestoreError(f"The command in testbed_restore failed with status {status}. See {log.name}.")
 
 
-def _rewind(experiment: Experiment, recovery: Recovery, boot_id: str) -> None:
-    trials = experiment.trials()
-    if experiment.design.resumes or (trials and trials[-1]["outcome"] in ("missed", "rig_error")):
-        # An update or a rewind may have broken off, and nothing has repaired it.
-        recovery.device.repair()
+def rewind(recovery: Recovery, boot_id: str) -> None:
     output = recovery.device.run("rewind", seconds=LONG_SECONDS)
     if output.status:
-        raise RigError(f"The update could not be rewound: {output.error}. See {recovery.device.log.name}.")
+        raise RestoreError(f"The update could not be rewound: {output.error}. See {recovery.device.log.name}.")
     if recovery.reboot(boot_id).boot_id is None:
-        raise RigError("It did not come back after the update was rewound. Flash it again.")
+        raise RestoreError("It did not come back after the update was rewound. Flash it again.")
 
 
 def verify_start(experiment: Experiment, recovery: Recovery) -> None:
     """Also leaves the disk synced, so that the cut can damage nothing but the update."""
     book, device = experiment.notebook, recovery.device
-    if experiment.bench.restore_command:
+    if experiment.bench.is_reimaged:
         device.load_frozen(experiment.archive)
     lines = device.run(f"await {book.grace:.0f} {book.boot_timeout:.0f}", "baseline", "examine", "digest").lines
     seen = read_examinations(lines)[-1]
@@ -66,7 +102,7 @@ def verify_start(experiment: Experiment, recovery: Recovery) -> None:
     if after("digest", lines) != [book.digest]:
         differences.append("the frozen update has changed")
     if differences:
-        raise RigError(
+        raise RestoreError(
             f"After the restore it differs from its baseline: {'; '.join(differences[:5])}. "
             "Flash it again, or correct testbed_restore."
         )

@@ -21,8 +21,7 @@ class _LoginError(RigError):
     """After a restart the controller may lack its keys. That must not be held against the device."""
 
 
-def run_resume(experiment: Experiment) -> dict[str, Any]:
-    """Says which steps are left."""
+def run_resume(experiment: Experiment) -> None:
     book = experiment.notebook
     if not book.cuts:
         _undo_control(experiment)
@@ -31,6 +30,10 @@ def run_resume(experiment: Experiment) -> dict[str, Any]:
             experiment.number = number
             if (intent := experiment.trial_logs / "intent.json").exists():
                 _finish_trial(experiment, json.loads(intent.read_text(encoding="utf-8")))
+
+
+def steps_left(experiment: Experiment) -> dict[str, Any]:
+    book = experiment.notebook
     return {"control": not book.cuts, "trials": [] if book.is_finished else _left(experiment), "done": book.is_finished}
 
 

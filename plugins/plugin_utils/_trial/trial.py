@@ -12,7 +12,7 @@ from .boot import HOLD_UP_SECONDS, WrongPlugError
 from .cut import NoCutError, Update
 from .experiment import Experiment
 from .recovery import Recovery
-from .restore import restore, verify_start
+from .restore import RestoreError, restore, verify_start
 from .verdict import Evidence
 
 
@@ -22,41 +22,44 @@ class BeyondRewindError(EdgelabError):
 
 def run_reset(experiment: Experiment) -> None:
     """Before the control, for a device that has been worked on since it started."""
-    if experiment.bench.restore_command:
+    if experiment.bench.is_reimaged:
         experiment.show("restoring the starting state")
         with experiment.recovery() as recovery:
             restore(experiment, recovery)
 
 
-def run_restore(experiment: Experiment) -> None:
+def run_restore(experiment: Experiment) -> bool:
+    """Returns True when the rig failed, and the trial is to start again."""
     _require_rewindable(experiment)
     experiment.tell("restoring the starting state")
     try:
         with experiment.recovery() as recovery:
             restore(experiment, recovery)
     except RigError as error:
-        experiment.write_trial(Evidence(rig_fault=str(error)), {})
-        raise
+        return _record(experiment, Evidence(rig_fault=str(error)), {}, error)
+    return False
 
 
 def run_trial(experiment: Experiment) -> bool:
     """Records one trial. Returns True when it did not count and is to be run again."""
     cut: dict[str, Any] = {"planned": round(experiment.notebook.cuts[experiment.number - 1], 4)}
-    evidence, has_started, stop = Evidence(), True, None
+    evidence, fault = Evidence(), None
     try:
         with experiment.recovery() as recovery:
-            evidence, has_started = recovery.evidence, False
+            evidence = recovery.evidence
             verify_start(experiment, recovery)
-            has_started = True
             _cut_and_recover(experiment, recovery, cut)
     except NoCutError as error:
         evidence.missed = str(error)
     except EdgelabError as error:
-        evidence.rig_fault = str(error)
-        stop = error if isinstance(error, WrongPlugError) or not has_started else None
+        evidence.rig_fault, fault = str(error), error
+    return _record(experiment, evidence, cut, fault)
+
+
+def _record(experiment: Experiment, evidence: Evidence, cut: dict[str, Any], fault: EdgelabError | None) -> bool:
     record = experiment.write_trial(evidence, cut)
-    if stop:
-        raise stop
+    if isinstance(fault, WrongPlugError | RestoreError):
+        raise fault
     experiment.tell(f"{record['outcome']}: {record['reason']}" if record["reason"] else record["outcome"])
     uncounted = sum(not is_counted(trial) and not trial.get("resumed") for trial in experiment.trials())
     if record["outcome"] == "rig_error" and uncounted > experiment.design.replacements:
@@ -68,21 +71,27 @@ def run_cleanup(experiment: Experiment) -> None:
     """Leaves the update pending again, so that the next run can interrupt the same one."""
     with contextlib.suppress(BeyondRewindError):
         _require_rewindable(experiment)
-        experiment.show("trials done; restoring the starting state")
+        is_manual = experiment.bench.restore == "prompt"
+        experiment.show(
+            f"trials done; {'flash it before the next run' if is_manual else 'restoring the starting state'}"
+        )
         with experiment.recovery(experiment.logs) as recovery:
-            restore(experiment, recovery)
+            if not is_manual:
+                restore(experiment, recovery)
             experiment.notebook.is_finished = True
             experiment.save()
-            recovery.device.discard_frozen()
+            # A new image has no frozen update.
+            if not experiment.bench.is_reimaged:
+                recovery.device.discard_frozen()
     experiment.archive.unlink(missing_ok=True)
 
 
 def _require_rewindable(experiment: Experiment) -> None:
     trials = experiment.trials()
-    if experiment.bench.restore == "rewind" and trials and trials[-1]["outcome"] in ("lost", "broken"):
+    if not experiment.bench.is_reimaged and trials and trials[-1]["outcome"] in ("lost", "broken"):
         raise BeyondRewindError(
             f"It is {trials[-1]['outcome']}, which rewind cannot undo. Flash it again; "
-            "to go on unattended after such a trial, give testbed_restore a command."
+            "to go on after such a trial, set testbed_restore to prompt or to a command."
         )
 
 

@@ -44,7 +44,7 @@ class Progress:
 
 
 def progress_for(updater: str) -> Progress:
-    if not (Path(__file__).parent / "parsers" / f"{updater}.py").exists():
+    if "/" in updater or not (Path(__file__).parent / "parsers" / f"{updater}.py").exists():
         return Progress()
     parser: Progress = importlib.import_module(f".parsers.{updater}", __package__).Parser()
     return parser

@@ -5,6 +5,11 @@
   become: true
   register: __resilience_checked
 
+- name: Trust its host key
+  ansible.builtin.import_tasks: trust.yml
+  vars:
+    __resilience_ssh_args: "{{ __resilience_checked.ssh_args }}"
+
 - name: Open the run
   ansible.builtin.import_role:
     name: edgelab.testbed.run

@@ -6,13 +6,17 @@
         name: edgelab.testbed.lab
       when: __resilience_checked.is_lab
 
-    - name: Take up the stopped run
+    - name: Find where to begin
       edgelab.testbed.trial:
-        step: resume
+        step: begin
         run: "{{ __run_opened }}"
       become: true
-      when: __resilience_checked.resumes
       register: __resilience_left
+
+    - name: Trust its host key
+      ansible.builtin.import_tasks: trust.yml
+      vars:
+        __resilience_ssh_args: "{{ __resilience_left.ssh_args }}"
 
     - name: Prepare the device
       ansible.builtin.include_role:
@@ -20,18 +24,18 @@
       loop: "{{ __resilience_checked.prepare }}"
       loop_control:
         loop_var: __resilience_role
-      when: __resilience_left.control | default(true)
+      when: __resilience_left.control
 
     - name: Freeze the update and run the control
       edgelab.testbed.trial:
         step: control
         run: "{{ __run_opened }}"
       become: true
-      when: __resilience_left.control | default(true)
+      when: __resilience_left.control
 
     - name: Run the trials
       ansible.builtin.include_tasks: trial.yml
-      loop: "{{ __resilience_left.trials | default(__resilience_checked.trials) }}"
+      loop: "{{ __resilience_left.trials }}"
       loop_control:
         loop_var: __resilience_trial
 
@@ -40,7 +44,7 @@
         step: cleanup
         run: "{{ __run_opened }}"
       become: true
-      when: not __resilience_left.done | default(false)
+      when: not __resilience_left.done
 
   # Power does not depend on this: each cut has a guard that outlives the controller.
   rescue:

@@ -7,6 +7,11 @@
   become: true
   register: __resilience_restored
 
+- name: Trust its host key
+  ansible.builtin.import_tasks: trust.yml
+  vars:
+    __resilience_ssh_args: "{{ __resilience_restored.ssh_args }}"
+
 - name: Prepare the device again
   ansible.builtin.include_role:
     name: "{{ __resilience_role }}"
@@ -20,8 +25,9 @@
     run: "{{ __run_opened }}"
     number: "{{ __resilience_trial }}"
   become: true
+  when: not __resilience_restored.again
   register: __resilience_cut
 
 - name: Replace a trial that did not count
   ansible.builtin.include_tasks: trial.yml
-  when: __resilience_cut.again
+  when: __resilience_restored.again or __resilience_cut.again

@@ -20,13 +20,6 @@
       loop_control:
         loop_var: __measure_suite
 
-    # Every trial starts from what a restore command leaves, which lacks the benchmarks' tools. So must the control.
-    - name: Restore the starting state
-      edgelab.testbed.trial:
-        step: reset
-        run: "{{ __run_opened }}"
-      become: true
-
     - name: Cut the power in mid-update
       ansible.builtin.include_role:
         name: edgelab.testbed.resilience

@@ -84,6 +84,7 @@ def test_frozen_update_and_rewind_need_nothing_from_the_mirror(apt):
         *("other:all 1 -", f"other:{arch} - 3"),
     }
     apt.do("publish foo_4 bar_2")
+    apt.rehearse_rewind()
     for _ in range(2):
         assert apt.run("update", "examine").last.is_sound
         assert apt.installed() == {"foo": "ii 1:3", "fresh": "ii 1", "bar": "rc 1", "other": "ii 3"}

@@ -23,6 +23,7 @@ def test_frozen_update_and_rewind_need_nothing_from_the_mirror(dnf):
     before = dnf.sh(files)
     assert set(dnf.begin_trial().after("pending")) == {"foo 1-1 1:3-1", "fresh - 1-1", "bar 1-1 -"}
     dnf.do("publish bar-2 other-2")
+    dnf.rehearse_rewind()
     for _ in range(2):
         assert dnf.run("update", "examine").last.is_sound
         assert dnf.installed() == ["foo-3", "fresh-1", "other-1"]

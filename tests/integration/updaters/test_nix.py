@@ -25,6 +25,7 @@ def test_the_frozen_update_needs_no_mirror_and_can_be_rewound(nix, source):
     assert ("edge-app", "1.0", "2.0") in [(name, old[:3], new[:3]) for name, old, new in pending]
     assert nix.sh(state) == before
     nix.sh("rm -r /srv/nix")
+    nix.rehearse_rewind()
     for _ in range(2):
         reply = nix.run("update", "examine")
         assert "-edge-app-2.0' from 'file:///var/lib/edgelab-testbed/new/cache" in reply.stdout

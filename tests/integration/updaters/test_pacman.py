@@ -86,6 +86,7 @@ def test_frozen_update_and_rewind_need_nothing_from_the_mirror(pacman):
     pending = {"foo 1-1 2-1", "other 1-1 1:3-1", "fresh - 1-1", "bar 1-1 -"}
     assert set(pacman.begin_trial().after("pending")) == pending
     pacman.sh("rm -r /srv/mirror")
+    pacman.rehearse_rewind()
     for _ in range(2):
         assert pacman.run("update", "examine").last.is_sound
         assert pacman.installed() == {"foo": "2-1", "other": "1:3-1", "fresh": "1-1"}

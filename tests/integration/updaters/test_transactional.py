@@ -18,6 +18,7 @@ def test_frozen_update_and_rewind_need_nothing_from_the_mirror(device):
     device.do("package foo 3 'Epoch: 1' 'Requires: fresh' 'Obsoletes: bar'; package fresh 1; publish foo-3 fresh-1")
     assert set(device.begin_trial().after("pending")) == {"foo 1-1 1:3-1", "fresh - 1-1", "bar 1-1 -"}
     device.do("publish bar-2 other-2")
+    device.rehearse_rewind()
     for _ in range(2):
         waiting = device.run("update", "examine").last
         assert (waiting.is_sound, waiting.is_verified) == (True, False)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.console import Transcript, recording
 from support.plugs import wait_until
@@ -28,3 +30,10 @@ def test_a_missing_adapter_is_not_taken_for_a_silent_device(tmp_path):
     with recording("/no/such/tty", tmp_path / "log") as transcript:
         wait_until(lambda: transcript.length)
         assert transcript.diagnose(transcript.length).code == "console_lost"
+
+
+def test_a_serial_device_is_recorded(tmp_path):
+    device, port = os.openpty()
+    with recording(os.ttyname(port), tmp_path / "console.log") as transcript:
+        wait_until(lambda: os.write(device, b"Kernel panic - not syncing\n") and transcript.length > 60)
+        assert transcript.diagnose(0).code == "kernel_panic"

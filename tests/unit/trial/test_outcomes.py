@@ -37,9 +37,15 @@ FATES = {
     "the control fails": {"failing_updates": [1]},
     "unfit": {"damage": ["finding check_failed curl"], "always": True},
     "unknown distro": {"os": "plan9"},
+    "rewind fails": {"rewind": "fails"},
+    "an examination is dropped": {"drops": {"examine": 2}},
+    "every examination is dropped": {"drops": {"examine": 3}},
+    "the retry is dropped": {"drops": {"update": 1}},
+    "the order to reboot is dropped": {"drops": {"reboot": 1}},
 }
 VARIABLES = {
     "restore fails": {"testbed_restore": {"command": "exit 7"}},
+    "rewind fails": {"testbed_restore": "rewind"},
     "restore does nothing": {"testbed_restore": {"command": "true"}},
     "lost without a restore command": {"testbed_restore": "rewind", "resilience_trials": 2},
 }
@@ -58,8 +64,7 @@ def run_experiment(name, folder):
             for number in range(1, experiment.design.trials + 1):
                 experiment.number, is_due = number, True
                 while is_due:
-                    trial.run_restore(experiment)
-                    is_due = trial.run_trial(experiment)
+                    is_due = trial.run_restore(experiment) or trial.run_trial(experiment)
         except EdgelabError as error:
             stop = error
         trials = [record for record in valid_records(run.path) if record["kind"] == "trial"]
@@ -88,6 +93,10 @@ def results(tmp_path_factory):
         ("a probe cannot run", ["broken"]),
         ("never boots", ["lost"]),
         ("dies at the closing reboot", ["lost"]),
+        ("an examination is dropped", ["clean"]),
+        ("the order to reboot is dropped", ["clean"]),
+        ("every examination is dropped", ["rig_error", "clean"]),
+        ("the retry is dropped", ["rig_error", "clean"]),
         ("the update fails once", ["missed", "clean"]),
         ("the update always fails", ["missed"] * 3),
     ],
@@ -106,6 +115,7 @@ def test_a_fate_gives_its_outcome_and_does_not_stop_the_device(results, fate, ou
         ("restore does nothing", ["rig_error"], "differs from its baseline"),
         ("lost without a restore command", ["lost"], "rewind cannot undo"),
         ("the control fails", [], "The mirror is down"),
+        ("rewind fails", [], "so the update has not been run"),
         ("unfit", [], "check_failed curl"),
         ("unknown distro", [], "set testbed_distro"),
     ],

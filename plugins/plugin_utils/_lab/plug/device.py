@@ -28,7 +28,7 @@ class Outlet:
         self.stuck = False
         self.rule: Json | None = None
         self._on = on
-        self._on_switch = on_switch
+        self.on_switch = on_switch
         self._timer: asyncio.TimerHandle | None = None
 
     @property
@@ -42,8 +42,8 @@ class Outlet:
     def switch(self, on: bool) -> None:
         if on != self._on and not self.stuck:
             self._on = on
-            if self._on_switch:
-                self._on_switch(on)
+            if self.on_switch:
+                self.on_switch(on)
 
     def start_countdown(self, rule: Json, on: bool) -> None:
         self.stop_countdown()
