@@ -20,6 +20,7 @@ build_ignore:
   - Makefile
   - ansible.cfg
   - collections
+  - context
   - molecule
   - pyproject.toml
   - resilience.yml
