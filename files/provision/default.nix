@@ -1,4 +1,4 @@
 # Written by edgelab.testbed, which overwrites this folder.
 {
-  imports = builtins.filter builtins.pathExists [ ./stack.nix ./kernel.nix ];
+  imports = builtins.filter builtins.pathExists [ ./stack.nix ./kernel.nix ./harden.nix ];
 }

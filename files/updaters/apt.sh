@@ -65,6 +65,8 @@ index() (
     say "deb [trusted=yes] copy:$1 ./" >sources.list
 )
 
+adopt() { index "$STATE/new"; }
+
 update() {
     say phase refresh
     apt update || return

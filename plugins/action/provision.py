@@ -1,11 +1,11 @@
-"""Checks the input for provisioning, installs the stack, or sets the kernel."""
+"""Checks the input for provisioning, installs the stack, sets the kernel, or hardens the device."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import _settings
-from ..plugin_utils._provision import kernels, options
+from ..plugin_utils import _distros, _settings
+from ..plugin_utils._provision import harden, kernels, options
 from ..plugin_utils._provision.nixos import NixosSystem
 from ..plugin_utils._provision.packaged import PackagedSystem
 from ..plugin_utils._remote import RemoteAction
@@ -15,20 +15,28 @@ class ActionModule(RemoteAction):
     _VALID_ARGS = frozenset({"step", "with_kernel"})
 
     def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
-        variables = self.variables(task_vars, *options.NAMES)
+        variables = self.variables(task_vars, *options.NAMES, "harden_state")
         match self._task.args["step"]:
             case "check":
                 for warning in _settings.misspellings(task_vars):
                     self._display.warning(warning)
                 options.read_kernel(variables)
                 options.read_pause(variables)
-                bench = self.variables(task_vars, "testbed_distro", "testbed_lab")
-                return {"is_lab": _settings.read_bench(task_vars["inventory_hostname"], bench).is_lab}
+                harden.read_state(variables)
+                return {"is_lab": self._bench(task_vars).is_lab}
+            case "harden":
+                is_wanted, bench, device = harden.read_state(variables), self._bench(task_vars), self.device(task_vars)
+                distro, updater = _distros.name_and_updater(self.identity(), bench.distro, bench.updater)
+                if distro == "nixos":
+                    state = harden.harden_nixos(NixosSystem(device, _distros.load(distro)), is_wanted)
+                else:
+                    state = harden.harden(device, updater, is_wanted)
             case "stack":
                 pause = options.read_pause(variables)
                 next_kernel = options.read_kernel(variables) if self._task.args.get("with_kernel") else None
                 system = self._system(task_vars)
                 system.stack(pause, next_kernel)
+                device = system.device
                 state = (
                     f"has the stack for {system.distro['title']}, with automatic updates {'not ' * (not pause)}paused"
                 )
@@ -36,15 +44,19 @@ class ActionModule(RemoteAction):
                 kernel = options.read_kernel(variables)
                 system = self._system(task_vars)
                 system.kernel(kernel)
+                device = system.device
                 hold = "not held" if not kernel.hold else "held" if kernel.series else "left alone"
-                state = f"runs kernel {kernels.running(system.device)}, {hold}"
-        device = system.device
+                state = f"runs kernel {kernels.running(device)}, {hold}"
         if not device.check_mode:
             # A cut may follow at once, and must not be blamed for losing what was written here.
             device.run("sync", "flush its disks")
         if not (device.check_mode and device.changes):
             device.tell(state)
         return {"changed": bool(device.changes), "changes": device.changes}
+
+    def _bench(self, task_vars: dict[str, Any]) -> _settings.Bench:
+        variables = self.variables(task_vars, "testbed_distro", "testbed_lab", "testbed_updater")
+        return _settings.read_bench(task_vars["inventory_hostname"], variables)
 
     def _system(self, task_vars: dict[str, Any]) -> NixosSystem | PackagedSystem:
         distro, _ = self.distro(task_vars)

@@ -14,7 +14,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [check, stack, kernel]
+    choices: [check, stack, kernel, harden]
   with_kernel:
     description: For V(stack), whether V(kernel) follows, so that one transaction and one reboot can serve both.
     type: bool

@@ -17,12 +17,24 @@ from ._updaters import script
 from ._updaters.progress import PHASES
 from ._values import flag, fraction, items, one_of, optional, refuse, seconds, text, whole, words
 
-PREFIXES = ("testbed_", "resilience_", "recover_", "kernel_", "stack_", "benchmark_", "pqc_", "report_")
+PREFIXES = (
+    "testbed_",
+    "resilience_",
+    "recover_",
+    "kernel_",
+    "stack_",
+    "benchmark_",
+    "pqc_",
+    "report_",
+    "harden_",
+    "sweep_",
+)
 NAMES = (
     *("testbed_allow_power_cut", "testbed_checks", "testbed_console", "testbed_distro", "testbed_hosts"),
     *("testbed_lab", "testbed_label", "testbed_power", "testbed_prepare", "testbed_restore"),
     *("testbed_results_dir", "testbed_run", "testbed_services", "testbed_site", "testbed_updater"),
-    *("kernel_hold", "kernel_series", "stack_pause_updates"),
+    *("kernel_hold", "kernel_series", "stack_pause_updates", "harden_state"),
+    *("sweep_boot", "sweep_minutes", "sweep_seed", "sweep_states", "sweep_validate"),
     *("recover_reboot", "recover_upgrade", "report_dir", "report_inputs"),
     *suites.NAMES,
     *("resilience_boot_attempts", "resilience_boot_timeout", "resilience_min_clean_rate"),

@@ -50,19 +50,19 @@ restart_services() {
 
 # After a repair with no list of services: what the damage kept from starting. A job that runs once is left alone.
 verb_revive() {
-    has_systemd || return 0
-    systemctl list-units --type=service --state=failed --no-legend --plain | while read -r unit _; do
+    ! has_systemd || systemctl list-units --type=service --state=failed --no-legend --plain | while read -r unit _; do
         if [ "$(systemctl show -p Type --value -- "$unit")" = oneshot ] || ! systemctl -q is-enabled -- "$unit"; then continue; fi
         systemctl reset-failed -- "$unit"
         timeout 120 systemctl start -- "$unit" >&2 </dev/null && say step "start $unit"
     done
-    return 0
+    say revived
 }
 
 repair_restart_services() { restart_services; }
 
 # Says "ready" as soon as services and checks pass. Gives up $1 seconds after the boot has finished, or after $2.
 verb_await() {
+    if is_healing || [ -e "$HEALING/lines" ]; then say healing; fi
     read -r now _ </proc/uptime
     limit=$((${now%.*} + $2))
     while [ "${now%.*}" -le "$limit" ]; do
@@ -77,6 +77,17 @@ verb_await() {
         sleep 1
         read -r now _ </proc/uptime
     done
+}
+
+# Where harden's unit reports on this boot.
+HEALING=/run/edgelab-heal
+
+is_healing() { [ -d "$HEALING" ] && [ ! -e "$HEALING/done" ] && systemctl -q is-active edgelab-heal.service; }
+
+# Waits until the device has repaired itself, and prints what it did.
+verb_healed() {
+    while is_healing; do sleep 2; done
+    cat "$HEALING/lines" 2>/dev/null || true
 }
 
 verb_reboot() {

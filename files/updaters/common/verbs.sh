@@ -44,6 +44,13 @@ verb_digest() {
     say digest "$(find . -type f -exec sha256sum {} + | sort -k 2 | sha256sum | cut -d ' ' -f 1)"
 }
 
+# Makes the package files that harden has kept in $STATE/new fit for a repair.
+verb_adopt() {
+    mkdir -p "$STATE/new"
+    ! have adopt || adopt >&2
+    return 0
+}
+
 verb_update() { update 2>&1; }
 
 verb_rewind() {
@@ -85,7 +92,7 @@ verb_examine() {
 main() {
     exec 4>&1
     ROOT=${ROOT%/}
-    STATE=$ROOT/var/lib/edgelab-testbed
+    STATE=$ROOT${STORE:-/var/lib/edgelab-testbed}
     # Memory first: the disk may be full or read-only, and an examination must leave it alone.
     WORK=$(mktemp -d -p /run 2>/dev/null || mktemp -d) || die "cannot make a temporary folder"
     trap 'rm -rf "$WORK"' EXIT

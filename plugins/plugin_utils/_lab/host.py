@@ -106,13 +106,15 @@ def require_subordinate_ids(table: Path, user: str, uid: int) -> None:
 
 def explain_namespaces(output: str, restriction: Path = APPARMOR_RESTRICTION) -> str:
     if restriction.exists() and restriction.read_text().strip() == "1":
-        fix = f"AppArmor restricts them. For the first build, run: sudo sysctl kernel.{restriction.name}=0"
+        fix = (
+            f"AppArmor restricts them. For the first build and for sweeps, run: sudo sysctl kernel.{restriction.name}=0"
+        )
     else:
         fix = (
             "Set the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone above 0. "
             "In a container that forbids namespaces, run as root."
         )
-    return f"Building the guest without root needs user namespaces, which failed ({output}). {fix}"
+    return f"Without root, the lab needs user namespaces, which failed ({output}). {fix}"
 
 
 def explain_build(output: str) -> str:

@@ -31,6 +31,11 @@ class Image:
     hardware: Hardware
     account: Account | None = None
 
+    @property
+    def identity(self) -> str:
+        """Differs from one build to the next."""
+        return cache_key([self.folder / "known_hosts"])
+
 
 def base_key(arch: Arch) -> str:
     return cache_key([RECIPES / "base.sh"], arch.kernel_package)

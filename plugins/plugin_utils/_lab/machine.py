@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...module_utils._errors import RigError
 from .console import Console
+from .control import RECORDED, WRITE_LOG
 from .firmware import UnbootableError, load_boot_files
 from .host import run
 from .qemu import CrashError, Hardware, Qemu
@@ -22,6 +23,7 @@ class Machine:
         self._hardware = hardware
         self._folder = folder
         self._qemu: Qemu | None = None
+        self._write_log: str | None = None
         self._life: asyncio.Task[None] | None = None
         self._disk_in_use = asyncio.Lock()
         # Bound but not listening: QEMU can share the port, and the kernel offers it to nobody else.
@@ -53,6 +55,19 @@ class Machine:
             self._life.cancel()
             self._life = None
             self.console.note("power off")
+
+    async def record(self) -> None:
+        """Goes on from where it is, and logs each write to its disk until its next boot."""
+        snapshot = self._folder / RECORDED
+        snapshot.mkdir()
+        (self._folder / "ram").unlink()
+        await self.save()
+        for name in ("disk", "ram"):
+            (self._folder / name).rename(snapshot / name)
+        (self._folder / WRITE_LOG).touch()
+        self._write_log = WRITE_LOG
+        await self.restore(snapshot)
+        (snapshot / "ram").unlink()
 
     async def restore(self, snapshot: Path) -> None:
         """From any state, to running from the snapshot."""
@@ -105,7 +120,8 @@ class Machine:
     async def _boot(self, resumed: asyncio.Event | None) -> bool:
         from_fat = self._hardware.firmware == "fat"
         boot = await load_boot_files(self._folder / "disk", self._folder) if from_fat else None
-        command = [*self._hardware.command(boot, self.ssh_port), "-S"]
+        command = [*self._hardware.command(boot, self.ssh_port, self._write_log), "-S"]
+        self._write_log = None
         if resumed:
             command += ["-incoming", "exec:cat ram"]
         self._qemu = qemu = Qemu(command, self._folder, self.console.write)

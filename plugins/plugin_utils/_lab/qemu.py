@@ -48,17 +48,22 @@ class Hardware:
             *("-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console"),
         ]
 
-    def command(self, boot: BootFiles | None, ssh_port: int) -> list[str]:
+    def command(self, boot: BootFiles | None, ssh_port: int, write_log: str | None = None) -> list[str]:
         """To be run in the device's folder: relative names need no escaping in QEMU's option syntax."""
         updates = f",guestfwd=tcp:{ADDRESS}:80-cmd:sh {LAUNCHER}" if self.is_own else ""
+        # A kill keeps whatever QEMU has written, so a flush on the controller would only cost time.
+        drive = "file=disk,format=raw,if=virtio,cache=unsafe"
+        if write_log:
+            files = {"file": "disk", "log": write_log}.items()
+            drive = "if=virtio,driver=blklogwrites,log-sector-size=512,log-super-update-interval=1,"
+            drive += ",".join(f"{it}.driver=file,{it}.filename={name},{it}.cache.no-flush=on" for it, name in files)
         return [
             *self.board(),
             *(("-kernel", boot.kernel.name, "-initrd", boot.initramfs.name, "-append", boot.cmdline) if boot else ()),
             *(("-bios", self.arch.uefi.firmware) if self.firmware == "uefi" else ()),
             # Some boot loaders fail without a screen. The BIOS is to write to the serial console all the same.
             *(("-device", "VGA", "-machine", "graphics=off") if self.arch.has_bios and not boot else ()),
-            # A kill keeps whatever QEMU has written, so a flush on the controller would only cost time.
-            *("-drive", "file=disk,format=raw,if=virtio,cache=unsafe"),
+            *("-drive", drive),
             *("-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{ssh_port}-:22{updates}"),
             *("-device", "virtio-net-pci,netdev=net,romfile="),
             *(("-device", "virtio-rng-pci") if self.is_own else ()),

@@ -53,6 +53,8 @@ class Device:
         stack.callback(asyncio.create_task(self._draw_power()).cancel)
         await self._restore()
         return {
+            "folder": str(self._folder),
+            "image": self._image.identity,
             "ansible_host": "127.0.0.1",
             "ansible_port": self.machine.ssh_port,
             **self._login.variables(),
@@ -80,10 +82,10 @@ class Device:
             await self.machine.restore(self._image.folder)
             await self._login.wait(self.machine, seconds=60)
 
-    async def _attend(self, _reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer):
             try:
-                await self._restore()
+                await (self.machine.record() if await reader.readline() == b"record\n" else self._restore())
                 writer.write(control.DONE.encode())
             except EdgelabError as error:
                 writer.write(str(error).encode())

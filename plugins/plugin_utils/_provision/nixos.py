@@ -36,7 +36,7 @@ class NixosSystem:
 
     def stack(self, pause_updates: bool, next_kernel: KernelOptions | None = None) -> None:
         module = stack_module(self.distro, pause_updates)
-        self._apply({"stack.nix": module, "background.sh": services.source("background.sh")})
+        self.apply({"stack.nix": module, "background.sh": services.source("background.sh")})
         services.start_background_container(self.device)
 
     def kernel(self, options: KernelOptions) -> None:
@@ -57,20 +57,21 @@ class NixosSystem:
     def _apply_kernel(self, series: str) -> None:
         (attribute,) = kernels.candidates(self.distro, series, "")
         try:
-            self._apply({"kernel.nix": kernel_module(attribute)})
+            self.apply({"kernel.nix": kernel_module(attribute)})
         except EdgelabError as error:
             if f"{attribute} is not offered" in str(error):
                 raise kernels.not_offered(self.device, self.distro, series) from None
             raise
 
-    def _apply(self, modules: Mapping[str, str]) -> None:
+    def apply(self, modules: Mapping[str, str | None]) -> None:
+        """None removes a module."""
         files = {f"{FOLDER}/{name}": text for name, text in modules.items()}
         files[f"{FOLDER}/default.nix"] = services.source("default.nix")
         before = self.device.read_all(files)
         if before == files and self._holds(_CURRENT, modules):
             return
         link, unlink = self._linking()
-        if not self.device.will(f"write {', '.join(modules)} to {FOLDER}, and rebuild the system"):
+        if not self.device.will(f"change {', '.join(modules)} in {FOLDER}, and rebuild the system"):
             return
         self.device.run("".join(writing(path, text) for path, text in files.items()) + link, "write the module")
         try:
@@ -89,7 +90,7 @@ class NixosSystem:
             )
         self.device.run("nixos-rebuild switch", "switch to the new system")
 
-    def _holds(self, system: str, modules: Mapping[str, str]) -> bool:
+    def _holds(self, system: str, modules: Mapping[str, str | None]) -> bool:
         """Each module copies itself into the system that it is part of."""
         copies = {f"{system}/etc/edgelab-testbed/{name}": text for name, text in modules.items()}
         return self.device.read_all(copies) == copies

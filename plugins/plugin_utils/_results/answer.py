@@ -8,6 +8,7 @@ from typing import Any
 from .._text import listed
 from .comparison import MOST
 from .scores import ALL
+from .sweeps import sentence
 
 Summary = Mapping[str, Any]
 # The noise at which a measurement is accepted.
@@ -15,7 +16,8 @@ _TIE = 0.02
 
 
 def answer(summary: Summary) -> list[str]:
-    found = [*_fixes(summary), *_resilience(summary), *_speed(summary), *_health(summary)]
+    found = [*_fixes(summary), *_resilience(summary), *map(sentence, summary["sweeps"][:MOST])]
+    found += [*_speed(summary), *_health(summary)]
     return found or ["There are no results: no power cut was counted, and nothing was measured."]
 
 
@@ -28,6 +30,8 @@ def caveats(summary: Summary) -> Iterator[str]:
         yield f"The gate on the clean rate failed for {listed(failed)}."
     if virtual := [label for label, rates in labels.items() if rates["virtual"]]:
         yield f"The power was cut on virtual devices, not on hardware: {listed(virtual)}."
+    if summary["sweeps"]:
+        yield "A sweep is of one run of the update, on a virtual disk. Its outcomes count towards no clean rate."
     if differing := dict.fromkeys(name for pair in summary["comparisons"] for name in pair["differing_conditions"]):
         yield f"Compared trials differ in their conditions ({', '.join(differing)}), which may explain a difference."
     if mixed := [f"{label} ({', '.join(it)})" for label, rates in labels.items() if (it := rates["mixed_conditions"])]:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from . import fairness, health, measurements
+from . import fairness, health, measurements, sweeps
 from .answer import answer, caveats
 from .comparison import compare
 from .records import COUNTED, EXCLUDED, SCHEMA, Record, grouped, is_counted
@@ -20,7 +20,7 @@ _CONDITIONS = ("update", "window", "phases", "prepare", "restore")
 def by_label(records: Iterable[Record]) -> dict[str, list[Record]]:
     """The records of the power-cut experiments. A plan is written before the device's label is known."""
     labels: dict[str, list[Record]] = defaultdict(list)
-    for device in _devices(records):
+    for device in _devices(record for record in records if not record.get("for_sweep")):
         for record in device:
             labels[(device[-1] if record["kind"] == "plan" else record)["label"]].append(record)
     return dict(sorted(labels.items()))
@@ -31,6 +31,8 @@ def summarise(records: Sequence[Record], warnings: Sequence[str] = ()) -> dict[s
     resilience, board = {label: _rates(group) for label, group in labels.items()}, score(measured)
     faults = [fault for device in _devices(records) if (fault := _rig_fault(device))]
     faults += measurements.rig_faults(records)
+    swept = sweeps.of(records)
+    faults += [fault for fault in sweeps.rig_faults(swept) if fault["host"] not in (it["host"] for it in faults)]
     gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
     devices = health.counts(records)
     gates.append(sum(devices.values()) == devices["healthy"] + devices["repaired"])
@@ -40,6 +42,7 @@ def summarise(records: Sequence[Record], warnings: Sequence[str] = ()) -> dict[s
         "runs": sorted({record["run"] for record in records}),
         "rig_faults": faults,
         "resilience": resilience,
+        "sweeps": list(map(sweeps.totals, swept)),
         "health": devices if any(devices.values()) else {},
         "measurements": measurements.totals(records),
         "comparisons": compare(labels),

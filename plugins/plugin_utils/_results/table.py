@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._text import WIDTH, columns, printable
-from . import health, measurements
+from . import health, measurements, sweeps
 from .records import COUNTED, EXCLUDED, Record, is_counted
 from .summary import by_label
 from .trials import boot_success, row
@@ -22,6 +22,7 @@ def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
     lines = measurements.table(records)
     for label, group in by_label(records).items():
         lines += ["", *_section(label, group, summary["resilience"][label])]
+    lines += sweeps.table(records, summary["sweeps"])
     lines += health.table(records)
     lines += ["\n" + printable(f"Warning: {warning}") for warning in summary["warnings"]]
     lines += ["\n" + printable(f"Rig failed, {fault['host']}: {fault['reason']}") for fault in summary["rig_faults"]]

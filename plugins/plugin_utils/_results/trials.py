@@ -33,11 +33,13 @@ def notes(record: Record) -> str:
     said = details.get("retry_failed") or details.get("unreachable")
     seen = ", ".join(code for code in codes if code not in ("retry_failed", "unreachable"))
     parts = [said.rstrip(". ") if said else f"Found {seen}" if seen else ""]
+    if own := record.get("self_repair"):
+        parts.append(f"Repaired itself in {own['seconds']:.0f} s, by {', '.join(own['repairs'])}")
     if record["repairs"]:
         parts.append(
             f"{'Tried' if record['outcome'] in ('broken', 'lost') else 'Repaired by'} {', '.join(record['repairs'])}"
         )
-    elif seen and record["outcome"] == "clean":
+    elif seen and not own and record["outcome"] == "clean":
         parts.append("The retry was enough")
     return " ".join(f"{part}." for part in parts if part)
 
@@ -76,7 +78,7 @@ def of(records: Iterable[Record]) -> list[Record]:
 
 def csv_rows(records: Iterable[Record]) -> Iterator[Sequence[object]]:
     rest = ("boot_attempts", "boot_seconds", "findings", "repairs", "reason", "seed", "virtual", "time", "record_id")
-    yield *_FIELDS, *(f"cut_{name}" for name in _CUT), *rest
+    yield *_FIELDS, *(f"cut_{name}" for name in _CUT), *rest, "self_repairs", "self_repair_seconds"
     for record in of(records):
         yield (
             *map(record.get, _FIELDS),
@@ -86,4 +88,6 @@ def csv_rows(records: Iterable[Record]) -> Iterator[Sequence[object]]:
             " ".join(record["repairs"]),
             *(record.get("reason"), record.get("conditions", {}).get("seed"), record.get("system", {}).get("virtual")),
             *(record["time"], record["id"]),
+            " ".join(record.get("self_repair", {}).get("repairs", ())),
+            record.get("self_repair", {}).get("seconds"),
         )

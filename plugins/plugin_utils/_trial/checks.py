@@ -90,7 +90,7 @@ def describe(design: Design) -> str:
 
 def write_plan(experiment: Experiment, sources: Sequence[str]) -> None:
     """The plan lets the summary tell a finished run from one that broke off."""
-    design, here = experiment.design, f"{Path.cwd()}/"
+    design = experiment.design
     if not design.resumes and any(record["kind"] == "plan" for record in experiment.records):
         raise InputError(
             f"The run {experiment.folder.name} already has this host's trials. Give testbed_run a new name, or "
@@ -99,9 +99,12 @@ def write_plan(experiment: Experiment, sources: Sequence[str]) -> None:
     start = {"prepare": list(experiment.bench.prepare), "restore": experiment.bench.restore}
     if design.resumes:
         _require_same(experiment, start)
-    inventory = [str(source).removeprefix(here) for source in sources]
     fields = {name: getattr(design, name) for name in PLANNED}
-    experiment.write("plan", **fields, **start, inventory=inventory)
+    experiment.write("plan", **fields, **start, inventory=inventory_of(sources))
+
+
+def inventory_of(sources: Sequence[str]) -> list[str]:
+    return [str(source).removeprefix(f"{Path.cwd()}/") for source in sources]
 
 
 def _require_same(experiment: Experiment, start: Mapping[str, object]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ...module_utils._errors import InputError, RigError
@@ -15,6 +16,7 @@ from .experiment import Experiment
 from .plan import draw_cuts
 from .recovery import Recovery
 from .restore import RestoreError, rewind, verify_start
+from .timeline import Timeline
 
 # A sound update may do this much. Anything else that the control shows is a fault of the rig or of the update.
 _HARMLESS = ("file_changed", "kernel_error")
@@ -22,7 +24,19 @@ _HARMLESS = ("file_changed", "kernel_error")
 _UNFIT = ("busy", "read_only", "probe_failed", "service_down", "check_failed", "tool_broken", "database_damaged")
 
 
-def run_control(experiment: Experiment) -> None:
+def run_update(experiment: Experiment, device: Device) -> Update:
+    """To its end, with no cut."""
+    stream, progress = device.start_update()
+    with stream, (experiment.trial_logs / "update.log").open("w", encoding="utf-8", buffering=1) as log:
+        update = Update(stream, progress, log, LONG_SECONDS)
+        try:
+            update.finish()
+        except NoCutError as error:
+            raise RigError(f"{error} That was with no cut: see {log.name}.") from None
+    return update
+
+
+def run_control(experiment: Experiment, updating: Callable[[Experiment, Device], Update] = run_update) -> None:
     with experiment.recovery() as recovery:
         boot_id = _identify(experiment, recovery)
         _freeze(experiment, recovery.device)
@@ -30,7 +44,9 @@ def run_control(experiment: Experiment) -> None:
         experiment.save()
         if not experiment.bench.is_reimaged:
             boot_id = _rehearse_rewind(experiment, recovery, boot_id)
-        _run_uncut(experiment, recovery, boot_id)
+        experiment.tell(f"updating {len(after('pending', recovery.device.expected.baseline))} packages, with no cut")
+        started = time.monotonic()
+        _judge(experiment, recovery, boot_id, updating(experiment, recovery.device).finish(), started)
 
 
 def _identify(experiment: Experiment, recovery: Recovery) -> str:
@@ -95,16 +111,8 @@ def _rehearse_rewind(experiment: Experiment, recovery: Recovery, boot_id: str) -
     return checks.reach(experiment.link, True)
 
 
-def _run_uncut(experiment: Experiment, recovery: Recovery, boot_id: str) -> None:
+def _judge(experiment: Experiment, recovery: Recovery, boot_id: str, timeline: Timeline, started: float) -> None:
     book, design, device, evidence = experiment.notebook, experiment.design, recovery.device, recovery.evidence
-    experiment.tell(f"updating {len(after('pending', book.expected.baseline))} packages, with no cut")
-    started = time.monotonic()
-    stream, progress = device.start_update()
-    with stream, (experiment.trial_logs / "update.log").open("w", encoding="utf-8", buffering=1) as log:
-        try:
-            timeline = Update(stream, progress, log, LONG_SECONDS).finish()
-        except NoCutError as error:
-            raise RigError(f"{error} That was with no cut: see {log.name}.") from None
     recovery.after_control(boot_id)
     _learn(experiment, [*filter(None, [evidence.after_retry]), *evidence.closing], _HARMLESS)
     is_back = bool(evidence.closing)

@@ -50,6 +50,12 @@ class Ladder(NamedTuple):
     end: Examination
 
 
+class SelfRepair(NamedTuple):
+    findings: list[Finding]
+    steps: list[str]
+    seconds: int
+
+
 class Device:
     def __init__(self, link: Link, updater: str, expected: Expectations, log: IO[str]) -> None:
         self.link, self.updater, self.expected, self.log = link, updater, expected, log
@@ -81,11 +87,15 @@ class Device:
             progress.feed(line)
         return progress.error or next(reversed(output.lines), output.error)
 
-    def await_services(self, grace: float, limit: float) -> bool:
-        try:
-            return "ready" in self.run(f"await {grace:.0f} {limit:.0f}").lines
-        except NoRootError:
-            return False
+    def await_services(self, grace: float, limit: float) -> list[str]:
+        """Has "ready" if they run, and "healing" if the device has set out to repair itself."""
+        return self._lines_of(f"await {grace:.0f} {limit:.0f}")
+
+    def self_repair(self) -> SelfRepair:
+        """Waits for its end."""
+        lines = self._lines_of("healed")
+        found = read_examinations(lines)[0].findings if "examined" in lines else []
+        return SelfRepair(found, after("step", lines), sum(int(it) for it in after("seconds", lines) if it.isdecimal()))
 
     def order_reboot(self, seconds: float) -> bool:
         """False if the connection failed before the device had the order."""
@@ -151,13 +161,16 @@ class Device:
         return examinations
 
     def _start(self, *calls: str, **settings: str) -> Stream:
+        return self.link.start("exec sh -s", io.BytesIO(self.script(*calls, **settings).encode()))
+
+    def script(self, *calls: str, **settings: str) -> str:
         settings |= {
             "FROZEN": "1",
             "BASELINE": "".join(f"{line}\n" for line in self.expected.baseline),
             "SERVICES": " ".join(self.expected.services),
             "CHECKS": shlex.join(self.expected.checks),
         }
-        return self.link.start("exec sh -s", io.BytesIO(script.assemble(self.updater, settings, *calls).encode()))
+        return script.assemble(self.updater, settings, *calls)
 
     def _collect(self, stream: Stream, seconds: float, watch: Callable[[str], None] | None = None) -> Output:
         deadline, lines, complaint = time.monotonic() + seconds, [], ""

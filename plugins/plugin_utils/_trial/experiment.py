@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +14,13 @@ from ...module_utils._power.supply import Supply
 from .._results.records import Record, is_counted, new_record
 from .._results.store import RunFolder, write_json
 from .._settings import Bench, Design, require_plug
-from .._updaters.lines import abridged
 from .boot import BootWatch
 from .console import recording
 from .device import LONG_SECONDS, Device
 from .link import Link
 from .notebook import Notebook
 from .recovery import Recovery
-from .verdict import Evidence, findings, outcome
+from .verdict import Evidence, describe
 
 #: What a plan records of the design. A resumed run keeps to them, whatever its variables say.
 PLANNED = ("trials", "seed", "min_clean_rate", "window", "phases")
@@ -29,10 +28,19 @@ PLANNED = ("trials", "seed", "min_clean_rate", "window", "phases")
 
 class Experiment:
     def __init__(
-        self, bench: Bench, design: Design, link: Link, folder: RunFolder, show: Callable[[str], None]
+        self,
+        bench: Bench,
+        design: Design,
+        link: Link,
+        folder: RunFolder,
+        show: Callable[[str], None],
+        *,
+        for_sweep: bool = False,
     ) -> None:
         self.bench, self.design, self.link, self.folder = bench, design, link, folder
-        self.show = show
+        self.show, self._for_sweep = show, for_sweep
+        #: What is in hand, outside a trial.
+        self.heading = "control"
         self.logs = folder.logs(bench.host)
         self.archive = self.logs / "frozen-update.tar"
         self.notebook = Notebook.load(self.logs / "experiment.json")
@@ -64,7 +72,7 @@ class Experiment:
 
     def tell(self, step: str) -> None:
         if not self.number:
-            self.show(f"control: {step}")
+            self.show(f"{self.heading}: {step}")
             return
         done = [record["seconds"] for record in self.trials() if is_counted(record) and not record.get("resumed")]
         each = statistics.fmean(done) if done else self.notebook.expected_trial_seconds
@@ -90,46 +98,37 @@ class Experiment:
             )
 
     def write(self, kind: str, **fields: Any) -> Record:
+        return self.write_all(kind, [fields])[0]
+
+    def write_all(self, kind: str, bodies: Sequence[dict[str, Any]]) -> list[Record]:
         bench = self.bench
-        common = {"distro": bench.distro or "unknown", "label": bench.label or bench.distro or bench.host}
-        record = new_record(kind, self.folder.name, bench.site, bench.host, **(common | self.notebook.common | fields))
-        self.folder.append([record])
-        self.records.append(record)
-        return record
+        common: dict[str, Any] = {
+            "distro": bench.distro or "unknown",
+            "label": bench.label or bench.distro or bench.host,
+        }
+        common |= self.notebook.common
+        if kind == "state":
+            # There are thousands, and the sweep's own record has the rest.
+            common = {name: common[name] for name in ("distro", "label")}
+        elif self._for_sweep:
+            common["for_sweep"] = True
+        records = [new_record(kind, self.folder.name, bench.site, bench.host, **(common | body)) for body in bodies]
+        self.folder.append(records)
+        self.records += records
+        return records
 
     def write_trial(self, evidence: Evidence, cut: dict[str, Any], **fields: Any) -> Record:
-        first_boot = evidence.boots[0] if evidence.boots else None
-        boot = {
-            "attempts": first_boot.attempts if first_boot else 0,
-            "seconds": _tenths(first_boot and first_boot.seconds),
-        }
-        if first_boot and first_boot.boot_id and fields.get("resumed"):
-            boot |= {"seconds": None, "unwatched": True}
-        seen = findings(evidence)
-        kept = abridged(seen)
         return self.write(
             "trial" if self.number else "control",
             trial=self.number,
             attempt=self.attempt,
-            outcome=outcome(evidence),
-            reason=evidence.rig_fault or evidence.missed,
             cut={"planned": None, "actual": None, "phase": None, "package": None} | cut,
-            boot=boot,
-            later_boots=[{"attempts": boot.attempts, "seconds": _tenths(boot.seconds)} for boot in evidence.boots[1:]],
-            downtime=_tenths(evidence.downtime),
-            services=evidence.services,
-            findings=kept,
-            findings_omitted=len(seen) - len(kept),
-            repairs=evidence.repairs,
             skipped_probes=self.notebook.expected.unavailable,
-            seconds=_tenths(time.monotonic() - self._started),
+            seconds=round(time.monotonic() - self._started, 1),
             logs=str(self.trial_logs.relative_to(self.folder.path)),
+            **describe(evidence, is_watched=not fields.get("resumed")),
             **fields,
         )
-
-
-def _tenths(seconds: float | None) -> float | None:
-    return None if seconds is None else round(seconds, 1)
 
 
 def _rough(seconds: float) -> str:

@@ -222,6 +222,9 @@ class Link:
         self.was_refused = any(sign in answer.stderr for sign in _REFUSALS)
         return next((line.split()[1] for line in answer.stdout.splitlines() if line.startswith("boot-id ")), None)
 
+    def command_for_a_person(self) -> list[str]:
+        return [self._login.executable, *self._login.arguments]
+
     def answers(self, connect_seconds: int) -> bool:
         return self.boot_id(connect_seconds) is not None or self.was_refused
 

@@ -85,10 +85,18 @@ class Recovery:
     def _came_up(self, boot: Boot) -> None:
         self._note_boot(boot)
         started = time.monotonic()
-        self.start_seconds = None
-        if self._persist(lambda: self.device.await_services(self.grace, self.watch.timeout)):
-            self.start_seconds = time.monotonic() - started
+        said = self._await_services()
+        self.start_seconds = time.monotonic() - started if "ready" in said else None
+        if "healing" in said:
+            self.tell("waiting while it repairs itself")
+            self.evidence.self_repairs.append(self._persist(self.device.self_repair))
+            self._await_services()
+
+    def _await_services(self) -> list[str]:
+        said = self._persist(lambda: self.device.await_services(self.grace, self.watch.timeout))
+        if "ready" in said:
             self._note_services_up()
+        return said
 
     def _note_boot(self, boot: Boot) -> None:
         self.evidence.boots.append(boot)

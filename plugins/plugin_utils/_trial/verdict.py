@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
-from .._updaters.lines import Examination, Finding
+from .._updaters.lines import Examination, Finding, abridged
 from .boot import Boot
+from .device import SelfRepair
 
 
 @dataclass
@@ -22,6 +24,8 @@ class Evidence:
     retry_error: str | None = None
     after_retry: Examination | None = None
     repairs: list[str] = field(default_factory=list)
+    #: What a hardened device did by itself, which needs nobody.
+    self_repairs: list[SelfRepair] = field(default_factory=list)
     #: One for each closing reboot.
     closing: list[Examination] = field(default_factory=list)
     #: What was seen outside the examinations.
@@ -49,10 +53,38 @@ def outcome(evidence: Evidence) -> str:
     return "clean"
 
 
+def describe(evidence: Evidence, *, is_watched: bool = True) -> dict[str, Any]:
+    """As a record holds it."""
+    boots: list[dict[str, Any]] = [{"attempts": it.attempts, "seconds": _tenths(it.seconds)} for it in evidence.boots]
+    if boots and evidence.boots[0].boot_id and not is_watched:
+        boots[0] |= {"seconds": None, "unwatched": True}
+    seen = findings(evidence)
+    kept = abridged(seen)
+    fields = {
+        "outcome": outcome(evidence),
+        "reason": evidence.rig_fault or evidence.missed,
+        "boot": boots[0] if boots else {"attempts": 0, "seconds": None},
+        "later_boots": boots[1:],
+        "downtime": _tenths(evidence.downtime),
+        "services": evidence.services,
+        "findings": kept,
+        "findings_omitted": len(seen) - len(kept),
+        "repairs": evidence.repairs,
+    }
+    if steps := [step for own in evidence.self_repairs for step in own.steps]:
+        fields["self_repair"] = {"repairs": steps, "seconds": sum(own.seconds for own in evidence.self_repairs)}
+    return fields
+
+
+def _tenths(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds, 1)
+
+
 def findings(evidence: Evidence) -> list[dict[str, str]]:
     """Each finding once, with the step that first saw it."""
     retry = [Finding("retry_failed", evidence.retry_error)] if evidence.retry_error else []
     steps = [
+        *(("self_repair", own.findings) for own in evidence.self_repairs),
         ("boot", evidence.first.findings if evidence.first else []),
         ("retry", retry + (evidence.after_retry.findings if evidence.after_retry else [])),
         *(("reboot", _shortfall(examination)) for examination in evidence.closing),

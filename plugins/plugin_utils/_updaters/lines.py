@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_FINDINGS_PER_CODE = 25
-
 
 class Finding(NamedTuple):
     code: str
@@ -43,13 +41,13 @@ def after(word: str, lines: Iterable[str]) -> list[str]:
     return [line[len(word) + 1 :] for line in lines if line.startswith(word + " ")]
 
 
-def abridged(findings: Iterable[dict[str, str]]) -> list[dict[str, str]]:
+def abridged(findings: Iterable[dict[str, str]], per_code: int = 25) -> list[dict[str, str]]:
     """A cut can empty thousands of files. The log names them all; a record stays one readable line."""
     seen: Counter[str] = Counter()
     kept = []
     for finding in findings:
         seen[finding["code"]] += 1
-        if seen[finding["code"]] <= _FINDINGS_PER_CODE:
+        if seen[finding["code"]] <= per_code:
             kept.append(finding)
     return kept
 

@@ -8,8 +8,9 @@ let
   ];
   arguments = {
     config.virtualisation.docker.package = "docker";
+    options.systemd.settings = { };
     modulesPath = /srv/modules;
-    lib = { mkForce = value: value; mkIf = condition: value: if condition then value else null; getBin = value: value; };
+    lib = { mkDefault = value: value; mkForce = value: value; mkIf = condition: value: if condition then value else null; getBin = value: value; };
     pkgs = listToAttrs (map (name: { inherit name; value = name; }) names) // {
       linuxPackages_6_12.kernel.version = "6.12.25";
       linuxPackages_6_9 = throw "removed";

@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _distros
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.device import writing
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.harden import harden_nixos
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.nixos import NixosSystem
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.options import KernelOptions
 from support.containers import IMAGES, Container
@@ -110,3 +111,13 @@ def test_the_sd_image_gets_the_configuration_that_it_was_built_from(container):
     finally:
         container.sh("rm -r /dev/disk")
     assert {"script", "virtualisation"} < set(settings(container))
+
+
+def test_hardening_is_a_module_that_can_be_removed(container):
+    before = container.sh(LISTING)
+    harden_nixos(system(container), False)
+    assert container.sh(LISTING) == before
+    harden_nixos(system(container), True)
+    assert settings(container)["nix"]["settings"]["fsync-store-paths"] is True
+    harden_nixos(system(container), False)
+    assert "nix" not in settings(container)

@@ -1,19 +1,13 @@
 """The apt updater against the real dpkg and apt."""
 
-from dataclasses import replace
-from pathlib import Path
 
 import pytest
-from support.containers import IMAGES, MISSING_TOOLS, Container
+from support.containers import MISSING_TOOLS, Container
 from support.updater import Updater
+from support.updaters import APT_FIXTURES, APT_QUICK, APT_WHOLE
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
 
-FIXTURES = Path(__file__).with_name("apt_fixtures.sh").read_text()
-# A container's sync would flush the whole host.
-WHOLE = replace(IMAGES["debian-13"], script=f"{FIXTURES}\noffer_update; ln -s /bin/true /usr/local/bin/sync")
-# With no checksums for Debian's own packages, an examination has little to read.
-QUICK = replace(WHOLE, script=WHOLE.script + r"; find /var/lib/dpkg/info -name '*.md5sums' -size +1 -delete")
 DB = "/var/lib/dpkg"
 CODE = "/usr/lib/foo/code"
 UNTOUCHED = {"foo": "ii 1", "bar": "ii 1", "other": "ii 1"}
@@ -21,7 +15,7 @@ UNTOUCHED = {"foo": "ii 1", "bar": "ii 1", "other": "ii 1"}
 
 class Apt(Updater):
     def do(self, script):
-        return self.sh(f"{FIXTURES}\n{script}")
+        return self.sh(f"{APT_FIXTURES}\n{script}")
 
     def installed(self):
         """The test packages, as dpkg sees them."""
@@ -41,13 +35,13 @@ class Apt(Updater):
 
 @pytest.fixture
 def apt():
-    with Container(QUICK) as container:
+    with Container(APT_QUICK) as container:
         yield Apt(container, "apt")
 
 
 @pytest.fixture
 def whole():
-    with Container(WHOLE) as container:
+    with Container(APT_WHOLE) as container:
         yield Apt(container, "apt")
 
 

@@ -1,20 +1,13 @@
 """The pacman updater against the real pacman, with signatures required."""
 
-from pathlib import Path
 
 import pytest
-from support.containers import MISSING_TOOLS, Container, Image
+from support.containers import MISSING_TOOLS, Container
 from support.updater import Updater
+from support.updaters import PACMAN_FIXTURES, PACMAN_IMAGE
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
 
-FIXTURES = Path(__file__).with_name("pacman_fixtures.sh").read_text()
-IMAGE = Image(
-    "trixie",
-    "pacman-package-manager makepkg gpg gpg-agent libarchive-tools",
-    # A container's sync would flush the whole host.
-    f"{FIXTURES}\noffer_update; gpgconf --homedir /srv/signer --kill all; ln -s /bin/true /usr/local/bin/sync",
-)
 DB = "/var/lib/pacman"
 CACHE = "/var/cache/pacman/pkg"
 LOCK = f"{DB}/db.lck"
@@ -26,7 +19,7 @@ NEW = dict.fromkeys(OLD, "2-1")
 
 class Pacman(Updater):
     def do(self, script):
-        return self.sh(f"{FIXTURES}\n{script}")
+        return self.sh(f"{PACMAN_FIXTURES}\n{script}")
 
     def installed(self):
         return dict(line.split() for line in self.sh("pacman -Q").splitlines())
@@ -45,15 +38,15 @@ class Pacman(Updater):
 
 @pytest.fixture(scope="module")
 def container():
-    with Container(IMAGE) as container:
-        container.sh(f"{FIXTURES}\nsave_state")
+    with Container(PACMAN_IMAGE) as container:
+        container.sh(f"{PACMAN_FIXTURES}\nsave_state")
         yield container
 
 
 @pytest.fixture
 def pacman(container):
     """A new container would cost more than most of these tests."""
-    container.sh(f"{FIXTURES}\nrestore_state")
+    container.sh(f"{PACMAN_FIXTURES}\nrestore_state")
     return Pacman(container, "pacman")
 
 

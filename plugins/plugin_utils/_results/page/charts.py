@@ -18,6 +18,7 @@ _OUTCOMES = {
     "silent_damage": ("D", "#A0508A"),
     "broken": ("s", "#D55E00"),
     "lost": ("X", "#000000"),
+    "unknown": (".", "#767676"),
 }
 
 
@@ -38,8 +39,13 @@ def rates(title: str, labels: Mapping[str, tuple[int, int, Sequence[float]]]) ->
 
 
 def timeline(
-    title: str, phases: Sequence[tuple[str, float, float]], cuts: Mapping[str, Sequence[float]], unit: str
+    title: str,
+    phases: Sequence[tuple[str, float, float]],
+    cuts: Mapping[str, Sequence[float]],
+    unit: str,
+    spans: Mapping[str, Sequence[tuple[float, float]]] | None = None,
 ) -> Markup:
+    """`spans` has the start and length of each stretch in which an outcome holds."""
     end = max([*(stop for *_, stop in phases), *(at for each in cuts.values() for at in each)]) or 1
 
     def draw(axes: Axes) -> None:
@@ -54,12 +60,23 @@ def timeline(
                 named.append((middle, reach))
         for row, (outcome, times) in enumerate(cuts.items()):
             marker, colour = _OUTCOMES[outcome]
+            if spans:
+                axes.broken_barh(_joined(spans[outcome], end / 400), (row - 0.3, 0.6), color=colour, linewidth=0)
             distinct = sorted({round(200 * at / end) * end / 200 for at in times})
             axes.plot(distinct, [row] * len(distinct), marker, color=colour, mec="white", ms=9, mew=0.6, clip_on=False)
-        rows(axes, [f"{outcome} ({len(times):,})" for outcome, times in cuts.items()])
+        rows(axes, [outcome if spans else f"{outcome} ({len(times):,})" for outcome, times in cuts.items()])
         axes.set(xlim=(0, end), xlabel=unit)
 
     return chart(title, 1.0 + 0.32 * len(cuts), draw)
+
+
+def _joined(spans: Sequence[tuple[float, float]], least: float) -> list[tuple[float, float]]:
+    """Widens each until it can be seen, and joins those that touch."""
+    joined: list[tuple[float, float]] = []
+    for start, length in spans:
+        first = joined.pop()[0] if joined and sum(joined[-1]) + least / 4 >= start else start
+        joined.append((first, max(start + length - first, least)))
+    return joined
 
 
 def bars(title: str, scores: Mapping[str, float]) -> Markup:

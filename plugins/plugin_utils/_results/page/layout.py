@@ -8,11 +8,11 @@ import jinja2
 
 from ..._paths import FILES
 from ..._text import listed
-from .. import health, measurements, scores
+from .. import health, measurements, scores, sweeps
 from ..answer import Summary
 from ..readers.evidence import Evidence
 from ..summary import by_label
-from . import conditions, each_trial, post_quantum, power_cuts, speed
+from . import conditions, each_trial, moments, post_quantum, power_cuts, speed
 from .blocks import Block, Section, table
 
 
@@ -28,6 +28,7 @@ def to_html(evidence: Evidence, summary: Summary) -> str:
         ("timeline", "Where the cuts landed"): power_cuts.timelines(labels),
         ("resilience", "Resilience to power failure"): each_trial.thesis_table(labels),
         ("trials", "Each trial"): each_trial.details(labels, evidence),
+        ("sweep", "Every moment of the update"): moments.section(sweeps.of(records), summary["sweeps"]),
         ("health", "Devices after an outage"): [health_table] * bool(devices),
         ("scores", "Benchmark scores"): speed.scores(summary),
         ("post-quantum", "Post-quantum cryptography"): post_quantum.section(

@@ -66,6 +66,11 @@ def timelines(labels: Mapping[str, Sequence[Record]]) -> Iterator[Block]:
         yield Text(f"These are {MOST_LABELS} of {len(updates)} updates. trials.csv has every cut.")
 
 
+def phase_spans(timeline: Sequence[Record]) -> list[tuple[str, float, float]]:
+    starts = [next(marks) for _, marks in itertools.groupby(timeline, lambda mark: mark["phase"])]
+    return [(one["phase"], one["seconds"], two["seconds"]) for one, two in itertools.pairwise(starts)]
+
+
 def _outcome_row(label: str, rates: Summary) -> Sequence[object]:
     counts, interval = rates["outcomes"], " to ".join(map(percent, rates["clean_interval"] or ()))
     excluded = ", ".join(f"{counts[name]:,} {name}" for name in EXCLUDED if counts[name])
@@ -93,8 +98,7 @@ def _timeline(label: str, records: Sequence[Record]) -> tuple[str, Markup]:
     if not control:
         title = f"{label}: each cut, by its outcome. No control gives this update's phases."
         return title, charts.timeline(title, [("", 0, 100)], times, "Percent of the update's duration")
-    starts = [next(marks) for _, marks in itertools.groupby(control["timeline"], lambda mark: mark["phase"])]
-    phases = [(one["phase"], one["seconds"], two["seconds"]) for one, two in itertools.pairwise(starts)]
+    phases = phase_spans(control["timeline"])
     if any(record["cut"]["phase"] == "settle" for record in cuts):
         phases.append(("settle", scale, scale + SETTLE_SECONDS))
     spans = listed([f"{name} {stop - start:.1f} s" for name, start, stop in phases])

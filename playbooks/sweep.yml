@@ -1,0 +1,33 @@
+---
+- name: Select the devices
+  hosts: all:localhost
+  gather_facts: false
+  roles:
+    - edgelab.testbed.run
+
+- name: Check the input before any device is touched
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Check the input and open the run
+      ansible.builtin.import_role:
+        name: edgelab.testbed.sweep
+        tasks_from: check
+
+- name: Examine every moment of the update  # noqa: run-once[play]
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  strategy: free
+  roles:
+    - role: edgelab.testbed.sweep
+      when: not ansible_check_mode
+
+- name: Report
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  tasks:
+    - name: Close the run
+      ansible.builtin.import_role:
+        name: edgelab.testbed.run
+        tasks_from: close

@@ -1,0 +1,117 @@
+"""Installs, or removes, what keeps an interrupted update from doing damage and what repairs it at boot."""
+
+from __future__ import annotations
+
+import hashlib
+import shlex
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from ...module_utils._errors import InputError
+from .._paths import FILES
+from .._updaters import script
+from .._updaters.lines import after
+from .._values import one_of, optional
+from .device import Device, writing
+from .nixos import FOLDER, NixosSystem
+
+HEALING = ("apt", "pacman", "dnf")
+STORE = "/var/lib/edgelab-harden"
+_PROGRAMS = "/usr/local/lib/edgelab-harden"
+_UNIT = "edgelab-heal.service"
+_ENABLED = f"/etc/systemd/system/multi-user.target.wants/{_UNIT}"
+_NIX_CONF = "/etc/nix/nix.conf"
+_NIX_LINE = "fsync-store-paths = true # edgelab.testbed.harden"
+# "made" lists the files and folders that were made here, so that a removal takes those and no others.
+_LOOK = f"""
+[ ! -d /run/systemd/system ] || echo has systemd
+[ ! -e /dev/watchdog ] || systemctl -q is-active watchdog.service || echo has watchdog
+[ ! -L {_ENABLED} ] || echo has unit
+[ ! -d {STORE} ] || echo has store
+[ ! -d /run/edgelab-heal ] || [ -e /run/edgelab-heal/done ] || echo has repair
+! grep -qsxF '{_NIX_LINE}' {_NIX_CONF} || echo has nix
+for dnf in /usr/lib/python3*/*-packages/dnf; do [ ! -d "$dnf" ] || echo "plugins $dnf-plugins"; done
+[ ! -f {STORE}/made ] || while read -r path; do
+    [ ! -f "$path" ] || echo "file $(sha256sum "$path")"
+done <{STORE}/made
+"""
+_MAKE = f"""
+made() {{ grep -qsxF "$1" {STORE}/made || echo "$1" >>{STORE}/made; }}
+folder() {{ [ -d "$1" ] || {{ folder "${{1%/*}}" && made "$1" && mkdir "$1"; }}; }}
+mkdir -p {STORE}
+"""
+_ADD_NIX_LINE = f"""
+[ -e {_NIX_CONF} ] || {{ folder /etc/nix; made {_NIX_CONF}; }}
+if [ -s {_NIX_CONF} ]; then sed -i '$a{_NIX_LINE}' {_NIX_CONF}; else echo '{_NIX_LINE}' >{_NIX_CONF}; fi
+"""
+_REMOVE = f"""
+[ ! -d /run/systemd/system ] || systemctl -q stop {_UNIT} 2>/dev/null || true
+[ ! -f {_NIX_CONF} ] || ! grep -qxF '{_NIX_LINE}' {_NIX_CONF} || sed -i '/^{_NIX_LINE}$/d' {_NIX_CONF}
+rm -f /usr/lib/python3*/*-packages/dnf-plugins/__pycache__/edgelab_harden.*
+[ ! -f {STORE}/made ] || tac {STORE}/made | while read -r path; do
+    if [ -d "$path" ]; then rmdir "$path/__pycache__" "$path" 2>/dev/null || true; else rm -f "$path"; fi
+done
+rm -rf {STORE} /run/edgelab-heal
+[ ! -d /run/systemd/system ] || {{ systemctl -q reset-failed {_UNIT} 2>/dev/null || true; systemctl daemon-reload; }}
+"""
+
+
+def read_state(variables: Mapping[str, object]) -> bool:
+    return optional(variables, "harden_state", one_of(("present", "absent")), "present") == "present"
+
+
+def harden_nixos(system: NixosSystem, is_wanted: bool) -> str:
+    """Like `harden`, returns the state in words."""
+    if is_wanted or system.device.exists(f"{FOLDER}/harden.nix"):
+        system.apply({"harden.nix": (FILES / "harden/harden.nix").read_text() if is_wanted else None})
+    return "is hardened: flushes the Nix store" if is_wanted else "is not hardened"
+
+
+def harden(device: Device, updater: str, is_wanted: bool) -> str:
+    seen = device.run(_LOOK)
+    has = after("has", seen)
+    if "repair" in has:
+        raise InputError(f"It is repairing itself. Run this again when {STORE}/log says that it has finished.")
+    if not is_wanted:
+        if "store" in has:
+            device.change("remove the hardening", _REMOVE)
+        return "is not hardened"
+    if updater in HEALING and "systemd" not in has:
+        raise InputError("It does not run systemd, which would start the repair at boot. Leave it out with --limit.")
+    _install(device, wanted_files(updater, "watchdog" in has, after("plugins", seen)), after("file", seen))
+    if updater in HEALING and "unit" not in has:
+        enable = f"folder {PurePosixPath(_ENABLED).parent}; made {_ENABLED}; ln -s ../{_UNIT} {_ENABLED}"
+        device.change("repair it at boot", f"{_MAKE}sh {_PROGRAMS}/heal stamp; {enable}; systemctl start {_UNIT}")
+    if updater == "nix" and "nix" not in has:
+        device.change("make Nix flush its store", _MAKE + _ADD_NIX_LINE)
+    parts = ["flushes its updates", "repairs itself at boot"] * (updater in HEALING)
+    parts += ["flushes the Nix store"] * (updater == "nix") + ["has a watchdog"] * ("watchdog" in has)
+    return f"is hardened: {', '.join(parts)}" if parts else "has no watchdog, and nothing to harden in its updater"
+
+
+def wanted_files(updater: str, has_watchdog: bool, dnf_plugins: list[str]) -> dict[str, str]:
+    """By their paths on the device. A hook comes after the program that it calls."""
+    files = {}
+    if updater in HEALING:
+        # apt is to see the kept packages as its only source.
+        settings = {"STORE": STORE, "FROZEN": "1" * (updater == "apt")}
+        files[f"{_PROGRAMS}/repair"] = script.assemble(updater, settings, "adopt", "repair", "revive")
+    for name in ["heal", updater] * (updater in HEALING) + ["watchdog"] * has_watchdog:
+        tree = FILES / "harden" / name
+        paths = sorted((path for path in tree.rglob("*") if path.is_file()), reverse=True)
+        files |= {f"/{path.relative_to(tree)}": path.read_text() for path in paths}
+    for folder in dnf_plugins * (updater == "dnf"):
+        files[f"{folder}/edgelab_harden.py"] = (FILES / "harden/dnf_plugin.py").read_text()
+    return files
+
+
+def _install(device: Device, files: Mapping[str, str], sums: list[str]) -> None:
+    stale = [path for path, text in files.items() if f"{hashlib.sha256(text.encode()).hexdigest()}  {path}" not in sums]
+    steps = [_MAKE]
+    for path in stale:
+        steps += [shlex.join(["folder", str(PurePosixPath(path).parent)]), shlex.join(["made", path])]
+        steps += [writing(path, files[path]), *[shlex.join(["chmod", "755", path])] * files[path].startswith("#!")]
+    if any("system.conf.d" in path or (sums and path.endswith(_UNIT)) for path in stale):
+        steps.append("systemctl daemon-reload")
+    if stale:
+        device.change(f"write {len(stale)} files of the hardening", "\n".join(steps))

@@ -1,0 +1,125 @@
+"""Examines states without booting them: the updater script runs here, with the guest's own tools, in a sandbox."""
+
+from __future__ import annotations
+
+import shlex
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...module_utils._errors import RigError
+from .._lab.host import explain_namespaces
+from .._updaters.lines import Finding, read_examinations
+from .disk import Disk, lacks_content
+from .ext4 import UnreadableError
+from .mirrors import must, tool
+from .states import State
+
+_ROOT = "/run/state"
+#: Files there come and go in any running system.
+_RESTLESS = ("/var/", "/tmp/", "/run/", "/home/", "/root/")
+_UNSHARE = ("unshare", "--map-root-user", "--mount", "--net", "--ipc", "--pid", "--kill-child")
+_ENVIRONMENT = "PATH=/usr/local/bin:/usr/bin:/bin:/nix/var/nix/profiles/system/sw/bin HOME=/root"
+
+
+@dataclass(frozen=True)
+class Sight:
+    findings: tuple[Finding, ...]
+    versions: str
+    #: A file that changed on the way to this state.
+    changed: str | None = None
+
+
+class Examiner:
+    """The tools are those of the undamaged start, so a state's damage is seen but never run."""
+
+    def __init__(self, disk: Disk, script: Callable[..., str], start: State, end: State, scratch: Path) -> None:
+        self._disk, self._script = disk, script("examine", ROOT=_ROOT)
+        self._hollow: dict[str, str] = {}
+        self._expected: set[Finding] = set()
+        self._unavailable: set[str] = set()
+        self.examinations = 0
+        try:
+            disk.show(start)
+            self._tools = {target: _linked_copy(folder, scratch) for target, folder in disk.folders.items()}
+            self._learn()
+            self._vanishing = {path for path in disk.show(end) if lacks_content(disk.folders, path)}
+        except UnreadableError as error:
+            raise RigError(f"Its disk cannot be read even with no cut: {error}. Use resilience for it.") from None
+        self._last: Sight | None = self._learn()
+
+    @property
+    def skipped_probes(self) -> list[str]:
+        return sorted(self._unavailable)
+
+    def examine(self, state: State) -> Sight:
+        """A state whose files are all those of the one before has the same findings."""
+        try:
+            changed = self._disk.show(state)
+        except UnreadableError as error:
+            self._last = None
+            return Sight((Finding("filesystem_errors", str(error)),), "")
+        if self._last and not changed:
+            return self._last
+        findings, versions, skipped = self._run()
+        findings += [
+            Finding("probe_failed", f"{probe}: {skipped[probe]}") for probe in skipped.keys() - self._unavailable
+        ]
+        named = {finding.detail.partition(" is ")[0] for finding in findings}
+        findings += [
+            Finding("file_vanished", f"{path} {how}") for path, how in self._vanished(changed) if path not in named
+        ]
+        telling = min(changed, key=lambda path: path.startswith(_RESTLESS), default=None)
+        self._last = Sight(tuple(it for it in findings if it not in self._expected), versions, telling)
+        return self._last
+
+    def _learn(self) -> Sight:
+        """What the disk shows before the update, or once that has settled, is no finding."""
+        findings, versions, skipped = self._run()
+        if failed := [finding.detail for finding in findings if finding.code in ("probe_failed", "tool_broken")]:
+            raise RigError(f"The updater cannot examine a disk that is not running: {failed[0]}. Make it heed $ROOT.")
+        self._expected |= set(findings)
+        self._unavailable |= set(skipped)
+        return Sight((), versions)
+
+    def _vanished(self, changed: list[str]) -> list[tuple[str, str]]:
+        """Files that hold something before and after the update, but not now. No package need own them."""
+        for path in changed:
+            self._hollow.pop(path, None)
+            if path.startswith(_RESTLESS) or path in self._vanishing or lacks_content(self._tools, path):
+                continue
+            if how := lacks_content(self._disk.folders, path):
+                self._hollow[path] = how
+        return sorted(self._hollow.items())
+
+    def _run(self) -> tuple[list[Finding], str, dict[str, str]]:
+        self.examinations += 1
+        done = tool(*_UNSHARE, "sh", "-ec", self._sandbox(), stdin=self._script)
+        if done.stderr.startswith("unshare:"):
+            raise RigError(explain_namespaces(done.stderr.strip()))
+        if "Exec format error" in done.stderr and not done.stdout:
+            raise RigError(
+                "The guest's programs do not run here. Run: sudo apt-get install qemu-user-static binfmt-support"
+            )
+        lines = done.stdout.splitlines()
+        seen = read_examinations(lines if "examined" in lines else [*lines, f"error {done.stderr.strip()[-200:]}"])[-1]
+        return seen.findings, seen.versions, seen.skipped
+
+    def _sandbox(self) -> str:
+        steps = [f"cd {shlex.quote(str(self._tools['/']))}", "mkdir -p run tmp dev proc"]
+        steps += [f"mount -t tmpfs sweep {name}" for name in ("run", "tmp", "dev")]
+        steps += [f": >dev/{name}; mount --bind /dev/{name} dev/{name}" for name in ("null", "zero", "urandom")]
+        steps += ["mount -t proc proc proc || true", "ln -s /proc/self/fd dev/fd", f"mkdir .{_ROOT}"]
+        binds = [(folder, f".{target}") for target, folder in self._tools.items() if target != "/"]
+        binds += [(folder, f".{_ROOT}{target}") for target, folder in self._disk.folders.items()]
+        # A mount point that a state lacks is the examination's to find.
+        steps += [f"{shlex.join(['mount', '--bind', str(folder), place])} || true" for folder, place in binds]
+        return "\n".join([*steps, f'exec env -i {_ENVIRONMENT} "$(command -v chroot)" . /bin/sh -s'])
+
+
+def _linked_copy(folder: Path, scratch: Path) -> Path:
+    """A mirror replaces a file and never rewrites it, so links are enough."""
+    copy = Path(tempfile.mkdtemp(dir=scratch)) / "tree"
+    must("cp", "-al", folder, copy)
+    return copy

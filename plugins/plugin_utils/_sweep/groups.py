@@ -1,0 +1,63 @@
+"""Sorts states by their findings, and picks the ones to boot."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .._updaters.lines import Finding
+from .examiner import Sight
+from .states import State
+
+# What lies under these is much alike. Elsewhere, which folder a damaged file is in can decide whether a device boots.
+_BULK = ("/usr/share", "/usr/lib/modules", "/var", "/nix/store")
+
+
+@dataclass(frozen=True)
+class Group:
+    number: int
+    #: What its states have in common.
+    signs: tuple[str, ...]
+    states: list[State]
+
+    def to_boot(self, seed: int) -> list[State]:
+        """All its states: the longest-lasting, then a torn one, then the rest in a seeded order."""
+        draw = random.Random(f"{seed} {self.number}").random
+        first = max(self.states, key=lambda state: (state.origin != "torn", state.lasts))
+        rest = sorted((state for state in self.states if state != first), key=lambda _: draw())
+        torn = [state for state in rest if state.origin == "torn"][:1]
+        return [first, *torn, *(state for state in rest if state not in torn)]
+
+
+def signs(sight: Sight) -> tuple[str, ...]:
+    return tuple(sorted(set(map(_sign, sight.findings)))) or (f"no findings, {sight.versions or 'unknown'} versions",)
+
+
+def _sign(finding: Finding) -> str:
+    code, detail = finding
+    path = detail.partition(" ")[0]
+    if not path.startswith("/"):
+        return code
+    # One file that no package can restore decides alone.
+    if code in ("boot_file", "file_vanished") and not path.startswith(_BULK):
+        return f"{code} {path}"
+    area = next((bulk for bulk in _BULK if path.startswith(bulk)), None) or "/".join(path.split("/")[:-1][:4])
+    return f"{code} in {area or '/'}"
+
+
+def group_states(sights: Mapping[State, Sight]) -> list[Group]:
+    """Numbered by time, and listed in the order to boot them: those with a sign not yet met first, then the longest."""
+    alike: dict[tuple[str, ...], list[State]] = {}
+    for state in sorted(sights, key=lambda state: state.number):
+        alike.setdefault(signs(sights[state]), []).append(state)
+    left, ordered = [Group(number, *group) for number, group in enumerate(alike.items(), 1)], []
+    met: set[str] = set()
+    while left:
+        best = max(
+            left, key=lambda group: (not met.issuperset(group.signs), sum(state.lasts for state in group.states))
+        )
+        left.remove(best)
+        ordered.append(best)
+        met.update(best.signs)
+    return ordered

@@ -1,0 +1,117 @@
+"""Runs the update once while the lab logs every write to the disk, and keeps what a sweep needs."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._errors import InputError, RigError
+from .._lab import control as lab
+from .._lab.host import require
+from .._results.store import write_json
+from .._trial.control import run_update
+from .._trial.cut import Update
+from .._trial.device import Device
+from .._trial.experiment import Experiment
+from .._trial.timeline import SETTLE_SECONDS
+from .disk import MOUNTS, Mount, read_mounts, write_state
+from .mirrors import must
+from .states import SECTOR, State, Write, count_entries, plan_states, read_log
+
+_POLL_SECONDS = 0.002
+#: Copies of the disk's data that a sweep holds at once: start, running disk, partitions, files, and room for the log.
+_COPIES = 5
+
+
+@dataclass
+class Recording:
+    folder: Path
+
+    @property
+    def start(self) -> Path:
+        return self.folder / "start.img"
+
+    @property
+    def log_file(self) -> Path:
+        return self.folder / "writes.log"
+
+    @cached_property
+    def log(self) -> list[Write]:
+        return read_log(self.log_file)[: len(self._notes["times"])]
+
+    @cached_property
+    def states(self) -> list[State]:
+        return plan_states(self.log, self._notes["times"], self.seconds, self._notes["seed"])
+
+    @property
+    def seconds(self) -> float:
+        return float(self._notes["seconds"])
+
+    @property
+    def mounts(self) -> list[Mount]:
+        return [Mount(*mount) for mount in self._notes["mounts"]]
+
+    @property
+    def image(self) -> str:
+        return str(self._notes["image"])
+
+    @cached_property
+    def _notes(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / "recording.json").read_text(encoding="utf-8")))
+
+    def write_disk(self, state: State, disk: Path) -> None:
+        write_state(self.start, self.log_file, self.log, state, disk)
+
+    def make(self, experiment: Experiment, device: Device, site: Mapping[str, Any], seed: int) -> Update:
+        """Takes the place of the control's plain update."""
+        guest = Path(site["folder"])
+        mounts = read_mounts(device.shell(f"{MOUNTS}sync").lines)
+        require({"btrfs": "btrfs-progs"} if any(mount.kind == "btrfs" for mount in mounts) else {})
+        self.folder.mkdir(parents=True, exist_ok=True)
+        _require_room(guest / "disk", {guest: (_COPIES, "TMPDIR"), self.folder: (2, "testbed_results_dir")})
+        if (answer := lab.request(str(guest), "record")) != lab.DONE:
+            raise RigError(answer)
+        moments: list[float] = []
+        done = threading.Event()
+        clock = threading.Thread(target=_time_entries, args=(guest / lab.WRITE_LOG, moments, done), daemon=True)
+        clock.start()
+        try:
+            update = run_update(experiment, device)
+            experiment.tell(f"logging writes for {SETTLE_SECONDS:.0f} s more, until the data has settled")
+            time.sleep(SETTLE_SECONDS)
+            device.shell("sync")
+        finally:
+            done.set()
+            clock.join()
+        began, ended = update.events[0][0], time.monotonic()
+        must("cp", guest / lab.WRITE_LOG, self.log_file)
+        must("mv", guest / lab.RECORDED / "disk", self.start)
+        times = [round(max(0, moment - began), 4) for moment in moments]
+        notes = {"image": site["image"], "mounts": mounts, "seed": seed, "seconds": ended - began, "times": times}
+        write_json(self.folder / "recording.json", notes)
+        return update
+
+
+def _time_entries(log_file: Path, moments: list[float], done: threading.Event) -> None:
+    """The log has no times, so its length is watched."""
+    with log_file.open("rb") as file:
+        while not done.wait(_POLL_SECONDS):
+            moments += [time.monotonic()] * (count_entries(os.pread(file.fileno(), SECTOR, 0)) - len(moments))
+
+
+def _require_room(disk: Path, places: dict[Path, tuple[int, str]]) -> None:
+    for folder, (copies, setting) in places.items():
+        needed, free = copies * disk.stat().st_blocks * SECTOR, shutil.disk_usage(folder).free
+        if free < needed:
+            raise InputError(
+                f"The sweep needs {needed / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f}. "
+                f"Make room, or set {setting}."
+            )

@@ -1,0 +1,106 @@
+"""The write log, and the states of the disk that it leads through."""
+
+from __future__ import annotations
+
+import random
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+SECTOR = 512
+# The format is dm-log-writes: a sector with the number of entries, then for each a sector and its data.
+_COUNT = struct.Struct("<16xQ")
+_ENTRY = struct.Struct("<QQQ")
+_FLUSH, _DISCARD = 1, 4
+#: FAT and the kernel's write-back flush nothing, so a disk that stays as it is for this long is a state too.
+_PAUSE_SECONDS = 0.02
+_MOST_TEARS = 8
+
+
+class Write(NamedTuple):
+    """An entry of the log. In bytes; a flush has no length."""
+
+    offset: int
+    length: int
+    #: Where its data is in the log.
+    position: int
+    is_flush: bool = False
+
+
+@dataclass(frozen=True)
+class State:
+    number: int
+    #: start, flush, pause or torn.
+    origin: str
+    #: The disk has every entry before `whole`. Those from there to `entries` are torn.
+    whole: int
+    entries: int
+    seconds: float
+    #: Until the next state. A torn one takes no share of the time.
+    lasts: float
+    seed: int = 0
+
+    def torn_writes(self, log: Sequence[Write]) -> Iterator[Write]:
+        """As from a volatile cache: each unflushed write is kept, lost, or cut short between two sectors."""
+        draw = random.Random(f"{self.seed} {self.number}").random
+        for write in log[self.whole : self.entries]:
+            if (fate := draw()) < 0.5:
+                yield write
+            elif fate < 0.7:
+                yield write._replace(length=SECTOR * int(draw() * write.length / SECTOR))
+
+
+def count_entries(header: bytes) -> int:
+    return int(_COUNT.unpack_from(header.ljust(_COUNT.size, b"\0"))[0])
+
+
+def read_log(path: Path) -> list[Write]:
+    log: list[Write] = []
+    with path.open("rb") as file:
+        for _ in range(count_entries(file.read(SECTOR))):
+            if len(header := file.read(SECTOR)) < SECTOR:
+                break
+            sector, sectors, flags = _ENTRY.unpack_from(header)
+            length = 0 if flags & (_FLUSH | _DISCARD) else sectors * SECTOR
+            log.append(Write(sector * SECTOR, length, file.tell(), bool(flags & _FLUSH)))
+            file.seek(length, 1)
+    return log
+
+
+def plan_states(log: Sequence[Write], times: Sequence[float], end: float, seed: int) -> list[State]:
+    """Takes the second at which each entry was logged, and that at which the recording ended."""
+    marks = [("start", 0, 0.0)]
+    for index, (write, (time, following)) in enumerate(zip(log, pairwise([*times, float("inf")]), strict=False)):
+        is_last_before_flush = index + 1 < len(log) and log[index + 1].is_flush
+        if write.length and (is_last_before_flush or following - time >= _PAUSE_SECONDS):
+            marks.append(("flush" if is_last_before_flush else "pause", index + 1, time))
+    ends = [time for *_, time in marks[1:]] + [end]
+    found = [
+        (entries, entries, origin, time, max(0, until - time))
+        for (origin, entries, time), until in zip(marks, ends, strict=True)
+    ]
+    draw = random.Random(seed).random
+    flushes = [index + 1 for index, write in enumerate(log) if write.is_flush]
+    for first, last in pairwise([0, *flushes, len(log) + 1]):
+        writes = last - 1 - first
+        for _ in range(min(writes, 1 + writes // 16, _MOST_TEARS)):
+            entries = first + 1 + int(draw() * writes)
+            found.append((first, entries, "torn", times[entries - 1], 0))
+    found.sort(key=lambda state: (state[1], state[2] != "torn"))
+    return [
+        State(number, origin, whole, entries, round(time, 3), round(lasts, 3), seed)
+        for number, (whole, entries, origin, time, lasts) in enumerate(found)
+    ]
+
+
+def within(states: Sequence[State], most: int | None) -> list[State]:
+    """Half are those that last longest, and the rest are spread evenly."""
+    if most is None or most >= len(states):
+        return list(states)
+    longest = set(sorted(states, key=lambda state: -state.lasts)[: most // 2])
+    others, room = [state for state in states if state not in longest], most - len(longest)
+    spread = {others[(2 * index + 1) * len(others) // (2 * room)] for index in range(room)}
+    return [state for state in states if state in longest or state in spread]

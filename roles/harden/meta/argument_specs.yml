@@ -1,0 +1,13 @@
+---
+# The action validates and defaults these, so that text from `-e name=value` works too.
+argument_specs:
+  main:
+    short_description: Make a device survive a power cut in mid-update
+    description:
+      - Flushes updates to the disk, repairs an interrupted one at boot, and starts a hardware watchdog.
+      - Needs no facts and no Python on the device, and never reboots it.
+    options:
+      harden_state:
+        description: V(absent) removes all of it again.
+        type: raw
+        default: present

@@ -1,0 +1,6 @@
+---
+- name: Harden the device
+  edgelab.testbed.provision:
+    step: harden
+  become: true
+  timeout: 7200

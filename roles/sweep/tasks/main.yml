@@ -1,0 +1,26 @@
+---
+- name: Sweep the device
+  block:
+    - name: Start the lab device
+      ansible.builtin.include_role:
+        name: edgelab.testbed.lab
+
+    - name: Prepare the device
+      ansible.builtin.include_role:
+        name: "{{ __sweep_role }}"
+      loop: "{{ __sweep_checked.prepare }}"
+      loop_control:
+        loop_var: __sweep_role
+
+    - name: Sweep the update
+      edgelab.testbed.sweep:
+        step: sweep
+        run: "{{ __run_opened }}"
+      become: true
+
+  rescue:
+    - name: Record why this device stopped
+      edgelab.testbed.sweep:
+        step: stop
+        run: "{{ __run_opened }}"
+        cause: "{{ ansible_failed_result }}"

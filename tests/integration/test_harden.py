@@ -1,0 +1,118 @@
+"""harden, with the real package managers in containers. Killing one stands for a cut, and `heal boot` for the boot."""
+
+from contextlib import contextmanager
+
+import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.device import writing
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.harden import STORE, harden
+from support import dnf, rpm
+from support.containers import IMAGES, Container
+from support.playbooks import play
+from support.provision import device_of, host_of, needs_podman
+from support.updater import Updater
+from support.updaters import APT_FIXTURES, APT_QUICK, PACMAN_FIXTURES, PACMAN_IMAGE
+
+pytestmark = needs_podman
+BOOT = "sh /usr/local/lib/edgelab-harden/heal boot"
+NO_SYSTEMD = "mkdir -p /run/systemd/system; ln -sf /bin/true /usr/local/bin/systemctl"
+LISTING = (
+    "find /etc /usr /var/lib /run -mindepth 1 -printf '%p %y %m\\n' | sort; find /etc -type f -exec md5sum {} + | sort"
+)
+# The image, its functions, an update, and that update cut short.
+UPDATERS = {
+    "apt": (APT_QUICK, APT_FIXTURES, "apt-get -y upgrade", "cut_in foo-preinst apt-get -y upgrade"),
+    "pacman": (PACMAN_IMAGE, PACMAN_FIXTURES, "pacman -Syu --noconfirm", "cut_in foo -Syu"),
+    "dnf": (dnf.IMAGE, rpm.FIXTURES, "dnf -y upgrade", "cut_in foo-post dnf -y upgrade"),
+}
+
+
+@contextmanager
+def hardened(updater):
+    with Container(UPDATERS[updater][0]) as container:
+        container.sh(NO_SYSTEMD)
+        container.before = container.sh(LISTING)
+        container.do = lambda script: container.sh(f"{UPDATERS[updater][1]}\n{script}")
+        harden(device_of(container), updater, True)
+        yield container
+
+
+@pytest.mark.parametrize("updater", UPDATERS)
+def test_it_repairs_an_interrupted_update_with_no_mirror(updater):
+    with hardened(updater) as device:
+        assert device.sh(BOOT) == ""
+        device.do(f"{UPDATERS[updater][3]}; rm -r /srv/mirror /srv/pool /run/edgelab-heal; : >/usr/lib/bar/code")
+        assert Updater(device, updater).run("examine").last.findings
+        said = device.pipe(BOOT).stdout
+        assert ("attempt 1 of 3" in said, "\nsound after" in said) == (True, True), device.sh(f"cat {STORE}/log")
+        assert Updater(device, updater).run("examine").last.findings == []
+        assert (device.sh("cat /usr/lib/bar/code"), device.sh(BOOT)) == ("bar 2", "")
+        assert "step " in device.sh(f"cat {STORE}/log")
+
+
+@pytest.mark.parametrize("updater", UPDATERS)
+def test_it_is_idempotent_and_can_be_removed_without_a_trace(updater):
+    with hardened(updater) as device:
+        again = device_of(device)
+        harden(again, updater, True)
+        assert again.changes == []
+        for changes in (1, 0):
+            removal = device_of(device)
+            harden(removal, updater, False)
+            assert (len(removal.changes), device.sh(LISTING)) == (changes, device.before)
+
+
+@pytest.mark.parametrize("updater", UPDATERS)
+def test_a_whole_update_is_flushed_and_leaves_no_package_behind(updater):
+    with hardened(updater) as device:
+        counting = writing("/usr/local/bin/sync", "#!/bin/sh\ncat /usr/lib/foo/code >>/run/flushed\n")
+        device.sh(f"rm /usr/local/bin/sync; {counting}chmod 755 /usr/local/bin/sync; {UPDATERS[updater][2]}")
+        flushed = device.sh("cat /run/flushed").splitlines()
+        assert (flushed[0], flushed[-1], device.sh(f"ls {STORE}").split()) == ("foo 1", "foo 2", ["made", "stamp"])
+        assert "repairs: none" in (device.sh(BOOT) or "repairs: none")
+        assert updater != "dnf" or device.sh("rpm -E %_flush_io") == "1"
+
+
+def test_a_second_cut_during_the_repair_is_repaired_too():
+    with hardened("apt") as device:
+        device.do(f"{UPDATERS['apt'][3]}; rm -r /srv/mirror /srv/pool; cut_in foo-postinst {BOOT}")
+        said = device.pipe(BOOT).stdout
+        assert ("attempt 2 of 3" in said, "\nsound after" in said) == (True, True), device.sh(f"cat {STORE}/log")
+        assert device.sh("cat /usr/lib/foo/code") == "foo 2"
+
+
+def test_it_gives_up_after_three_boots_and_a_new_update_starts_the_count_again():
+    with hardened("apt") as device:
+        device.do(f"{UPDATERS['apt'][3]}; rm -r {STORE}/new; mv /srv/mirror /srv/away")
+        said = [device.pipe(BOOT) for _ in range(4)]
+        assert [(it.returncode, "NOT sound" in it.stdout) for it in said] == [(1, True)] * 3 + [(1, False)]
+        assert "gave up after 3 attempts" in said[-1].stdout
+        device.sh("mv /srv/away /srv/mirror; apt-get -y --fix-broken upgrade")
+        assert device.sh(BOOT) == ""
+
+
+def test_nix_flushes_its_store_and_a_watchdog_is_started():
+    with Container(IMAGES["debian-13-managers"]) as device:
+        device.sh(f"{NO_SYSTEMD}; ln -s /bin/true /usr/local/bin/sync; touch /dev/watchdog")
+        device.sh(
+            "rm /usr/local/bin/systemctl; " + writing("/usr/local/bin/systemctl", '#!/bin/sh\n[ "$2" != is-active ]')
+        )
+        device.sh("chmod 755 /usr/local/bin/systemctl")
+        before = device.sh(LISTING)
+        assert harden(device_of(device), "nix", True) == "is hardened: flushes the Nix store, has a watchdog"
+        assert device.sh("nix --extra-experimental-features nix-command config show fsync-store-paths") == "true"
+        assert "RuntimeWatchdogSec=15" in device.sh("systemd-analyze cat-config systemd/system.conf").split()
+        harden(device_of(device), "nix", False)
+        assert device.sh(LISTING) == before
+
+
+def test_the_playbook_takes_one_device_first_and_stops_at_a_failure(tmp_path):
+    with Container(APT_QUICK) as first, Container(APT_QUICK) as second:
+        second.sh(NO_SYSTEMD)
+        hosts = {"first": host_of(first), "second": host_of(second)}
+        assert "Set it to one of: present, absent" in play(tmp_path, "harden", hosts, "-e", "harden_state=on").stdout
+        result = play(tmp_path, "harden", hosts)
+        assert (result.returncode > 0, "does not run systemd" in result.stdout) == (True, True)
+        assert "second: would write" in play(tmp_path, "harden", hosts, "--check", "--limit", "second").stdout
+        second.sh(f"test ! -e {STORE}")
+        first.sh(NO_SYSTEMD)
+        assert play(tmp_path, "harden", hosts).stdout.count("is hardened: flushes its updates") == 2
