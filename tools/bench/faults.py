@@ -23,7 +23,7 @@ from support.simulated import SimulatedDevice
 
 STRIPS, OUTLETS, TRIALS = 5, 4, 10
 OPTIONS = f"testbed_run=night resilience_trials={TRIALS} resilience_boot_timeout=10"
-SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGHUP)
 
 
 class Site:
@@ -61,15 +61,15 @@ class Site:
             if is_whole:
                 strip.come_online()
 
-    def torment(self, process: subprocess.Popen[str]) -> None:
+    def torment(self, process: subprocess.Popen[str], end: signal.Signals) -> None:
         """Returns when the controller has ended, by itself or not."""
         reader = threading.Thread(target=process.communicate)
         reader.start()
         doom = time.monotonic() + self.chance.uniform(40, 70)
         while reader.join(self.chance.uniform(1, 4)) or reader.is_alive():
             if time.monotonic() > doom:
-                self.injected[(number := self.chance.choice(SIGNALS)).name] += 1
-                os.killpg(process.pid, number)
+                self.injected[end.name] += 1
+                os.killpg(process.pid, end)
                 reader.join()
             else:
                 self.inject()
@@ -89,7 +89,7 @@ def main() -> None:
                 if not number:
                     # A run that a fault refuses at its start leaves nothing to resume.
                     wait_until(lambda: run.exists() and len(valid_records(run)) >= len(site.hosts), 120)
-                site.torment(process)
+                site.torment(process, SIGNALS[number % len(SIGNALS)])
             wait_until(site.is_all_on, 120)
             records = valid_records(run)
             lost += sum(record not in records for record in seen)

@@ -1,6 +1,5 @@
 """The apt updater against the real dpkg and apt."""
 
-
 import pytest
 from support.containers import MISSING_TOOLS, Container
 from support.updater import Updater

@@ -1,6 +1,5 @@
 """The pacman updater against the real pacman, with signatures required."""
 
-
 import pytest
 from support.containers import MISSING_TOOLS, Container
 from support.updater import Updater
