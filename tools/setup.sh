@@ -16,7 +16,7 @@ if [ "${1:-run}" != run ]; then
     packages="$packages git shellcheck podman runc fdisk zstd gcc g++ libc6-dev cmake mbw stress-ng $browser $other_qemu"
     requirements="run test"
 fi
-[ "${1:-run}" != test-all ] || packages="$packages $extras systemd-boot-efi"
+[ "${1:-run}" != test-all ] || packages="$packages $extras systemd-boot-efi btrfs-progs"
 
 die() {
     echo "setup: $*" >&2

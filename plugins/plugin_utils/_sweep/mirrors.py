@@ -21,6 +21,7 @@ from .ext4 import Ext4, Node, UnreadableError
 Ranges = Sequence[tuple[int, int]]
 _SECONDS = 3600
 _PIECE = 1 << 24
+_SUPERBLOCK_END = 2048
 
 
 def tool(*argv: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
@@ -81,6 +82,8 @@ class Ext4Mirror(Mirror):
     def _replayed(self) -> Iterator[mmap.mmap]:
         """The journal is replayed as at boot, and that is then undone, so that later writes fit."""
         undo = self.volume.with_suffix(".undo")
+        with self.volume.open("rb") as file:
+            head = file.read(_SUPERBLOCK_END)
         checked = tool("e2fsck", "-p", "-E", "journal_only", "-z", undo, self.volume)
         try:
             if checked.returncode >= 4:
@@ -91,6 +94,9 @@ class Ext4Mirror(Mirror):
             if undo.exists() and undo.stat().st_size:
                 must("e2undo", "-f", undo, self.volume)
             undo.unlink(missing_ok=True)
+            # e2undo marks the filesystem as not clean.
+            with self.volume.open("r+b") as file:
+                file.write(head)
 
 
 def _essence(node: Node) -> Node:

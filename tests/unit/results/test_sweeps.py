@@ -1,0 +1,55 @@
+import json
+
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.readers.inputs import read_inputs
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.report import write_report
+from support.records import record, saved, series
+
+HEAD = {"states": 6, "examined": 6, "update_seconds": 10, "logged_seconds": 20, "updater": "apt"}
+
+
+def state(number, seconds, lasts, outcome, **fields):
+    usual = {"origin": "flush", "inferred": True, "phase": "install", "package": "libc6", "file": "/lib/x", "group": 1}
+    return record("state", state=number, seconds=seconds, lasts=lasts, findings=[], outcome=outcome, **usual | fields)
+
+
+def states():
+    return [
+        state(0, 0, 5.999, "clean", inferred=False),
+        state(1, 5.999, 0.001, "lost", package="<b>kernel", file="/boot/vmlinuz"),
+        state(2, 6, 0, "broken", origin="torn"),
+        state(3, 6, 6, "needs_repair", inferred=False, predicted="clean"),
+        state(4, 12, 4, "clean", inferred=False, predicted="clean"),
+        state(5, 16, 4, None, inferred=False),
+    ]
+
+
+def reported(tmp_path, records):
+    write_report(read_inputs([saved(tmp_path / "run/records.jsonl", records)]), tmp_path / "out")
+    return json.loads((tmp_path / "out/summary.json").read_text()), (tmp_path / "out/report.html").read_text()
+
+
+def test_shares_are_of_time_and_the_shortest_window_is_shown(tmp_path):
+    summary, page = reported(tmp_path, [record("sweep", **HEAD), *states()])
+    (own,) = summary["sweeps"]
+    assert own["update"] == {"clean": 0.5999, "lost": 0.0001, "needs_repair": 0.4}
+    assert own["settle"] == {"needs_repair": 0.2, "clean": 0.4, "unknown": 0.4}
+    assert own["validation"] == {"booted": 2, "agreed": 1, "wrongly_clean": 1}
+    assert [(it["outcome"], it["inferred"], it["file"]) for it in own["windows"]] == [
+        ("lost", True, "/boot/vmlinuz"),
+        ("needs_repair", False, "/lib/x"),
+    ]
+    assert all(said in page for said in ("lost (inferred)", "&lt;b&gt;kernel", "40.0% of the update", "sweep_boot"))
+
+
+def test_states_never_count_as_trials(tmp_path):
+    alone, _ = reported(tmp_path, series("++-"))
+    together, _ = reported(tmp_path, [*series("++-"), record("sweep", **HEAD), *states()])
+    assert together["resilience"] == alone["resilience"]
+
+
+def test_a_sweep_that_broke_off_fails_its_run(tmp_path):
+    summary, _ = reported(tmp_path, [record("sweep", **HEAD), *states()[:2]])
+    assert (summary["status"], summary["rig_faults"][0]["reason"]) == (
+        "rig_failed",
+        "The sweep ended after 2 of 6 states.",
+    )
