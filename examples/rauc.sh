@@ -25,6 +25,7 @@ packages() { say agent "$(next_version)"; }
 
 stage() {
     cp "$BUNDLE" "$STATE/new/update.raucb" || die "there is no $BUNDLE"
+    ! have suit-install || cp "$BUNDLE.suit" "$STATE/new" || die "there is no $BUNDLE.suit"
     rauc info --output-format=shell "$STATE/new/update.raucb" >"$WORK/info" || die "RAUC refuses the bundle"
     sed -n "s/^RAUC_MF_VERSION='\\(.*\\)'/\\1/p" "$WORK/info" >"$STATE/new/version"
     [ "$(next_version)" = "$(cat "$STATE/new/version")" ] || say pending agent "$(next_version)" "$(cat "$STATE/new/version")"
@@ -36,11 +37,14 @@ update() {
     # Installing it twice would overwrite the slot with the old version.
     if rauc info --output-format=shell "$BUNDLE" | grep -qxF "RAUC_MF_VERSION='$(next_version)'"; then return; fi
     say phase install
-    rauc install "$BUNDLE"
+    if have suit-install; then suit-install "$BUNDLE.suit" "$BUNDLE" rauc install "$BUNDLE"; else rauc install "$BUNDLE"; fi
 }
 
 # The old version stays in its slot, so a rewind only has to boot that one again.
-keep_old() { next_slot | cut -d . -f 2- >"$STATE/old/slot"; }
+keep_old() {
+    ! have suit-install || die "a sequence number never goes back: set testbed_restore to prompt or a command"
+    next_slot | cut -d . -f 2- >"$STATE/old/slot"
+}
 
 rewind() { rauc status mark-active "$(cat "$STATE/old/slot")"; }
 
@@ -58,6 +62,11 @@ examine() {
         finding slot_damaged "$slot"
     elif is_live && [ "$slot" != "$(slot_in /proc/cmdline)" ]; then
         say reboot "$slot is not the one that runs"
+    fi
+    # This device's updates have their version as their sequence number.
+    sequence=/var/lib/suit-install/sequence
+    if [ -e "$ROOT/etc/suit-install.json" ] && ! [ "$(cut -d ' ' -f 1 "$ROOT$sequence")" -ge "$(next_version)" ]; then
+        finding sequence_lowered "$sequence is behind the installed version"
     fi
 }
 

@@ -66,6 +66,7 @@ tidy() {
     # shellcheck disable=SC2086 # a list of numbers
     kill $helpers 2>/dev/null
     wait
+    $undo >/dev/null 2>&1
     sed 's/^/@sensors /' "$WORK/sensors"
     cd / && rm -rf "$WORK/scratch"
 }
@@ -78,7 +79,7 @@ main() {
     sensors >"$WORK/sensors"
     # Before the traps: a subshell that has not yet dropped them would swallow the signal that ends it.
     while sleep 2; do sensors; done >>"$WORK/sensors" &
-    helpers=$!
+    helpers=$! undo=:
     trap tidy EXIT
     trap 'exit 1' HUP INT TERM
     "$@" && sensors >>"$WORK/sensors"

@@ -69,6 +69,14 @@ matrix() {
     measured "$WORK/matrix-$library" "$@"
 }
 
+suit_build() {
+    need cc
+    cc -O2 -o "$WORK/suit" "$WORK/sent/suit.c" -I"$OQS/include" "$OQS/liboqs.a" -lcrypto -pthread >&2 ||
+        die_of "Building the verifier"
+}
+
+suit() { cd "$WORK/sent" && measured "$WORK/suit" "$@"; }
+
 # Takes the group, the certificate's algorithm and the seconds. Client and server are both on the device.
 tls_handshakes() {
     need openssl

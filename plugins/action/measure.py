@@ -1,4 +1,4 @@
-"""Runs the system benchmarks or the post-quantum tests on a device."""
+"""Runs a suite of measurements on a device."""
 
 from __future__ import annotations
 

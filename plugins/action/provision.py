@@ -1,11 +1,11 @@
-"""Checks the input for provisioning, installs the stack, sets the kernel, or hardens the device."""
+"""Checks the input for provisioning, installs the stack or suit-install, sets the kernel, or hardens the device."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ..plugin_utils import _distros, _settings
-from ..plugin_utils._provision import harden, kernels, options
+from ..plugin_utils._provision import harden, kernels, options, suit
 from ..plugin_utils._provision.nixos import NixosSystem
 from ..plugin_utils._provision.packaged import PackagedSystem
 from ..plugin_utils._remote import RemoteAction
@@ -15,7 +15,7 @@ class ActionModule(RemoteAction):
     _VALID_ARGS = frozenset({"step", "with_kernel"})
 
     def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
-        variables = self.variables(task_vars, *options.NAMES, "harden_state")
+        variables = self.variables(task_vars, *options.NAMES, "harden_state", *suit.NAMES)
         match self._task.args["step"]:
             case "check":
                 for warning in _settings.misspellings(task_vars):
@@ -31,6 +31,9 @@ class ActionModule(RemoteAction):
                     state = harden.harden_nixos(NixosSystem(device, _distros.load(distro)), is_wanted)
                 else:
                     state = harden.harden(device, updater, is_wanted)
+            case "suit":
+                settings, device = suit.read_settings(variables), self.device(task_vars)
+                state = suit.install(device, settings)
             case "stack":
                 pause = options.read_pause(variables)
                 next_kernel = options.read_kernel(variables) if self._task.args.get("with_kernel") else None

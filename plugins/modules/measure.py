@@ -4,17 +4,17 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: measure
-short_description: Internal. Run the system benchmarks or the post-quantum tests on a device
+short_description: Internal. Run a suite of measurements on a device
 description:
-  - For the playbooks C(edgelab.testbed.benchmark) and C(edgelab.testbed.pqc). It may change in any release.
-  - It reads the C(testbed_), C(benchmark_) and C(pqc_) variables, and returns the fact C(testbed_records).
+  - For the playbooks C(benchmark), C(pqc) and C(runtimes). It may change in any release.
+  - It reads the C(testbed_) variables and the suite's own, and returns the fact C(testbed_records).
 author: The edgelab.testbed contributors (!UNKNOWN)
 options:
   suite:
     description: What to measure.
     type: str
     required: true
-    choices: [benchmark, pqc]
+    choices: [benchmark, pqc, runtimes]
   step:
     description: What to do.
     type: str

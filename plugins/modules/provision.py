@@ -4,7 +4,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: provision
-short_description: Internal. Check the input for provisioning, install the stack, or set the kernel
+short_description: Internal. Check the input for provisioning, or apply one of its parts
 description:
   - For the collection's own roles. It may change in any release.
   - It needs no Python on the device, and supports check mode.
@@ -14,7 +14,7 @@ options:
     description: What to do.
     type: str
     required: true
-    choices: [check, stack, kernel, harden]
+    choices: [check, stack, kernel, harden, suit]
   with_kernel:
     description: For V(stack), whether V(kernel) follows, so that one transaction and one reboot can serve both.
     type: bool

@@ -28,12 +28,15 @@ PREFIXES = (
     "report_",
     "harden_",
     "sweep_",
+    "suit_",
+    "runtimes_",
 )
 NAMES = (
     *("testbed_allow_power_cut", "testbed_checks", "testbed_console", "testbed_distro", "testbed_hosts"),
     *("testbed_lab", "testbed_label", "testbed_power", "testbed_prepare", "testbed_restore"),
     *("testbed_results_dir", "testbed_run", "testbed_services", "testbed_site", "testbed_updater"),
     *("kernel_hold", "kernel_series", "stack_pause_updates", "harden_state"),
+    *("suit_device_class", "suit_public_key", "suit_sequence_number", "suit_vendor"),
     *("sweep_boot", "sweep_minutes", "sweep_seed", "sweep_states", "sweep_validate"),
     *("recover_reboot", "recover_upgrade", "report_dir", "report_inputs"),
     *suites.NAMES,

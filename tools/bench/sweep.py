@@ -1,4 +1,4 @@
-"""States an hour in a sweep of the apt guest, against trials an hour on a second copy of it, and the sweep's validation.
+"""States an hour in a sweep of the apt guest, against trials an hour on a second copy; and its validation.
 
 Both results are kept in results/, as bench-sweep and bench-trials.
 """
@@ -42,9 +42,8 @@ def main(folder: Path) -> None:
     print(f"trials: {3600 / each_trial:.1f} an hour, not counting the control")
     for name, spent in (("sweep", inferring), ("with its validation", totals["seconds"])):
         rate = 3600 * len(states) / spent
-        print(
-            f"{name}: {len(states)} states in {spent:.0f} s, {rate:.0f} an hour, {rate * each_trial / 3600:.0f} times as many"
-        )
+        ratio = rate * each_trial / 3600
+        print(f"{name}: {len(states)} states in {spent:.0f} s, {rate:.0f} an hour, {ratio:.0f} times as many")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ def of_samples(outputs: Sequence[Output]) -> dict[str, Any]:
         "celsius": round(max(heat) / 1000, 1) if heat else None,
         "throttled": any(limited) or len(set(events)) > 1 if limited or events else None,
         "load": outputs[-1].fact("load") if outputs else None,
+        **({"emulated": True} if any(output.fact("emulated") for output in outputs) else {}),
     }
 
 

@@ -99,6 +99,11 @@ class Job:
     excuse: str | None = None
 
 
+def labelled(metrics: Sequence[Metric]) -> Callable[[Output], Figures]:
+    """Reads the lines "OPERATION: FIGURE" that our own programs print."""
+    return lambda output: Figures({it: [output.number(rf"^{it.operation}: ([\d.]+)$")] for it in metrics})
+
+
 def select(jobs: Sequence[Job], variable: str, words: Sequence[str]) -> list[Job]:
     """A word names a category, a metric, an algorithm or its family. It means the usual jobs if it fits any."""
     usual = [job for job in jobs if not job.on_request]

@@ -22,10 +22,16 @@ _CRATE_SHA256 = "ac6d66ee528a895ce5cc08851698d109c5d7ee5d7a0b3b40d61550eda91e414
 FLAGS = ("-DCMAKE_BUILD_TYPE=Release", "-DOQS_DIST_BUILD=ON", "-DOQS_USE_OPENSSL=OFF", "-DOQS_ENABLE_KEM_HQC=ON")
 
 
-def build(kems: Iterable[str], signatures: Iterable[str]) -> Setup:
+def build(kems: Iterable[str], signatures: Iterable[str], *, with_lms: bool) -> Setup:
     """Of these algorithms alone, since all of them take an hour on a Pi."""
     names = [*(f"KEM_{_symbol(name)}" for name in kems), *(f"SIG_{_symbol(name)}" for name in signatures)]
-    call = ("liboqs_build", *FLAGS, f"-DOQS_MINIMAL_BUILD={';'.join(names)}")
+    names += ["SIG_STFL_lms_sha256_h5_w4"] * with_lms
+    call = (
+        "liboqs_build",
+        *FLAGS,
+        *["-DOQS_ENABLE_SIG_STFL_LMS=ON"] * with_lms,
+        f"-DOQS_MINIMAL_BUILD={';'.join(names)}",
+    )
     return Setup(f"building liboqs {VERSION}", call, source, takes_file=True)
 
 

@@ -1,15 +1,14 @@
-"""The post-quantum suite: the thesis's eighteen timings, TLS, and the wider matrix of Commey et al."""
+"""The post-quantum suite: the thesis's eighteen timings, TLS, the wider matrix of Commey et al., and SUIT."""
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 from .._paths import FILES
-from . import liboqs
-from .job import Figures, Job, Metric, Output, Setup
+from . import liboqs, suit
+from .job import Figures, Job, Metric, Output, Setup, labelled
 
 
 def _names(*parts: str) -> tuple[str, ...]:
@@ -57,13 +56,16 @@ def jobs(is_quick: bool) -> list[Job]:
         *(_handshakes(group, certificate, is_quick) for group, certificate in _HANDSHAKES),
         *(_matrix(library, name, False, is_quick) for library, names in _KEMS.items() for name in names),
         *(_matrix(library, name, True, is_quick) for library, names in _SIGNATURES.items() for name in names),
+        *suit.jobs(is_quick),
     ]
 
 
 def with_liboqs(chosen: Sequence[Job]) -> list[Job]:
     """Puts one build before the jobs that use it."""
     wanted = {*_ML_KEM, *_ML_DSA, *(job.metrics[0].algorithm for job in chosen)}
-    build = liboqs.build(*([name for name in names["liboqs"] if name in wanted] for names in (_KEMS, _SIGNATURES)))
+    kems, signatures = ([name for name in names["liboqs"] if name in wanted] for names in (_KEMS, _SIGNATURES))
+    has_suit = any(job.tool == "suit" for job in chosen)
+    build = liboqs.build(kems, dict.fromkeys([*signatures, *suit.LIBOQS_SIGNATURES * has_suit]), with_lms=has_suit)
     return [
         replace(job, setups=(build, *job.setups), needs=(*job.needs, *_COMPILER, "cmake"), mebibytes=300)
         if job.engine == "liboqs"
@@ -115,12 +117,8 @@ def _matrix(library: str, name: str, signs: bool, is_quick: bool) -> Job:
         library,
         f"matrix-{library}",
         ("matrix", library, name, "0.05" if is_quick else "1"),
-        functools.partial(_read_matrix, metrics),
+        labelled(metrics),
         (*_COMPILER, "openssl_headers") if library == "openssl" else (),
         (Setup(f"building the matrix for {library}", ("matrix_build", library), lambda: sources),),
         on_request=True,
     )
-
-
-def _read_matrix(metrics: Sequence[Metric], output: Output) -> Figures:
-    return Figures({metric: [output.number(rf"^{metric.operation}: ([\d.]+)$")] for metric in metrics})

@@ -1,4 +1,4 @@
-"""Turns the variables of `benchmark` and `pqc` into the jobs to run."""
+"""Turns the variables of `benchmark`, `pqc` and `runtimes` into the jobs to run."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from .._values import one_of, optional, phrases, refuse
-from . import packages, phoronix, pqc
+from . import packages, phoronix, pqc, runtimes
 from .job import Job, select
 
-NAMES = ("benchmark_dir", "benchmark_engine", "benchmark_profile", "benchmark_select", "pqc_profile", "pqc_select")
+NAMES = (
+    *("benchmark_dir", "benchmark_engine", "benchmark_profile", "benchmark_select", "pqc_profile", "pqc_select"),
+    *runtimes.NAMES,
+)
 #: The least and the most samples of a metric.
 _SAMPLES = {"thesis": (3, 10), "quick": (2, 3)}
 
@@ -42,6 +45,8 @@ def read_suite(name: str, variables: Mapping[str, object]) -> Suite:
     words: list[str] = optional(variables, variable, phrases, [])
     if name == "pqc":
         return Suite(name, profile, pqc.with_liboqs(select(pqc.jobs(is_quick), variable, words)), None)
+    if name == "runtimes":
+        return Suite(name, profile, select(runtimes.jobs(variables, is_quick), variable, words), None)
     engines = {"phoronix": phoronix.jobs, "packages": packages.jobs}
     engine = optional(variables, "benchmark_engine", one_of(list(engines)), "packages" if is_quick else "phoronix")
     jobs = select([*engines[engine](is_quick), packages.boot_job()], variable, words)

@@ -1,4 +1,4 @@
-"""What `benchmark` and `pqc` measured: for the summary, as a table and as CSV."""
+"""What `benchmark`, `pqc` and `runtimes` measured: for the summary, as a table and as CSV."""
 
 from __future__ import annotations
 

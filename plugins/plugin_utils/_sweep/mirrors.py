@@ -95,8 +95,8 @@ class Ext4Mirror(Mirror):
                 must("e2undo", "-f", undo, self.volume)
             undo.unlink(missing_ok=True)
             # e2undo marks the filesystem as not clean.
-            with self.volume.open("r+b") as file:
-                file.write(head)
+            with self.volume.open("r+b") as undone:
+                undone.write(head)
 
 
 def _essence(node: Node) -> Node:

@@ -4,7 +4,7 @@ set -eu
 here=/lab/guests/rauc
 
 apt-get -qq update
-apt-get -qq install --no-install-recommends rauc rauc-service squashfs-tools openssl >/dev/null
+apt-get -qq install --no-install-recommends rauc rauc-service squashfs-tools openssl python3-cbor2 python3-cryptography >/dev/null
 apt-get clean
 rm -rf /var/lib/apt/lists/*
 install -m 755 "$here/boot-slot" /usr/local/sbin

@@ -12,7 +12,7 @@ from .. import health, measurements, scores, sweeps
 from ..answer import Summary
 from ..readers.evidence import Evidence
 from ..summary import by_label
-from . import conditions, each_trial, moments, post_quantum, power_cuts, speed
+from . import conditions, each_trial, moments, papers, post_quantum, power_cuts, speed
 from .blocks import Block, Section, table
 
 
@@ -34,6 +34,8 @@ def to_html(evidence: Evidence, summary: Summary) -> str:
         ("post-quantum", "Post-quantum cryptography"): post_quantum.section(
             {speed.marked(label, summary): own for label, own in figures.items()}
         ),
+        ("suit", "The cost of a signed update"): papers.signed_updates(measured),
+        ("runtimes", "Runtimes"): papers.runtimes(measured),
         ("measurements", "Measurements"): speed.figures(figures, measured),
         ("conditions", "Conditions and warnings"): conditions.section(summary, labels, measured),
     }

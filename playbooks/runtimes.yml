@@ -1,0 +1,41 @@
+---
+- name: Select the devices
+  hosts: all:localhost
+  gather_facts: false
+  roles:
+    - edgelab.testbed.run
+
+- name: Check the input before any device is touched
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  any_errors_fatal: true
+  vars:
+    __measure_suite: runtimes
+  tasks:
+    - name: Check the input
+      ansible.builtin.import_role:
+        name: edgelab.testbed.measure
+        tasks_from: check
+
+    - name: Open the run
+      ansible.builtin.import_role:
+        name: edgelab.testbed.measure
+        tasks_from: plan
+
+- name: Compare the runtimes  # noqa: run-once[play]
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  strategy: free
+  vars:
+    __measure_suite: runtimes
+  roles:
+    - edgelab.testbed.measure
+
+- name: Report
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  tasks:
+    - name: Close the run
+      ansible.builtin.import_role:
+        name: edgelab.testbed.run
+        tasks_from: close

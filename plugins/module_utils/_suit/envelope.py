@@ -1,0 +1,84 @@
+"""The envelope of draft-ietf-suit-manifest-37: a manifest, its digest, and COSE signatures of that digest."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import cbor2
+
+from .._errors import EdgelabError
+from .signatures import COSE_IDS, algorithm_of, is_signed
+
+_ENVELOPE_TAG, _SIGN1_TAG = 107, 18
+_AUTHENTICATION, _MANIFEST = 2, 3
+_ALGORITHM, _CRITICAL = 1, 2
+_SHA256 = -16
+#: Payload fetch, install and text. The manifest may hold just the digest of each.
+_SEVERABLE = (16, 20, 23)
+
+
+class RefusedError(EdgelabError):
+    """The update must not be installed."""
+
+
+@contextmanager
+def well_formed() -> Iterator[None]:
+    try:
+        yield
+    except (cbor2.CBORError, ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        raise RefusedError("it is not a well-formed SUIT envelope") from None
+
+
+def digest_of(sha256: bytes) -> bytes:
+    return cbor2.dumps([_SHA256, sha256])
+
+
+def _digest_of_member(member: bytes) -> list[object]:
+    """It covers the byte string's header too."""
+    return [_SHA256, hashlib.sha256(cbor2.dumps(member)).digest()]
+
+
+def _to_be_signed(protected: bytes, digest: bytes) -> bytes:
+    return cbor2.dumps(["Signature1", protected, b"", digest])
+
+
+def seal(manifest: bytes, cose_id: int, sign: Callable[[bytes], bytes]) -> bytes:
+    protected, digest = cbor2.dumps({_ALGORITHM: cose_id}), cbor2.dumps(_digest_of_member(manifest))
+    block = cbor2.dumps(cbor2.CBORTag(_SIGN1_TAG, [protected, {}, None, sign(_to_be_signed(protected, digest))]))
+    members = {_AUTHENTICATION: cbor2.dumps([digest, block]), _MANIFEST: manifest}
+    return cbor2.dumps(cbor2.CBORTag(_ENVELOPE_TAG, members))
+
+
+def unseal(envelope: bytes, public_key: bytes) -> dict[int, Any]:
+    """Returns the manifest, with those of its severed members that the envelope carries, once it is authentic."""
+    cose_ids = COSE_IDS[algorithm_of(public_key)]
+    with well_formed():
+        tagged = cbor2.loads(envelope)
+        if tagged.tag != _ENVELOPE_TAG:
+            raise ValueError
+        members: Mapping[int, bytes] = tagged.value
+        digest, *blocks = cbor2.loads(members[_AUTHENTICATION])
+        if not any(_vouches(cbor2.loads(block), digest, public_key, cose_ids) for block in blocks):
+            raise RefusedError("it has no valid signature by this key")
+        if cbor2.loads(digest) != _digest_of_member(members[_MANIFEST]):
+            raise RefusedError("its manifest does not have the SHA-256 that was signed")
+        manifest = dict(cbor2.loads(members[_MANIFEST]))
+        for key in (key for key in _SEVERABLE if key in members):
+            if list(manifest.get(key, ())) != _digest_of_member(members[key]):
+                raise RefusedError(f"its member {key} is not the one that was signed")
+            manifest[key] = members[key]
+    return manifest
+
+
+def _vouches(block: cbor2.CBORTag, digest: bytes, public_key: bytes, cose_ids: tuple[int, ...]) -> bool:
+    if block.tag != _SIGN1_TAG:
+        return False
+    protected, unprotected, payload, signature = block.value
+    header = cbor2.loads(protected)
+    if not isinstance(unprotected, Mapping):
+        raise TypeError
+    is_understood = header.get(_ALGORITHM) in cose_ids and _CRITICAL not in header and payload is None
+    return is_understood and is_signed(public_key, _to_be_signed(protected, digest), signature)
