@@ -62,7 +62,9 @@ class Sweep:
             logged_seconds=round(recording.seconds, 3),
         )
         experiment.show(f"{len(self._sights)} states fall into {len(groups)} groups")
-        inferences = [self._infer(group, f"group {index}/{len(groups)}") for index, group in enumerate(groups, 1)]
+        inferences = [
+            self._infer(group, f"group {group.number} ({done}/{len(groups)})") for done, group in enumerate(groups, 1)
+        ]
         for group, (outcome, held_back) in zip(groups, inferences, strict=True):
             for state in held_back:
                 if booted := self._boot(state, f"checking group {group.number}"):
