@@ -41,6 +41,17 @@ keep_image() {
     mkdir "$folder" && cd "$WORK/sent" && mv -- "$@" "$folder"
 }
 
+# KVM can open without error and never run a guest, so it has to run firmware that resets the board.
+kvm_works() {
+    if [ "$board" = virt ]; then
+        printf '\040\001\200\122\000\200\260\162\002\000\000\324' >"$WORK/reset.rom"
+    else
+        grep -qwE 'vmx|svm' /proc/cpuinfo || return
+        { head -c 65520 /dev/zero && printf '\260\376\346\144\364%11s' ''; } >"$WORK/reset.rom"
+    fi
+    timeout 10 "$qemu" -machine "$board" -accel kvm -cpu max -nodefaults -display none -no-reboot -bios "$WORK/reset.rom" >/dev/null 2>&1
+}
+
 # Then the image's name and QEMU's options. QEMU's own "restrict" would also drop the replies to UDP, so a namespace keeps the guest in.
 in_qemu() {
     qemu=qemu-system-$(uname -m)
@@ -48,7 +59,7 @@ in_qemu() {
     fact version "$("$qemu" --version | head -n 1)"
     case $qemu in *aarch64) board=virt ;; *) board=q35 ;; esac
     accelerator=kvm
-    if ! echo quit | timeout 20 "$qemu" -machine "$board" -accel kvm -cpu max -nodefaults -display none -S -monitor stdio >/dev/null 2>&1; then
+    if ! kvm_works; then
         accelerator=tcg
         fact emulated yes
     fi

@@ -71,3 +71,14 @@ def test_the_load_ends_with_a_killed_controller_and_finished_figures_stay(tmp_pa
     again = play(tmp_path, "benchmark", {}, *HERE, "-e", "benchmark_select=Copy128MiB", env=at_home(tmp_path))
     assert again.returncode == 0, again.stdout
     assert not (tmp_path / "edgelab-testbed-work").exists()
+
+
+def test_the_cost_of_a_signed_update_has_the_sizes_of_the_specifications(tmp_path):
+    result = play(tmp_path, "pqc", {}, *HERE, "-e", "pqc_select=suit", env=at_home(tmp_path))
+    figures = {it["metric"].removeprefix("SUIT "): it["value"] for it in valid_records(only_run(tmp_path))[1:]}
+    assert (result.returncode, len(figures), all(figures.values())) == (0, 42, True), result.stdout
+    names = ("Ed25519", "ES256", "ML-DSA-44", "Falcon-512 (provisional)")
+    sizes = [(figures[f"{name} public key"], figures[f"{name} signature"]) for name in names]
+    assert sizes == [(32, 64), (65, 64), (1312, 2420), (897, 666)]
+    assert figures["ML-DSA-44 overhead on 50 kB"] == pytest.approx(figures["ML-DSA-44 manifest"] / 500, 0.001)
+    assert "Falcon-512 (provisional)</th>" in (only_run(tmp_path) / "report.html").read_text()

@@ -57,7 +57,9 @@ def jobs(variables: Mapping[str, object], is_quick: bool) -> list[Job]:
 
 
 def _by_name(name: str, value: object) -> Mapping[str, object]:
-    if not isinstance(value, Mapping) or not all(re.fullmatch(r"\w[\w.-]*", key) for key in value):
+    if not isinstance(value, Mapping) or not all(
+        isinstance(key, str) and re.fullmatch(r"\w[\w.-]*", key) for key in value
+    ):
         refuse(name, value, "a mapping from one-word names, as in docs/runtimes.md")
     return value
 
