@@ -17,8 +17,8 @@ build_arg_defaults:
   ANSIBLE_GALAXY_CLI_COLLECTION_OPTS: --no-deps
 options:
   package_manager_path: /usr/bin/apt-get
+  skip_pip_install: true
 additional_build_steps:
   prepend_base:
     # Add the programs that your power and restore commands need.
     - RUN apt-get update && apt-get install -y --no-install-recommends python3-pip openssh-client sshpass curl snmp
-    - ENV PIP_BREAK_SYSTEM_PACKAGES=1

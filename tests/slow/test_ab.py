@@ -17,7 +17,10 @@ OWN = {
     "testbed_checks": ["/opt/agent/agent | grep -q ^ready"],
     "resilience_trials": 1,
 }
-NEW_KEY = "cd /etc/ssh && rm ssh_host_* && ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key && sync"
+NEW_KEY = (
+    "cd /etc/ssh && rm ssh_host_* && ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key"
+    " && sync && systemctl restart ssh"
+)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from support.plugs import EmulatedPlug
 
 pytestmark = pytest.mark.skipif(bool(MISSING_TOOLS), reason=f"missing: {MISSING_TOOLS}")
 # pip is to trust whom this machine trusts.
-TRUST = "--volume=/etc/ssl/certs/ca-certificates.crt:/run/trusted.crt:ro --env=PIP_CERT=/run/trusted.crt"
+TRUST = "--volume=/etc/ssl/certs/ca-certificates.crt:/run/trusted.crt:ro --volume={}:/etc/pip.conf:ro"
 
 
 def shell(folder, command):
@@ -26,7 +26,8 @@ def image(tmp_path):
     name, base = f"localhost/edgelab-ee:{uuid.uuid4().hex}", IMAGES["debian-13"].build()
     shutil.copy(CHECKOUT / "examples/execution-environment.yml", tmp_path)
     shell(CHECKOUT, f"ansible-galaxy collection build --output-path {tmp_path}")
-    options = " ".join([*RUN[1:], "--network=host", "--layers=false", TRUST])
+    (tmp_path / "pip.conf").write_text("[global]\ncert = /run/trusted.crt\n")
+    options = " ".join([*RUN[1:], "--network=host", "--layers=false", TRUST.format(tmp_path / "pip.conf")])
     shell(
         tmp_path,
         f"ansible-builder build -v3 -t {name} --build-arg EE_BASE_IMAGE={base} --extra-build-cli-args='{options}'",

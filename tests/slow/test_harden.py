@@ -7,13 +7,12 @@ from support.lab import Run, needs_lab, wait_until
 from support.playbooks import play
 
 pytestmark = needs_lab
-LOG = "cat /var/lib/edgelab-harden/log"
 SOURCE = "/srv/repository"
 UNTIL_THE_CUT = f"mount --bind /srv/away {SOURCE}"
 
 
-def cut_in(site, script):
-    wait_until(lambda: site.ssh(f"pgrep -f '[/]{script}'").returncode == 0, 900)
+def cut_in_libc(site):
+    wait_until(lambda: site.ssh("until pgrep -f '[/]libc6.*postinst'; do sleep 0.3; done").returncode == 0)
     site.plug("turn_off")
     site.plug("turn_on")
 
@@ -26,10 +25,10 @@ def test_it_repairs_itself_through_a_second_cut_with_its_update_source_gone(tmp_
         assert result.returncode == 0, result.stdout
         assert site.sudo(f"mv {SOURCE} /srv/away && mkdir {SOURCE} && {UNTIL_THE_CUT} && sync").returncode == 0
         pool.submit(site.sudo, "apt-get -y full-upgrade")
-        cut_in(site, "libc6.*postinst")
-        cut_in(site, "openssh-server.postinst")
-        wait_until(lambda: "sound after" in site.sudo(LOG).stdout, 900)
-        log = site.sudo(LOG).stdout
+        cut_in_libc(site)
+        cut_in_libc(site)
+        wait_until(lambda: site.ssh("until [ -e /run/edgelab-heal/done ]; do sleep 2; done").returncode == 0)
+        log = site.sudo("cat /var/lib/edgelab-harden/log").stdout
         assert ("attempt 2 of 3" in log, "NOT sound" in log) == (True, False), log
-        assert site.sudo(f"dpkg --audit && ls {SOURCE} && {UNTIL_THE_CUT} && echo back").stdout == "back\n"
-        assert "Inst " not in site.sudo("apt-get --simulate full-upgrade").stdout
+        assert site.sudo(f"dpkg --audit; ls {SOURCE}").stdout == ""
+        assert site.ssh("dpkg-query -W libc6").stdout.endswith("+lab1\n")

@@ -97,6 +97,7 @@ class Run:
         self.log = folder / "log"
         (folder / "tmp").mkdir()
         (folder / "play.yml").write_text(PLAYBOOK)
+        (folder / "ansible.cfg").write_text("[defaults]\ninternal_poll_interval = 0.05\n")
         (folder / "hosts.json").write_text(json.dumps({"all": {"hosts": hosts, "vars": {"names": VARIABLES}}}))
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
