@@ -17,8 +17,10 @@ OWN = {
     "testbed_checks": ["/opt/agent/agent | grep -q ^ready"],
     "resilience_trials": 1,
 }
+# A restore brings back the snapshot's random state, which can give the same key again. The ioctl is RNDRESEEDCRNG.
 NEW_KEY = (
-    "cd /etc/ssh && rm ssh_host_* && ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key"
+    "python3 -c 'import fcntl; fcntl.ioctl(0, 0x5207)' </dev/random"
+    " && cd /etc/ssh && rm ssh_host_* && ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key"
     " && sync && systemctl restart ssh"
 )
 
@@ -51,5 +53,5 @@ def test_a_host_key_that_a_restore_brings_is_trusted_and_no_other(site, tmp_path
     assert (valid_records(only_run(tmp_path))[-1]["outcome"], known_hosts.read_text()) == ("clean", before)
     assert play(tmp_path, "preflight", hosts, "--check").returncode == 0
     site.restore()
-    site.sudo(NEW_KEY)
+    assert site.sudo(NEW_KEY).returncode == 0
     assert "Host key verification failed" in play(tmp_path, "preflight", hosts, "--check").stdout
