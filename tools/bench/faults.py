@@ -101,8 +101,10 @@ def main() -> None:
     outcomes = Counter(record["outcome"] for record in trials)
     doubled, false = counted.total() - len(counted), counted.total() - outcomes["clean"]
     print(f"faults: {dict(site.injected)}; {number} resumptions, each with every outlet on; outcomes: {dict(outcomes)}")
-    print(f"{len(counted)} trials counted, {doubled} twice, {false} false verdicts, {lost} records lost")
-    sys.exit((len(counted), doubled, false, lost) != (len(site.hosts) * TRIALS, 0, 0, 0))
+    # A trial that is missed when its device has no replacements left is recorded, and never counts.
+    recorded = len({(it["host"], it["trial"]) for it in trials})
+    print(f"{recorded} trials recorded, {len(counted)} counted, {doubled} twice, {false} false verdicts, {lost} lost")
+    sys.exit((recorded, doubled, false, lost) != (len(site.hosts) * TRIALS, 0, 0, 0))
 
 
 if __name__ == "__main__":
