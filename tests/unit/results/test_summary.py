@@ -57,4 +57,8 @@ def test_the_sample_of_format_1_still_opens():
     assert records == valid_records(sample)
     summary = summarise([*records, record("a_later_kind")])
     assert (summary["status"], summary["resilience"]["lab-apt"]["trials"]) == ("passed", 3)
-    assert "dpkg was interrupted" in closing_table(records, summary)
+    (sweep,) = summary["sweeps"]
+    assert (sweep["outcomes"], sweep["windows"][0]["file"]) == ({"clean": 42, "lost": 2}, "/boot/firmware/cmdline.txt")
+    assert summary["resilience"]["lab-pacman-hardened"]["clean_rate"] == 1
+    table = closing_table(records, summary)
+    assert ("dpkg was interrupted" in table, "Repaired itself in 44 s" in table) == (True, True)
