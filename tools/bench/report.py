@@ -2,7 +2,7 @@
 
 Usage: .venv/bin/python tools/bench/report.py [RECORDS...]
 
-The records are those of tests/data/format-1, spread over six labels and 300 hosts, with figures that all differ.
+The records are of one run in tests/data/format-1, spread over six labels and 300 hosts, with figures that all differ.
 """
 
 from __future__ import annotations
@@ -21,7 +21,8 @@ SAMPLE = [json.loads(line) for line in (CHECKOUT / "tests/data/format-1/records.
 
 
 def write(path: Path, kind: str, count: int) -> None:
-    models, draw = [record for record in SAMPLE if record["kind"] == kind and record.get("value", 1)], random.Random(0)
+    own, draw = [record for record in SAMPLE if record["kind"] == kind and record.get("value", 1)], random.Random(0)
+    models = [record for record in own if record["run"] == own[0]["run"]]
     with path.open("w") as file:
         for number in range(count):
             record = draw.choice(models) | {"id": f"{number:036}", "host": f"pi-{number % 300}"}
