@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,7 +95,7 @@ class Examiner:
 
     def _run(self) -> tuple[list[Finding], str, dict[str, str]]:
         self.examinations += 1
-        done = tool(*_UNSHARE, "sh", "-ec", self._sandbox(), stdin=self._script)
+        done = tool(*sandbox(self._tools, self._disk.folders), stdin=self._script)
         if done.stderr.startswith("unshare:"):
             raise RigError(explain_namespaces(done.stderr.strip()))
         if "Exec format error" in done.stderr and not done.stdout:
@@ -106,16 +106,20 @@ class Examiner:
         seen = read_examinations(lines if "examined" in lines else [*lines, f"error {done.stderr.strip()[-200:]}"])[-1]
         return seen.findings, seen.versions, seen.skipped
 
-    def _sandbox(self) -> str:
-        steps = [f"cd {shlex.quote(str(self._tools['/']))}", "mkdir -p run tmp dev proc"]
-        steps += [f"mount -t tmpfs sweep {name}" for name in ("run", "tmp", "dev")]
-        steps += [f": >dev/{name}; mount --bind /dev/{name} dev/{name}" for name in ("null", "zero", "urandom")]
-        steps += ["mount -t proc proc proc || true", "ln -s /proc/self/fd dev/fd", f"mkdir .{_ROOT}"]
-        binds = [(folder, f".{target}") for target, folder in self._tools.items() if target != "/"]
-        binds += [(folder, f".{_ROOT}{target}") for target, folder in self._disk.folders.items()]
-        # A mount point that a state lacks is the examination's to find.
-        steps += [f"{shlex.join(['mount', '--bind', str(folder), place])} || true" for folder, place in binds]
-        return "\n".join([*steps, f'exec env -i {_ENVIRONMENT} "$(command -v chroot)" . /bin/sh -s'])
+
+def sandbox(tools: Mapping[str, Path], state: Mapping[str, Path]) -> list[str]:
+    """The command for a shell that reads its script from standard input. Both have folders by mount point."""
+    steps = [f"cd {shlex.quote(str(tools['/']))}", "mkdir -p run tmp dev proc"]
+    # In a sticky folder, which is tmpfs's default, ">/dev/null" is refused to all but the owner: the real root.
+    steps += [f"mount -t tmpfs -o mode=755 sweep {name}" for name in ("run", "tmp", "dev")]
+    steps += [f": >dev/{name}; mount --bind /dev/{name} dev/{name}" for name in ("null", "zero", "urandom")]
+    steps += ["mount -t proc proc proc || true", "ln -s /proc/self/fd dev/fd", f"mkdir .{_ROOT}"]
+    binds = [(folder, f".{target}") for target, folder in tools.items() if target != "/"]
+    binds += [(folder, f".{_ROOT}{target}") for target, folder in state.items()]
+    # A mount point that a state lacks is the examination's to find.
+    steps += [f"{shlex.join(['mount', '--bind', str(folder), place])} || true" for folder, place in binds]
+    steps += [f'exec env -i {_ENVIRONMENT} "$(command -v chroot)" . /bin/sh -s']
+    return [*_UNSHARE, "sh", "-ec", "\n".join(steps)]
 
 
 def _linked_copy(folder: Path, scratch: Path) -> Path:
