@@ -24,6 +24,8 @@
 - name: Repair one damaged device, then batches
   hosts: "{{ groups.__recover_damaged | default('!all') }}"
   gather_facts: false
+  # The group is in the order in which the examinations happened to end.
+  order: sorted
   serial: [1, 4, 20]
   tasks:
     - name: Repair the device
