@@ -104,7 +104,7 @@ def main() -> None:
     # A trial that is missed when its device has no replacements left is recorded, and never counts.
     recorded = len({(it["host"], it["trial"]) for it in trials})
     print(f"{recorded} trials recorded, {len(counted)} counted, {doubled} twice, {false} false verdicts, {lost} lost")
-    sys.exit((recorded, doubled, false, lost) != (len(site.hosts) * TRIALS, 0, 0, 0))
+    sys.exit((len(counted), doubled, false, lost) != (len(site.hosts) * TRIALS, 0, 0, 0))
 
 
 if __name__ == "__main__":
