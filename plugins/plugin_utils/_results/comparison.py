@@ -22,13 +22,14 @@ _CONDITIONS = ("update", "window", "phases", "restore")
 
 
 class _Side:
-    def __init__(self, name: str, trials: list[Record]) -> None:
-        self.name, self.trials = name, trials
-        self.rate = sum(trial["outcome"] == "clean" for trial in trials), len(trials)
+    def __init__(self, name: str, records: Sequence[Record]) -> None:
+        self.name, self.records, self.trials = name, records, list(filter(is_counted, records))
+        self.rate = sum(trial["outcome"] == "clean" for trial in self.trials), len(self.trials)
 
     @cached_property
     def start(self) -> str:
-        return str(min(trial["time"] for trial in self.trials))
+        """Its plan's time, where it has one. A trial is dated at its end, which is late if the device was lost."""
+        return str(min(record["time"] for record in self.records))
 
     @cached_property
     def points(self) -> dict[Hashable, list[Record]]:
@@ -46,14 +47,17 @@ class _Side:
 
 def compare(labels: Mapping[str, Sequence[Record]]) -> list[dict[str, Any]]:
     """Each pair of the best labels, then each label's runs in turn. The earlier side comes first."""
-    sides = [_Side(label, trials) for label, own in labels.items() if (trials := list(filter(is_counted, own)))]
-    sides = sorted(sides, key=lambda side: -wilson_interval(*side.rate)[0])[:MOST]
+    sides = sorted(_sides(labels), key=lambda side: -wilson_interval(*side.rate)[0])[:MOST]
     sides.sort(key=lambda side: (side.start, side.name))
     found = _family(list(itertools.combinations(sides, 2)), None)
     for side in sides:
-        runs = [_Side(run, trials) for run, trials in grouped(side.trials, lambda trial: trial["run"]).items()]
+        runs = _sides(grouped(side.records, lambda record: record["run"]))
         found += _family(list(itertools.pairwise(sorted(runs, key=lambda run: run.start)[-MOST:])), side.name)
     return found
+
+
+def _sides(named: Mapping[str, Sequence[Record]]) -> list[_Side]:
+    return [side for name, records in named.items() if (side := _Side(name, records)).trials]
 
 
 def _family(pairs: list[tuple[_Side, _Side]], label: str | None) -> list[dict[str, Any]]:

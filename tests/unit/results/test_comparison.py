@@ -3,7 +3,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._results import si
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._results.summary import summarise
 from hypothesis import given
 from hypothesis import strategies as st
-from support.records import series
+from support.records import record, series
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,15 @@ def test_two_runs_of_one_label_are_compared_in_the_order_of_time():
         "Clean recoveries of image went from 10 of 10 in run z to 0 of 10 in run a. "
         "The difference is real (p < 0.001): run z did better than run a."
     )
+
+
+@pytest.mark.parametrize("name", ["run", "label"])
+def test_what_began_first_comes_first_however_long_its_first_trial_took(name):
+    plan = record("plan", trials=2, time="2025-01-01T00:00:00Z")
+    slow = [it | {"run": "z", name: "z"} for it in (plan, *series("--", time="2025-01-01T00:30:00Z"))]
+    quick = [it | {"run": "a", name: "a"} for it in series("++", time="2025-01-01T00:20:00Z")]
+    (pair,) = summarise([*quick, *slow])["comparisons"]
+    assert ([side["name"] for side in pair["sides"]], pair["difference"]) == (["z", "a"], 1)
 
 
 def test_a_winner_among_many_must_beat_each():
