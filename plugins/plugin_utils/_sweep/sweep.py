@@ -80,6 +80,7 @@ class Sweep:
             f"examining {len(states)} of {len(recording.states)} states, from {len(recording.log)} writes and flushes"
         )
         started = told = time.monotonic()
+        allowed = (self._deadline - started) / 2
         sizes = [len(states) // share for share in (16, 4) if self._options.minutes and len(states) >= share]
         order = dict.fromkeys(state for size in (*sizes, None) for state in _by_disk(within(states, size)))
         with tempfile.TemporaryDirectory(dir=self._site["folder"]) as scratch:
@@ -88,12 +89,11 @@ class Sweep:
             examiner = Examiner(disk, script, recording.states[0], recording.states[-1], Path(scratch))
             for done, state in enumerate(order, 1):
                 self._sights[state] = examiner.examine(state)
-                if time.monotonic() > (started + self._deadline) / 2:
+                if time.monotonic() > started + allowed:
                     break
                 if time.monotonic() > told + _TELL_SECONDS:
                     told = time.monotonic()
-                    left = (told - started) * (len(states) / done - 1)
-                    experiment.show(f"examined {done} of {len(states)} states (about {math.ceil(left / 60)} min left)")
+                    experiment.show(progress(done, len(states), told - started, allowed))
         return examiner
 
     def _infer(self, group: Group, heading: str) -> tuple[str | None, list[State]]:
@@ -132,6 +132,13 @@ class Sweep:
             body |= {"group": group.number, "signs": group.signs, "versions": sight.versions}
             bodies.append(body | {"findings": abridged([it._asdict() for it in sight.findings], 3)} | fields)
         self._experiment.write_all("state", bodies)
+
+
+def progress(done: int, total: int, spent: float, allowed: float) -> str:
+    needed = spent * total / done
+    minutes = math.ceil((min(needed, allowed) - spent) / 60)
+    limit = ", until its half of sweep_minutes ends" * (needed > allowed)
+    return f"examined {done} of {total} states (about {minutes} min left{limit})"
 
 
 def _by_disk(states: Sequence[State]) -> list[State]:

@@ -1,3 +1,4 @@
+import math
 import struct
 
 import pytest
@@ -10,6 +11,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.states impo
     read_log,
     within,
 )
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.sweep import progress
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.lines import Finding
 from hypothesis import given
 from hypothesis import strategies as st
@@ -67,3 +69,10 @@ def test_damage_that_can_decide_a_boot_is_never_grouped_with_other_damage():
     groups = group_states({State(number, "flush", 0, 0, 0, number): sight for number, sight in enumerate(sights)})
     assert sorted([state.number for state in group.states] for group in groups) == [[0, 1], [2], [3], [4], [5], [6]]
     assert [state.number for state in min(groups, key=lambda group: group.number).to_boot(1)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("allowed", "left"), [(math.inf, "9 min left"), (300, "4 min left, until its half of sweep_minutes ends")]
+)
+def test_the_time_left_heeds_the_budget(allowed, left):
+    assert progress(10, 100, 60, allowed) == f"examined 10 of 100 states (about {left})"
