@@ -82,7 +82,10 @@ verb_await() {
 # Where harden's unit reports on this boot.
 HEALING=/run/edgelab-heal
 
-is_healing() { [ -d "$HEALING" ] && [ ! -e "$HEALING/done" ] && systemctl -q is-active edgelab-heal.service; }
+# No answer from systemd is no end: the repair may be restarting it.
+is_healing() {
+    [ -d "$HEALING" ] && [ ! -e "$HEALING/done" ] && ! systemctl is-active edgelab-heal.service | grep -Eqx 'inactive|failed'
+}
 
 # Waits until the device has repaired itself, and prints what it did.
 verb_healed() {
