@@ -64,6 +64,8 @@ class Hardware:
             # Some boot loaders fail without a screen. The BIOS is to write to the serial console all the same.
             *(("-device", "VGA", "-machine", "graphics=off") if self.arch.has_bios and not boot else ()),
             *("-drive", drive),
+            # A merged request can have as many pieces as one write takes, and the log then fails to add its header.
+            *(("-global", "virtio-blk-device.request-merging=off") if write_log else ()),
             *("-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{ssh_port}-:22{updates}"),
             *("-device", "virtio-net-pci,netdev=net,romfile="),
             *(("-device", "virtio-rng-pci") if self.is_own else ()),

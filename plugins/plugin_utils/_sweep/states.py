@@ -10,6 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from ...module_utils._errors import RigError
+
 SECTOR = 512
 # The format is dm-log-writes: a sector with the number of entries, then for each a sector and its data.
 _COUNT = struct.Struct("<16xQ")
@@ -64,6 +66,11 @@ def read_log(path: Path) -> list[Write]:
             if len(header := file.read(SECTOR)) < SECTOR:
                 break
             sector, sectors, flags = _ENTRY.unpack_from(header)
+            if not sectors and not flags:
+                raise RigError(
+                    f"QEMU could not log write {len(log) + 1}, so no later state can be rebuilt. "
+                    "Check the room in TMPDIR, and sweep again."
+                )
             length = 0 if flags & (_FLUSH | _DISCARD) else sectors * SECTOR
             log.append(Write(sector * SECTOR, length, file.tell(), bool(flags & _FLUSH)))
             file.seek(length, 1)

@@ -78,3 +78,9 @@ def test_broken_kernel_is_reported_on_the_console(tmp_path):
         return machine.console.tail
 
     assert "kernel" in asyncio.run(power_on())
+
+
+@pytest.mark.parametrize("write_log", ["log", None])
+def test_writes_are_not_merged_past_what_the_log_can_take(write_log):
+    command = Hardware(host_arch(), "tcg").command(None, 22, write_log)
+    assert ("virtio-blk-device.request-merging=off" in command) == bool(write_log)

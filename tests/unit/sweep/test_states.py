@@ -2,6 +2,7 @@ import math
 import struct
 
 import pytest
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import RigError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.examiner import Sight
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.groups import group_states
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.states import (
@@ -29,6 +30,13 @@ def test_a_log_gives_writes_and_flushes_and_ends_where_its_file_does(tmp_path):
     head = struct.pack("<QQQ", 0x6A736677736872, 1, 4).ljust(512, b"\0")
     (tmp_path / "log").write_bytes(head + entries[0] + b"x" * 512 + entries[1] + entries[2])
     assert read_log(tmp_path / "log") == [Write(4096, 512, 1024), Write(0, 0, 2048, True), Write(4608, 0, 2560)]
+
+
+def test_a_gap_in_the_log_is_not_read_as_a_disk_at_rest(tmp_path):
+    head, flush = (struct.pack("<QQQ", *it).ljust(512, b"\0") for it in ((0x6A736677736872, 1, 3), (0, 0, 1)))
+    (tmp_path / "log").write_bytes(head + flush + bytes(4096) + flush)
+    with pytest.raises(RigError, match="could not log write 2"):
+        read_log(tmp_path / "log")
 
 
 def test_each_flush_and_each_pause_is_a_state_until_the_next():
