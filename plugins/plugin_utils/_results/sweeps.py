@@ -99,16 +99,18 @@ def windows(sweep: Sweep) -> list[dict[str, Any]]:
 
 def sentence(own: dict[str, Any]) -> str:
     def needs(shares: dict[str, float]) -> str:
-        unknown = f" ({share(shares[UNKNOWN])} is unknown)" if shares.get(UNKNOWN) else ""
-        return share(sum(part for name, part in shares.items() if name not in ("clean", UNKNOWN))) + unknown
+        known = share(sum(part for name, part in shares.items() if name not in ("clean", UNKNOWN)))
+        return f"at least {known} ({share(shares[UNKNOWN])} is unknown)" if shares.get(UNKNOWN) else known
 
     fatal = own["outcomes"].get("lost", 0) + own["outcomes"].get("broken", 0)
+    judged = own["examined"] - own["outcomes"].get(UNKNOWN, 0)
+    rest = f" The other {own['states'] - judged:,} states have no outcome, and may need one."
     return (
         f"By a sweep of {own['label']}, a cut needs a person in {needs(own['update'])} of the update's "
         f"{own['update_seconds']:.1f} s, and in {needs(own['settle'])} of the time after it. "
-        f"Of {own['examined']:,} disk states, {fatal or 'none'} need{'s' * (fatal < 2)} a visit. "
-        f"{own['booted']:,} were booted; the other outcomes are inferred."
-    )
+        f"Of {judged:,} disk states with an outcome, {own['booted']:,} booted and the rest inferred, "
+        f"{fatal or 'none'} need{'s' * (fatal < 2)} a visit."
+    ) + rest * (judged < own["states"])
 
 
 def share(part: float) -> str:

@@ -53,3 +53,13 @@ def test_a_sweep_that_broke_off_fails_its_run(tmp_path):
         "rig_failed",
         "The sweep ended after 2 of 6 states.",
     )
+
+
+def test_states_that_a_budget_left_out_are_not_called_safe(tmp_path):
+    whole = [state(0, 0, 10, "clean", inferred=False), state(1, 10, 10, "clean")]
+    summary, _ = reported(tmp_path, [record("sweep", **HEAD | {"states": 2, "examined": 2}), *whole])
+    assert summary["answer"][0].endswith("with an outcome, 1 booted and the rest inferred, none needs a visit.")
+    part = [whole[0], state(1, 10, 5, None, inferred=False)]
+    summary, _ = reported(tmp_path, [record("sweep", **HEAD | {"states": 9, "examined": 2}), *part])
+    assert "at least 0% (100% is unknown) of the time after it. Of 1 disk states" in summary["answer"][0]
+    assert summary["answer"][0].endswith("The other 8 states have no outcome, and may need one.")
