@@ -104,13 +104,14 @@ def sentence(own: dict[str, Any]) -> str:
 
     fatal = own["outcomes"].get("lost", 0) + own["outcomes"].get("broken", 0)
     judged = own["examined"] - own["outcomes"].get(UNKNOWN, 0)
-    rest = f" The other {own['states'] - judged:,} states have no outcome, and may need one."
+    left = own["states"] - judged
+    rest = f" The other {left:,} states have no outcome, and may need one." if left > 0 else ""
     return (
         f"By a sweep of {own['label']}, a cut needs a person in {needs(own['update'])} of the update's "
         f"{own['update_seconds']:.1f} s, and in {needs(own['settle'])} of the time after it. "
         f"Of {judged:,} disk states with an outcome, {own['booted']:,} booted and the rest inferred, "
-        f"{fatal or 'none'} need{'s' * (fatal < 2)} a visit."
-    ) + rest * (judged < own["states"])
+        f"{fatal or 'none'} need{'s' * (fatal < 2)} a visit.{rest}"
+    )
 
 
 def share(part: float) -> str:
