@@ -11,7 +11,7 @@ setup:
 
 bench:
 	@tools/setup.sh bench
-	@for name in $(or $(ARGS),trial cut_latency fleet faults sweep healthy_boot damage); do \
+	@for name in $(or $(ARGS),trial sweep first_run report cut_latency fleet faults healthy_boot damage); do \
 		PYTHONPATH=collections:tests python tools/bench/$$name.py || exit; \
 	done
 

@@ -1,87 +1,85 @@
-"""Time of a trial on the apt guest, against bare_trial.sh.
+"""Time of trials, and what their examinations read from the disk, against the first release.
 
-The two run at once, each on its own copy of the guest, so that a machine whose speed drifts treats them alike.
+Usage: trial.py [lab | stock]
+
+"lab" is ten trials on lab-apt. "stock" is two on a stock Debian 12 with rewind, in its genuine update of libc.
 """
 
 from __future__ import annotations
 
-import json
-import shlex
-import shutil
+import re
 import statistics
-import subprocess
-import tempfile
-import time
+import sys
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import closing
-from datetime import datetime
-from itertools import pairwise
-from pathlib import Path
+from typing import Any
 
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.state import ExperimentState
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
-from kasa.transports.xortransport import XorEncryption
-from support.lab import Run, Site
-from support.playbooks import start, valid_records
+from sides import Figures, Side, compare, seconds_between
+from support.stock_debian import BOOT_SECONDS, StockDevice, stock_debian
 
-TRIALS = 2
-# While openssh-server is being configured, so that every trial needs the same repairs.
-POINT = 0.62
-VERBS = {"start": ("await 10 600", "baseline", "examine", "digest"), "look": ("await 10 600", "examine")}
+COUNTED = ("clean", "needs_repair", "silent_damage", "broken", "lost")
+EACH, WHOLE, READ = "seconds of a trial", "seconds of the control and all trials", "MB that a trial's examinations read"
+COUNTING = """verb_examine() {
+    read -r _ _ bench_before _ </sys/block/vda/stat
+    counted_examine "$@"
+    bench_status=$?
+    read -r _ _ bench_after _ </sys/block/vda/stat
+    echo "sectors read: $((bench_after - bench_before))" >&2
+    return "$bench_status"
+}
+counted_examine() {"""
 
 
-def bare_trial(site: Site, folder: Path, logs: Path) -> list[str]:
-    """Returns the command. It gets the same updater script, baseline and frozen update as the trial."""
-    state = ExperimentState.load(logs / "experiment.json")
-    baseline = "".join(f"{line}\n" for line in state.expected.baseline)
-    settings = {"FROZEN": "1", "BASELINE": baseline, "SERVICES": " ".join(state.expected.services)}
-    settings |= {"UPGRADE": "1", "RETRY_FAILED": "1"}
-    for name in ("start", "update", "look", "repair", "reboot"):
-        (folder / name).write_text(assemble("apt", settings, *VERBS.get(name, [name])))
-    for state, name in enumerate(("off", "on")):
-        (folder / name).write_bytes(
-            XorEncryption.encrypt(json.dumps({"system": {"set_relay_state": {"state": state}}}))
-        )
-    (folder / "password").write_text(f"{site.vars['ansible_become_password']}\n")
-    anchor = state.timeline.mark_before(POINT * state.timeline.duration)
-    return [
-        *("bash", str(Path(__file__).absolute().with_name("bare_trial.sh")), str(site.vars["testbed_power"]["port"])),
-        *(site.vars["testbed_restore"]["command"], f"Setting up {anchor.package} "),
-        *(f"{POINT * state.timeline.duration - anchor.seconds:.3f}", shutil.copy(logs / "frozen-update.tar", folder)),
-        *site.ssh_command("")[:-1],
+def count_reads(side: Side) -> None:
+    """Makes each examination of this copy log how much the device's kernel read meanwhile."""
+    (file,) = (it for it in side.tree.glob("files/updaters/**/*.sh") if "verb_examine() {" in it.read_text())
+    file.write_text(file.read_text().replace("verb_examine() {", COUNTING))
+
+
+def run_trials(side: Side, device: Mapping[str, object], trials: int) -> Figures:
+    count_reads(side)
+    hosts = {"pi": {**device, "testbed_allow_power_cut": True}}
+    records = side.play("resilience", hosts, f"resilience_seed=1 resilience_trials={trials}")
+    plan, last = records[0], max(record["time"] for record in records if record["kind"] == "trial")
+    tried = [record for record in records if record["kind"] == "trial"]
+    sectors = [
+        sum(map(int, re.findall(r"(?m)^sectors read: (\d+)$", log.read_text(errors="replace"))))
+        for log in side.folder.glob("results/bench/logs/pi/trial-*/device.log")
     ]
+    outcomes = Counter(record["outcome"] for record in tried)
+    return {
+        EACH: _mean_trial_seconds(records),
+        WHOLE: seconds_between(plan["time"], last),
+        READ: statistics.fmean(sectors) * 512 / 1e6,
+        **{outcome: outcomes[outcome] for outcome in (*COUNTED, "missed")},
+    }
 
 
-def main(folder: Path) -> None:
-    hosts = {"pi": {"testbed_lab": {}, "testbed_allow_power_cut": True, "resilience_window": [POINT, POINT]}}
-    run, (ours, theirs) = folder / "ours/results/bench", (folder / name for name in ("ours", "theirs"))
-    ours.mkdir()
-    theirs.mkdir()
-    options = f"testbed_run=bench resilience_trials={TRIALS}"
-    with (
-        closing(Run(theirs, {"pi": {"testbed_lab": {}}})) as lab,
-        start(ours, "resilience", hosts, "-e", options) as play,
-    ):
-        site, times = lab.site("pi"), []
-        if not any("control: clean" in line for line in play.stdout):
-            raise SystemExit("The control failed. Try: make run")
-        command = bare_trial(site, theirs, run / "logs/pi")
-        for _ in range(TRIALS):
-            started = time.monotonic()
-            lines = subprocess.run(command, cwd=theirs, capture_output=True, text=True, check=True).stdout.splitlines()
-            times.append(time.monotonic() - started)
-            steps = [line.removeprefix("step ") for line in lines if line.startswith("step ")]
-            print(f"script: {times[-1]:.0f} s; {shlex.join(steps)}; {lines[-2]}")
-        play.communicate()
-    records = valid_records(run)[1:]
-    spans = [
-        datetime.fromisoformat(two["time"]) - datetime.fromisoformat(one["time"]) for one, two in pairwise(records)
-    ]
-    for span, record in zip(spans, records[1:], strict=True):
-        print(f"trial: {span.total_seconds():.0f} s; {shlex.join(record['repairs'])}; {record['outcome']}")
-    ratio = statistics.fmean(span.total_seconds() for span in spans) / statistics.fmean(times)
-    print(f"a trial takes {ratio:.2f} times as long as the script")
+def _mean_trial_seconds(records: list[dict[str, Any]]) -> float:
+    """With its restore. The release has no steps, but runs one trial after the other."""
+    (control,) = (record for record in records if record["kind"] == "control")
+    trials = [record for record in records if record["kind"] == "trial"]
+    if "steps" in trials[0]:
+        return statistics.fmean(record["seconds"] + record["steps"]["restore"] for record in trials)
+    return seconds_between(control["time"], trials[-1]["time"]) / len(trials)
+
+
+def lab(side: Side) -> Figures:
+    side.build_guest()
+    return run_trials(side, {"testbed_lab": {}}, 10)
+
+
+def stock(side: Side) -> Figures:
+    with closing(StockDevice(side.folder / "device", stock_debian())) as device:
+        device.boot()
+        device.sudo("apt-mark hold linux-image-cloud-amd64").check_returncode()
+        return run_trials(side, device.vars | {"resilience_boot_timeout": BOOT_SECONDS}, 2)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+    chosen = sys.argv[1:] or ["lab", "stock"]
+    if "lab" in chosen:
+        compare("lab", lab, {EACH: 0.6, WHOLE: 0.35, READ: 1 / 3})
+    if "stock" in chosen:
+        compare("stock", stock, {EACH: 0.6, READ: 1 / 3})
