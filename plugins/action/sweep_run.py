@@ -7,10 +7,14 @@ from typing import Any
 from ..module_utils._errors import InputError, RigError
 from ..module_utils._power.controller import exit_with_controller
 from ..module_utils._power.options import parse_power
+from ..plugin_utils._job_actions.copies import order_copies, read_copies
 from ..plugin_utils._job_actions.sweep import SweepAction, add_sbin_to_path
 from ..plugin_utils._sweep.inspection import inspect
 from ..plugin_utils._sweep.sweep import Sweep
 from ..plugin_utils._trial.checks import inventory_of
+
+#: A sweep seldom has more groups to boot.
+_MOST_COPIES = 8
 
 
 class ActionModule(SweepAction):
@@ -25,8 +29,11 @@ class ActionModule(SweepAction):
         if options.boot is not None:
             inspect(experiment, options.boot, options.minutes or 60, site)
         else:
+            inventory = inventory_of(task_vars.get("ansible_inventory_sources", ()))
             try:
-                Sweep(experiment, options, site).run(inventory_of(task_vars.get("ansible_inventory_sources", ())))
+                Sweep(experiment, options, site).run(
+                    inventory, lambda: read_copies(order_copies(site["folder"], _MOST_COPIES, task_vars))
+                )
             except OSError as error:
                 raise RigError(f"The controller failed: {error}. Make room, and sweep again.") from None
         return {"ansible_facts": {"testbed_records": experiment.records}}

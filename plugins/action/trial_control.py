@@ -12,6 +12,7 @@ from ..plugin_utils._trial.experiment import Experiment
 class ActionModule(ExperimentAction):
     def work(self, experiment: Experiment, task_vars: dict[str, Any]) -> dict[str, Any]:
         control.run_control(experiment)
+        experiment.copies = int(self._task.args["copies"])
         experiment.tell_forecast()
         self.drop_connection()
         return {"changed": True}

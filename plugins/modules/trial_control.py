@@ -7,11 +7,17 @@ extends_documentation_fragment:
   - edgelab.testbed.internal
   - edgelab.testbed.internal.run
   - edgelab.testbed.internal.provision
+options:
+  copies:
+    description: How many trials will run at once, for the forecast.
+    type: int
+    required: true
 """
 
 EXAMPLES = r"""
-- name: Freeze the update and run the control
+- name: Run the control
   edgelab.testbed.trial_control:
     run: "{{ __run_opened }}"
     provision: "{{ __resilience_checked.provision }}"
+    copies: 1
 """

@@ -86,6 +86,8 @@ def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
     lab = parse_lab(variables["testbed_lab"]) if is_lab else None
     lab_updater = lab.known_updater if lab else None
     restore, restore_command = optional(variables, "testbed_restore", _restore, None) or ("rewind", None)
+    if lab and lab.copies not in (None, 1) and variables.get("testbed_restore") in ("rewind", "prompt"):
+        raise InputError("The copies in testbed_lab start each trial from a snapshot. Remove testbed_restore, or them.")
     return Bench(
         host=host,
         site=optional(variables, "testbed_site", title, "lab" if is_lab else "default"),

@@ -30,7 +30,7 @@ examine() {
     unfinished_transaction | sed 's/^/finding transaction_unfinished /'
     if logs_are_in_memory; then skipped history "apt's log is in memory, and shows no update from before this boot"; fi
     installation_times | last_transaction >"$WORK/recent"
-    examine_metadata
+    is_untouched metadata "$database/info" "$database/status" "$database/updates" || examine_metadata | remember_if_silent
     examine_triggers
     examine_alternatives
     forgotten_packages | sed 's/^/finding package_missing /'

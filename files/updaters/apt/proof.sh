@@ -107,8 +107,11 @@ examine_lists() {
         if is_whole_release "$release"; then say "$release" >&3; else finding cache_damaged "${release#"$ROOT"}"; fi
     done 3>"$WORK/releases"
     released_sums <"$WORK/releases" >"$WORK/released"
+    released=$(cksum <"$WORK/released")
     for list in "$lists"/*Packages "$lists"/*Packages.* "$lists"/*_Translation-*; do
         case $list in *diff_Index) continue ;; esac
-        [ ! -f "$list" ] || is_whole_list "$list" || finding cache_damaged "${list#"$ROOT"}"
-    done
+        [ ! -f "$list" ] || say "$released ${list#"$ROOT"}"
+    done | unproven lists | while read -r _ _ list; do
+        is_whole_list "$ROOT$list" || finding cache_damaged "$list"
+    done | remember lists
 }

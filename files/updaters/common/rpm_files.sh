@@ -11,7 +11,7 @@ rpm_examine_contents() {
         --qf '@ %{NEVRA} %{NAME}\n[%{FILESTATES} %{FILEFLAGS} %{FILEVERIFYFLAGS} %{FILEMODES} -%{FILEDIGESTS} %{FILENAMES}\n]' |
         rpm_files_to_check "${1:-.}" "$WORK/superseded" "$WORK/touched" "$WORK/recent" >"$WORK/files"
     rm -f "$WORK"/sums.*
-    rpm_split_digests "$WORK/sums." <"$WORK/files" |
+    unproven contents <"$WORK/files" | rpm_split_digests "$WORK/sums." |
         while IFS= read -r path; do [ -e "$ROOT$path" ] || [ -L "$ROOT$path" ] || say "$path"; done >"$WORK/differing"
     for sums in "$WORK"/sums.*; do
         [ -f "$sums" ] || continue
@@ -19,7 +19,7 @@ rpm_examine_contents() {
         (cd "$ROOT/" && "${sums##*.}sum" --quiet -c "$sums" 2>/dev/null) |
             sed -n "s/: FAILED.*//; s/^'\\(.*\\)'\$/\\1/; s/^\\.//p" >>"$WORK/differing"
     done
-    rpm_kinds_of "$WORK/differing" <"$WORK/files" | judge_files
+    rpm_kinds_of "$WORK/differing" <"$WORK/files" | judge_files | remember contents
 }
 
 # Usage: rpm_files_to_check PATTERN SUPERSEDED_FILE TOUCHED_FILE RECENT_FILE

@@ -2,7 +2,9 @@
 # Probes and repairs that are the same on every distro.
 
 examine_system() {
-    examine_boot_files
+    is_untouched boot_files "$ROOT/boot" "$ROOT/efi" "$ROOT/etc/default" "$ROOT"/usr/lib/modules/*/modules.order \
+        "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-* "$ROOT"/usr/lib/firmware/*/device-tree ||
+        examine_boot_files | remember_if_silent
     examine_host_keys
     examine_generated
     if is_live; then

@@ -3,6 +3,7 @@
 # Protocol lines go to standard output, and whatever the tools print goes to standard error.
 
 : "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}" "${NOW:=}"
+: "${MEMORY_NAME:=}"
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/run/current-system/sw/bin
 
@@ -119,6 +120,7 @@ verb_examine() {
         say "$broken_tools${NEWLINE}skipped packages a basic tool is broken${NEWLINE}examined"
         return
     fi
+    open_memory
     {
         examine_intents
         examine_system
@@ -127,6 +129,7 @@ verb_examine() {
         [ -z "$UPDATE_ERROR" ] || finding update_failed "$UPDATE_ERROR"
     } >"$WORK/seen"
     without_known <"$WORK/seen" >"$WORK/examination" || return 1
+    close_memory
     cat "$WORK/examination"
     say examined
 }
@@ -144,7 +147,7 @@ main() {
     printf '%s' "$BASELINE" >"$WORK/baseline"
     # What was amiss already when harden was installed.
     [ ! -f "$STATE/amiss" ] || sed 's/^/known /' "$STATE/amiss" >>"$WORK/baseline"
-    UPDATE_ERROR=
+    UPDATE_ERROR='' memory_of_boot=''
     [ -z "$NOW" ] || CLOCK_LAG=$((NOW - $(date +%s)))
     verb=$1
     shift

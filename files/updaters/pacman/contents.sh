@@ -3,7 +3,7 @@
 
 # Also lists "ENTRY PATH" for each file that differs.
 examine_contents() {
-    expected_files >"$WORK/expected"
+    expected_files | unproven contents >"$WORK/expected"
     {
         sed -n "s|^[^ ]* [0-9a-f]\\{64\\} |$ROOT|p" "$WORK/expected" | xargs -r -d '\n' sha256sum -z 2>/dev/null | tr '\000' '\n'
         sed -n "s|^[^ ]* link |$ROOT|p" "$WORK/expected" | while IFS= read -r path; do [ ! -L "$path" ] || say "link  $path"; done
@@ -17,7 +17,7 @@ examine_contents() {
         unlisted_*:/etc/* | unlisted_*:/boot/*.txt) kind=recent_config ;;
         esac
         say "${kind#unlisted_} $path"
-    done | judge_files
+    done | judge_files | remember contents
     cat "$WORK/scripts"
 }
 

@@ -160,6 +160,10 @@ class Link:
         self.complaint = ""
         self.was_refused = False
 
+    def at_port(self, port: int) -> Link:
+        """The same login, at another port."""
+        return Link(replace(self._login, arguments=(f"-oPort={port}", *self._login.arguments)), self._host_key)
+
     def trust_options(self) -> list[str]:
         if not (self._host_key and self._host_key.exists()):
             return []

@@ -6,28 +6,33 @@ Asks the supervisor in that folder to restore its guest. Run by path and importi
 from __future__ import annotations
 
 import contextlib
+import json
 import socket
 import sys
+from pathlib import Path
+from typing import Any
 
 SOCKET = "control"
-DONE = "done"
 #: After the order "record", the disk as it was is in this folder, and each write since is in this file.
 RECORDED, WRITE_LOG = "recorded", "writes"
-SECONDS = 600
+SECONDS = 1800
 
 
-def request(folder: str, order: str) -> str:
+def request(folder: str | Path, *order: object) -> dict[str, Any]:
+    """Returns what has come of the order, under "done", or why it failed, under "error"."""
     try:
         # A socket's path may be only about 100 bytes long.
         with contextlib.chdir(folder), socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(SECONDS)
             connection.connect(SOCKET)
-            connection.sendall(f"{order}\n".encode())
-            return connection.makefile().read() or "The lab device ended while it was being restored. Run again."
+            connection.sendall(f"{json.dumps(order)}\n".encode())
+            answer = connection.makefile().read()
     except OSError as error:
-        return f"The lab device does not answer ({error}). It lasts only as long as the run that started it."
+        return {"error": f"The lab device does not answer ({error}). It lasts only as long as the run that started it."}
+    return (
+        dict(json.loads(answer)) if answer else {"error": "The lab device ended in the midst of an order. Run again."}
+    )
 
 
 if __name__ == "__main__":
-    answer = request(sys.argv[1], "restore")
-    sys.exit(0 if answer == DONE else answer)
+    sys.exit(request(sys.argv[1], "restore").get("error"))

@@ -56,14 +56,18 @@ class Machine:
             self._life = None
             self.console.note("power off")
 
-    async def record(self) -> None:
-        """Goes on from where it is, and logs each write to its disk until its next boot."""
-        snapshot = self._folder / RECORDED
+    async def keep(self, snapshot: Path) -> None:
+        """Moves its disk and memory to a new snapshot. It stands still until it is restored."""
         snapshot.mkdir()
-        (self._folder / "ram").unlink()
+        (self._folder / "ram").unlink(missing_ok=True)
         await self.save()
         for name in ("disk", "ram"):
             (self._folder / name).rename(snapshot / name)
+
+    async def record(self) -> None:
+        """Goes on from where it is, and logs each write to its disk until its next boot."""
+        snapshot = self._folder / RECORDED
+        await self.keep(snapshot)
         (self._folder / WRITE_LOG).touch()
         self._write_log = WRITE_LOG
         await self.restore(snapshot)

@@ -4,13 +4,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ...module_utils._errors import InputError
 from .._paths import FILES
-from .._values import one_of, refuse, text
+from .._values import one_of, refuse, text, whole
 from .arch import BY_NAME
 
 GUESTS = FILES / "lab" / "guests"
@@ -26,6 +27,8 @@ class LabOptions:
     arch: str | None = None
     image: str | None = None
     update_source: str | None = None
+    #: None for as many as there is room for.
+    copies: int | None = None
 
     @property
     def known_updater(self) -> str | None:
@@ -60,12 +63,13 @@ def _folder(name: str, value: object) -> str:
     return str(path)
 
 
-READERS = {
+READERS: dict[str, Callable[[str, object], Any]] = {
     "updater": one_of(sorted(path.name for path in GUESTS.iterdir())),
     "update": one_of(("quick", "full")),
     "arch": one_of(sorted(BY_NAME)),
     "image": _image,
     "update_source": _folder,
+    "copies": whole(1),
 }
 
 

@@ -38,13 +38,17 @@ class Hardware:
     def how(self) -> str:
         return "with KVM" if self.accelerator == "kvm" else "emulated, as KVM cannot run it here"
 
+    @property
+    def memory_mib(self) -> int:
+        return 2048 if self.is_own else 512
+
     def board(self) -> list[str]:
-        cpu, memory = (self.arch.image_cpu, "2048") if self.is_own else (self.arch.cpu, "512")
+        cpu = self.arch.image_cpu if self.is_own else self.arch.cpu
         if self.accelerator == "kvm":
             cpu = self.arch.kvm_cpu or cpu
         return [
             *(self.arch.qemu, "-machine", self.arch.machine, "-accel", self.accelerator, "-cpu", cpu),
-            *("-m", memory, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
+            *("-m", str(self.memory_mib), "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
             *("-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console"),
         ]
 
@@ -174,6 +178,7 @@ class Qemu:
         """Needs wait_for_reset to be running, which reads the answers."""
         await self._send("stop")
         await self._send("migrate-set-capabilities", {"capabilities": [{"capability": "events", "state": True}]})
+        await self._send("migrate-set-parameters", {"max-bandwidth": 1 << 40})
         await self._send("migrate", {"uri": target})
         async with asyncio.timeout(MONITOR_SECONDS):
             while (status := await self._migration.get()) != "completed":

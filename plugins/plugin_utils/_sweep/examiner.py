@@ -16,7 +16,7 @@ from .ext4 import UnreadableError
 from .mirrors import must, tool
 from .states import State
 
-_ROOT = "/run/state"
+_ROOT, _MEMORY = "/run/state", "/run/edgelab-memory"
 #: Files there come and go in any running system.
 _RESTLESS = ("/var/", "/tmp/", "/run/", "/home/", "/root/")
 _UNSHARE = ("unshare", "--map-root-user", "--mount", "--net", "--ipc", "--pid", "--kill-child")
@@ -36,6 +36,8 @@ class Examiner:
 
     def __init__(self, disk: Disk, script: Callable[..., str], start: State, end: State, scratch: Path) -> None:
         self._disk, self._script = disk, script("examine", ROOT=_ROOT)
+        self._memory = scratch / "memory"
+        self._memory.mkdir()
         self._hollow: dict[str, str] = {}
         self._expected: set[Finding] = set()
         self._unavailable: set[str] = set()
@@ -98,7 +100,7 @@ class Examiner:
 
     def _run(self) -> tuple[list[Finding], str, dict[str, str]]:
         self.examinations += 1
-        done = tool(*sandbox(self._tools, self._disk.folders), stdin=self._script)
+        done = tool(*sandbox(self._tools, self._disk.folders, self._memory), stdin=self._script)
         if done.stderr.startswith("unshare:"):
             raise RigError(explain_namespaces(done.stderr.strip()))
         if "Exec format error" in done.stderr and not done.stdout:
@@ -110,15 +112,19 @@ class Examiner:
         return seen.findings, seen.versions, seen.skipped
 
 
-def sandbox(tools: Mapping[str, Path], state: Mapping[str, Path]) -> list[str]:
-    """The command for a shell that reads its script from standard input. Both have folders by mount point."""
+def sandbox(tools: Mapping[str, Path], state: Mapping[str, Path], memory: Path) -> list[str]:
+    """The command for a shell that reads its script from standard input.
+
+    The first two have folders by mount point. In `memory`, one examination tells the next which files were sound.
+    """
     steps = [f"cd {shlex.quote(str(tools['/']))}", "mkdir -p run tmp dev proc"]
     # In a sticky folder, which is tmpfs's default, ">/dev/null" is refused to all but the owner: the real root.
     steps += [f"mount -t tmpfs -o mode=755 sweep {name}" for name in ("run", "tmp", "dev")]
     steps += [f": >dev/{name}; mount --bind /dev/{name} dev/{name}" for name in ("null", "zero", "urandom")]
-    steps += ["mount -t proc proc proc || true", "ln -s /proc/self/fd dev/fd", f"mkdir .{_ROOT}"]
+    steps += ["mount -t proc proc proc || true", "ln -s /proc/self/fd dev/fd", f"mkdir .{_ROOT} .{_MEMORY}"]
     binds = [(folder, f".{target}") for target, folder in tools.items() if target != "/"]
     binds += [(folder, f".{_ROOT}{target}") for target, folder in state.items()]
+    binds += [(memory, f".{_MEMORY}")]
     # A mount point that a state lacks is the examination's to find.
     steps += [f"{shlex.join(['mount', '--bind', str(folder), place])} || true" for folder, place in binds]
     steps += [f'exec env -i {_ENVIRONMENT} "$(command -v chroot)" . /bin/sh -s']

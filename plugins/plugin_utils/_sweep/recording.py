@@ -78,8 +78,8 @@ class Recording:
         require({"btrfs": "btrfs-progs"} if any(mount.kind == "btrfs" for mount in mounts) else {})
         self.folder.mkdir(parents=True, exist_ok=True)
         _require_room(guest / "disk", {guest: (_COPIES, "TMPDIR"), self.folder: (2, "testbed_results_dir")})
-        if (answer := lab.request(str(guest), "record")) != lab.DONE:
-            raise RigError(answer)
+        if error := lab.request(guest, "record").get("error"):
+            raise RigError(error)
         moments: list[float] = []
         done = threading.Event()
         clock = threading.Thread(target=_time_entries, args=(guest / lab.WRITE_LOG, moments, done), daemon=True)

@@ -4,35 +4,33 @@ from __future__ import annotations
 
 import io
 import math
-import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._power.supply import Supply
 from .._records.kinds import StateOutcomeFields, StateRecord, SweepRecord
 from .._records.records import COUNTED, now
-from .._trial.control import run_control
+from .._trial.control import run_baseline, run_control
 from .._trial.device import TrialDevice
-from .._trial.experiment import Experiment
+from .._trial.experiment import Copy, Experiment
+from .._trial.sharing import share
 from .._trial.verdict import describe
 from .._updaters.lines import abridged
-from .disk import Disk
-from .examiner import Examiner, Sight
+from .examiner import Sight
 from .groups import Group, group_states
 from .options import SweepOptions
 from .recording import Recording
 from .states import State, within
+from .survey import Survey
 
-_TELL_SECONDS = 15
 
-
-def insert_disk(recording: Recording, state: State, supply: Supply, site: Mapping[str, Any]) -> None:
+def insert_disk(recording: Recording, state: State, supply: Supply, folder: Path) -> None:
     """Gives the guest a state's disk, like a card that is swapped while the power is off."""
     with supply.outage() as outage:
         outage.confirm(outage.cut())
-        recording.write_disk(state, Path(site["folder"], "disk"))
+        recording.write_disk(state, folder / "disk")
 
 
 class Sweep:
@@ -42,13 +40,16 @@ class Sweep:
         self._sights: dict[State, Sight] = {}
         self._deadline = math.inf
 
-    def run(self, inventory: Sequence[str]) -> None:
+    def run(self, inventory: Sequence[str], make_copies: Callable[[], list[Copy]]) -> None:
         experiment, recording, started = self._experiment, self._recording, now()
         seed = self._options.seed
+        run_baseline(experiment)
         run_control(experiment, lambda device, logs: recording.make(device, logs, self._site, seed, experiment.tell))
         experiment.archive.unlink(missing_ok=True)
         self._deadline = time.monotonic() + 60 * (self._options.minutes or math.inf)
-        examiner = self._examine()
+        copies = make_copies()
+        survey = self._examine(len(copies))
+        self._sights = survey.sights
         groups = group_states(self._sights)
         record: SweepRecord = {
             **experiment.head("sweep"),
@@ -57,59 +58,49 @@ class Sweep:
             "inventory": inventory,
             "states": len(recording.states),
             "examined": len(self._sights),
-            "examinations": examiner.examinations,
-            "skipped_probes": examiner.skipped_probes,
+            "examinations": survey.examinations,
+            "skipped_probes": sorted(survey.skipped_probes),
             "update_seconds": round(experiment.state.timeline.duration, 3),
             "logged_seconds": round(recording.seconds, 3),
         }
         experiment.writer.write(record)
         experiment.show(f"{len(self._sights)} states fall into {len(groups)} groups")
-        inferences = [
-            self._infer(group, f"group {group.number} ({done}/{len(groups)})") for done, group in enumerate(groups, 1)
-        ]
-        for group, (outcome, held_back) in zip(groups, inferences, strict=True):
-            if outcome:
-                self._check_inference(group, held_back, outcome)
+        self._boot_groups(groups, copies)
 
-    def _check_inference(self, group: Group, states: list[State], predicted: str) -> None:
-        for state in states:
-            if booted := self._boot(state, f"checking group {group.number}"):
-                self._write(group, [state], booted | {"predicted": predicted})
-            else:
-                self._write(group, [state], {"outcome": predicted, "inferred": True})
-
-    def _examine(self) -> Examiner:
-        """Examines the states.
-
-        It takes half of a budget of time at most. Passes then go from coarse to fine, so that any end is even.
-        """
+    def _examine(self, workers: int) -> Survey:
+        """Examines the states, in half of a budget of time at most."""
         experiment, recording, calibration = self._experiment, self._recording, self._experiment.state
         states = within(recording.states, self._options.states)
         experiment.show(
             f"examining {len(states)} of {len(recording.states)} states, from {len(recording.log)} writes and flushes"
         )
-        started = told = time.monotonic()
-        allowed = (self._deadline - started) / 2
-        sizes = [len(states) // share for share in (16, 4) if self._options.minutes and len(states) >= share]
-        order = dict.fromkeys(state for size in (*sizes, None) for state in _by_disk(within(states, size)))
-        with tempfile.TemporaryDirectory(dir=self._site["folder"]) as scratch:
-            disk = Disk(recording.start, recording.log_file, recording.log, recording.mounts, Path(scratch))
-            script = TrialDevice(experiment.link, calibration.updater, calibration.expected, io.StringIO()).script
-            examiner = Examiner(disk, script, recording.states[0], recording.states[-1], Path(scratch))
-            for done, state in enumerate(order, 1):
-                self._sights[state] = examiner.examine(state)
-                if time.monotonic() > started + allowed:
-                    break
-                if time.monotonic() > told + _TELL_SECONDS:
-                    told = time.monotonic()
-                    experiment.show(progress(done, len(states), told - started, allowed))
-        return examiner
+        script = TrialDevice(experiment.link, calibration.updater, calibration.expected, io.StringIO()).script
+        survey = Survey(recording, script, Path(self._site["folder"]), experiment.show)
+        survey.run(states, workers, (self._deadline - time.monotonic()) / 2)
+        return survey
 
-    def _infer(self, group: Group, heading: str) -> tuple[str | None, list[State]]:
+    def _boot_groups(self, groups: list[Group], copies: list[Copy]) -> None:
+        checks: list[tuple[Group, State, str]] = []
+
+        def infer(group: Group, copy: Copy) -> None:
+            heading = f"group {group.number} ({groups.index(group) + 1}/{len(groups)})"
+            outcome, held_back = self._infer(group, heading, copy)
+            checks.extend((group, state, outcome) for state in held_back if outcome)
+
+        share(groups, copies, infer)
+        share(checks, copies, lambda check, copy: self._check_inference(*check, copy))
+
+    def _check_inference(self, group: Group, state: State, predicted: str, copy: Copy) -> None:
+        if booted := self._boot(state, f"checking group {group.number}", copy):
+            self._write(group, [state], booted | {"predicted": predicted})
+        else:
+            self._write(group, [state], {"outcome": predicted, "inferred": True})
+
+    def _infer(self, group: Group, heading: str, copy: Copy) -> tuple[str | None, list[State]]:
         """Records the group, but for the states that are to test the inference. "clean" takes two boots that agree."""
         states = group.to_boot(self._options.seed)
         outcomes: list[str | None] = []
-        while states and outcomes in ([], ["clean"]) and (booted := self._boot(states[0], heading)):
+        while states and outcomes in ([], ["clean"]) and (booted := self._boot(states[0], heading, copy)):
             self._write(group, [states.pop(0)], booted)
             outcomes.append(booted["outcome"])
         outcome = max(filter(None, outcomes), key=COUNTED.index, default=None)
@@ -117,14 +108,14 @@ class Sweep:
         self._write(group, states[kept:], {"outcome": outcome, "inferred": outcome is not None})
         return outcome, states[:kept]
 
-    def _boot(self, state: State, heading: str) -> StateOutcomeFields | None:
+    def _boot(self, state: State, heading: str, copy: Copy) -> StateOutcomeFields | None:
         """Boots a state, as a trial from its cut onwards. Returns None once the time is up."""
         if time.monotonic() > self._deadline:
             return None
-        experiment = self._experiment
+        experiment = self._experiment.on_copy(copy)
         logs, experiment.heading = experiment.logs / f"state-{state.number:04}", f"{heading}, state {state.number}"
         with experiment.recovery(logs) as recovery:
-            insert_disk(self._recording, state, recovery.watch.supply, self._site)
+            insert_disk(self._recording, state, recovery.watch.supply, copy.folder)
             recovery.after_cut("", None)
         verdict = describe(recovery.evidence)
         experiment.tell(verdict["outcome"])
@@ -166,18 +157,3 @@ class Sweep:
             }
             records.append(record)
         writer.write(*records)
-
-
-def progress(done: int, total: int, spent: float, allowed: float) -> str:
-    needed = spent * total / done
-    minutes = math.ceil((min(needed, allowed) - spent) / 60)
-    limit = ", until its half of sweep_minutes ends" if needed > allowed else ""
-    return f"examined {done} of {total} states (about {minutes} min left{limit})"
-
-
-def _by_disk(states: Sequence[State]) -> list[State]:
-    """Orders the states for examination.
-
-    A torn state starts from the flush before it, so this order never has to go back.
-    """
-    return sorted(states, key=lambda state: (state.whole, state.entries))

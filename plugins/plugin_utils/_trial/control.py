@@ -40,13 +40,19 @@ def run_update(device: TrialDevice, logs: Path) -> Update:
     return update
 
 
-def run_control(experiment: Experiment, updating: Callable[[TrialDevice, Path], Update] = run_update) -> None:
+def run_baseline(experiment: Experiment) -> None:
+    """Brings the device to the state in which the control and each trial start."""
     with experiment.recovery() as recovery:
-        boot_id = _identify(experiment, recovery)
+        _identify(experiment, recovery)
         _freeze(experiment, recovery.device)
         experiment.tell("taking the baseline")
         _take_baseline(recovery.device, experiment.bench)
         experiment.save()
+
+
+def run_control(experiment: Experiment, updating: Callable[[TrialDevice, Path], Update] = run_update) -> None:
+    with experiment.recovery() as recovery:
+        boot_id = checks.reach(experiment.link, True)
         if not experiment.bench.is_reimaged:
             experiment.stopwatch.start("restore")
             boot_id = _rehearse_rewind(experiment, recovery, boot_id)
@@ -56,11 +62,11 @@ def run_control(experiment: Experiment, updating: Callable[[TrialDevice, Path], 
         _judge(experiment, recovery, boot_id, updating(recovery.device, experiment.trial_logs).finish(), started)
 
 
-def _identify(experiment: Experiment, recovery: Recovery) -> str:
+def _identify(experiment: Experiment, recovery: Recovery) -> None:
     state, bench, device = experiment.state, experiment.bench, recovery.device
     plug = recovery.watch.supply.read()
     started = time.monotonic()
-    boot_id = checks.reach(experiment.link, plug.is_on)
+    checks.reach(experiment.link, plug.is_on)
     state.knock_seconds = recovery.watch.knock_seconds = max(2, math.ceil(2 * (time.monotonic() - started)))
     distro, identity = checks.identify(device, bench)
     for caution in checks.survey(device, recovery.watch.supply):
@@ -74,7 +80,6 @@ def _identify(experiment: Experiment, recovery: Recovery) -> str:
         "plug": {"model": plug.model, "firmware": plug.firmware},
     }
     experiment.save()
-    return boot_id
 
 
 def _freeze(experiment: Experiment, device: TrialDevice) -> None:
@@ -93,6 +98,7 @@ def _take_baseline(device: TrialDevice, bench: Bench) -> None:
     expected.baseline += device.run("baseline").lines
     expected.services = list(after("service", expected.baseline) if bench.services is None else bench.services)
     expected.checks = list(bench.checks)
+    expected.forget_files()
     seen = read_examinations(device.run("examine").lines)[-1]
     if unfit := [finding for finding in seen.findings if finding.code in _UNFIT]:
         raise InputError(

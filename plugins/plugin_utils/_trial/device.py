@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import secrets
 import shlex
 import time
 from collections.abc import Callable, Sequence
@@ -31,6 +32,12 @@ class Expectations:
     checks: list[str] = field(default_factory=list)
     #: Probes that could not run on the undamaged device either.
     unavailable: list[str] = field(default_factory=list)
+    #: Names what the device remembers of the files that it has found sound.
+    memory: str = ""
+
+    def forget_files(self) -> None:
+        """Makes the next examination read every file. A loss of power changes files and leaves no trace of that."""
+        self.memory = secrets.token_hex(8)
 
 
 class Ladder(NamedTuple):
@@ -164,6 +171,7 @@ class TrialDevice:
     def script(self, *calls: str, **settings: str) -> str:
         settings |= {
             "FROZEN": "1",
+            "MEMORY_NAME": self.expected.memory,
             "BASELINE": "".join(f"{line}\n" for line in self.expected.baseline),
             "SERVICES": " ".join(self.expected.services),
             "CHECKS": shlex.join(self.expected.checks),

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import copy
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Self, Unpack
 
+from ...module_utils._power.options import PowerOptions
 from ...module_utils._power.supply import Supply
 from .._device.ssh import Link
 from .._records.kinds import (
@@ -36,6 +39,18 @@ from .stopwatch import Stopwatch
 from .verdict import Evidence, describe, lateness
 
 
+class Copy(NamedTuple):
+    """Where a copy of the device is. It has the device's login."""
+
+    port: int
+    power: PowerOptions
+    console: str
+    restore: str
+    folder: Path
+    #: How many times slower than in the control it may run, for lack of cores.
+    crowding: float
+
+
 class Experiment:
     def __init__(
         self,
@@ -60,7 +75,20 @@ class Experiment:
         #: The trial in hand; 0 is the control.
         self.number = 0
         self.stopwatch = Stopwatch()
+        self._crowding = 1.0
+        #: How many trials run at once.
+        self.copies = 1
+        #: Whether it runs on a copy of the device, whose restore brings back the very state of the baseline.
+        self.is_on_copy = False
         self._started = time.monotonic()
+
+    def on_copy(self, device: Copy) -> Self:
+        """A new occasion of this experiment, which adds to the same records."""
+        other = copy.copy(self)
+        other.bench = replace(self.bench, power=device.power, console=device.console, restore_command=device.restore)
+        other.link, other.state = self.link.at_port(device.port), copy.deepcopy(self.state)
+        other.stopwatch, other.is_on_copy, other._crowding = Stopwatch(), True, device.crowding
+        return other
 
     @property
     def records(self) -> list[Record]:
@@ -69,8 +97,14 @@ class Experiment:
     def first_plan(self) -> PlanRecord | None:
         return next((record for record in self.records if record["kind"] == "plan"), None)
 
+    def start_clock(self) -> None:
+        """Starts the time of the next record."""
+        self._started = time.monotonic()
+
     def save(self) -> None:
-        self.state.save(self.logs / "experiment.json")
+        """Keeps the state for the next task. What happens on a copy ends with that copy's restore."""
+        if not self.is_on_copy:
+            self.state.save(self.logs / "experiment.json")
 
     def trials(self) -> list[TrialRecord]:
         return [record for record in self.records if record["kind"] == "trial"]
@@ -96,11 +130,16 @@ class Experiment:
         if not self.number:
             self.show(f"{self.heading}: {step}")
             return
-        left = forecast.time_left(self._trial_seconds(), self.design.trials - self.number, self.state.trial_started)
+        later = self._rounds(self.design.trials) - self._rounds(self.number)
+        left = forecast.time_left(self._trial_seconds(), later, self.state.trial_started)
         self.show(f"trial {self.number}/{self.design.trials}: {step} ({left})")
 
     def tell_forecast(self) -> None:
-        self.show(forecast.whole_run(self._trial_seconds(), self.design.trials, self.bench.restore == "prompt"))
+        seconds = self._trial_seconds() * self._rounds(self.design.trials)
+        self.show(forecast.whole_run(seconds, self.design.trials, self.copies, self.bench.restore == "prompt"))
+
+    def _rounds(self, trials: int) -> int:
+        return math.ceil(trials / self.copies)
 
     def _trial_seconds(self) -> float:
         return forecast.mean_seconds(self.trials()) or self.state.expected_trial_seconds
@@ -110,21 +149,20 @@ class Experiment:
         """Opens the plug, the console and the log for the trial in hand."""
         power, state, logs = require_plug(self.bench), self.state, logs or self.trial_logs
         logs.mkdir(parents=True, exist_ok=True)
-        timeout = self.design.boot_timeout or state.boot_timeout
-        update_seconds = 10 * state.timeline.duration + 300 if state.marks else LONG_SECONDS
+        timeout = self._crowding * (self.design.boot_timeout or state.boot_timeout)
+        update_seconds = self._crowding * (10 * state.timeline.duration + 300) if state.marks else LONG_SECONDS
+        knock_seconds = math.ceil(self._crowding * state.knock_seconds)
         with (
             Supply(power) as supply,
             recording(self.bench.console, logs / "console.log") as console,
             (logs / "device.log").open("a", encoding="utf-8", buffering=1) as log,
         ):
             off_seconds, attempts = power.off_seconds, self.design.boot_attempts
-            watch = BootWatch(
-                self.link, supply, off_seconds, attempts, timeout, state.knock_seconds, self.tell, console
-            )
+            watch = BootWatch(self.link, supply, off_seconds, attempts, timeout, knock_seconds, self.tell, console)
             yield Recovery(
                 TrialDevice(self.link, state.updater, state.expected, log),
                 watch,
-                state.grace,
+                self._crowding * state.grace,
                 update_seconds,
                 self.tell,
                 self.stopwatch,

@@ -17,8 +17,10 @@ def mean_seconds(trials: Sequence[TrialRecord]) -> float | None:
     return statistics.fmean(times) if times else None
 
 
-def whole_run(each: float, trials: int, needs_flashing: bool) -> str:
-    words = f"{'its trial' if trials == 1 else f'its {trials} trials'} should take about {_rough(each * trials)}"
+def whole_run(seconds: float, trials: int, copies: int, needs_flashing: bool) -> str:
+    words = f"{'its trial' if trials == 1 else f'its {trials} trials'} should take about {_rough(seconds)}"
+    if copies > 1:
+        words += f", on {copies} copies at once"
     return f"{words}, and the time for flashing" if needs_flashing else words
 
 

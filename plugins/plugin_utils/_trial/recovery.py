@@ -47,6 +47,7 @@ class Recovery:
     def after_cut(self, old_boot_id: str, cut_at: float | None) -> None:
         evidence = self.evidence
         self._cut_at = cut_at
+        self.device.expected.forget_files()
         with contextlib.suppress(_EndError):
             self._begin("boot", "watching the boot")
             self._came_up(self.watch.watch(old_boot_id, after_cut=True, on_cycle=self.on_touch))
@@ -80,7 +81,7 @@ class Recovery:
         """Reboots the device. The order is repeated if it never arrived, which could pass for a hung reboot."""
         for _ in range(_TRIES):
             if self.device.order_reboot(self.watch.timeout) or self.watch.wait() != boot_id:
-                return self.watch.watch(boot_id, after_cut=False)
+                return self.watch.watch(boot_id, after_cut=False, on_cycle=self.device.expected.forget_files)
         raise RigError(_FLAKY)
 
     def _begin(self, step: Step, words: str) -> None:
@@ -144,6 +145,7 @@ class Recovery:
             except UnreachableError as error:
                 loss = error
             self.tell("connection lost; waiting for the device")
+            self.device.expected.forget_files()
             boot = self.watch.watch(None, after_cut=False)
             if boot.boot_id != self._boot_id:
                 self._note_boot(boot)

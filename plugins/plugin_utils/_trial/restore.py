@@ -34,7 +34,11 @@ def host_key_file(bench: Bench) -> Path:
 
 def restore(experiment: Experiment, recovery: Recovery) -> None:
     """Restores the device by the user's command or hands, or by rewinding. It answers afterwards."""
-    bench = experiment.bench
+    bench, trials = experiment.bench, experiment.trials()
+    # An update or a rewind may have broken off, and nothing has repaired it.
+    is_unsettled = experiment.design.resumes or bool(trials and trials[-1]["outcome"] in ("missed", "rig_error"))
+    if bench.is_reimaged or is_unsettled:
+        experiment.state.expected.forget_files()
     if bench.restore_command:
         _run_command(bench.restore_command, bench.host, recovery)
     recovery.watch.supply.switch(True)
@@ -44,9 +48,7 @@ def restore(experiment: Experiment, recovery: Recovery) -> None:
     if boot_id is None:
         raise RigError(f"It does not answer, so it is not in its starting state: {experiment.link.complaint}")
     if not bench.is_reimaged:
-        trials = experiment.trials()
-        if experiment.design.resumes or (trials and trials[-1]["outcome"] in ("missed", "rig_error")):
-            # An update or a rewind may have broken off, and nothing has repaired it.
+        if is_unsettled:
             recovery.device.repair()
         rewind(recovery, boot_id)
 

@@ -14,7 +14,7 @@ from .boot import WrongPlugError
 from .device import TrialDevice
 from .experiment import Experiment
 from .recovery import Recovery
-from .restore import restore
+from .restore import restore, verify_start
 from .state import ExperimentState, Intent
 from .verdict import Evidence, no_cut
 
@@ -25,6 +25,7 @@ class _LoginError(RigError):
 
 def run_resume(experiment: Experiment) -> None:
     state = experiment.state
+    state.expected.forget_files()
     if not state.cuts:
         _undo_control(experiment)
     elif state.is_finished and _left(experiment):
@@ -36,6 +37,14 @@ def run_resume(experiment: Experiment) -> None:
             experiment.number = number
             if (intent := experiment.trial_logs / "intent.json").exists():
                 _finish_trial(experiment, json.loads(intent.read_text(encoding="utf-8")))
+
+
+def regain_baseline(experiment: Experiment) -> None:
+    """Gives a lab device, which starts afresh with each run, the frozen update of the run that it resumes."""
+    experiment.show("comparing it with the baseline of the run that was stopped")
+    experiment.state.expected.forget_files()
+    with experiment.recovery(experiment.logs) as recovery:
+        verify_start(experiment, recovery)
 
 
 def steps_left(experiment: Experiment) -> dict[str, Any]:

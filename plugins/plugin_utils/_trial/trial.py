@@ -1,4 +1,4 @@
-"""The steps that the resilience role calls, after the control."""
+"""One trial, from its restore to its record, and the clean-up after the last."""
 
 from __future__ import annotations
 
@@ -37,13 +37,13 @@ def run_restore(experiment: Experiment) -> bool:
     """Returns True when the rig failed, and the trial is to start again."""
     _require_rewindable(experiment.bench, experiment.trials())
     experiment.state.trial_started = time.time()
-    experiment.save()
     experiment.tell("restoring the starting state")
     try:
         with experiment.recovery() as recovery:
             restore(experiment, recovery)
     except RigError as error:
         return _record(experiment, Evidence(rig_fault=str(error)), no_cut(), error, {})
+    experiment.save()
     return False
 
 
@@ -53,11 +53,13 @@ def run_trial(experiment: Experiment) -> bool:
     evidence, cut, fault = Evidence(), no_cut(planned), None
     # The restore and the roles after it were other tasks.
     restore_seconds = round(max(0, time.time() - experiment.state.trial_started), 1)
+    experiment.start_clock()
     experiment.stopwatch.start("check")
     try:
         with experiment.recovery() as recovery:
             evidence = recovery.evidence
-            verify_start(experiment, recovery)
+            if not experiment.is_on_copy:
+                verify_start(experiment, recovery)
             experiment.stopwatch.start("update")
             _cut_and_recover(experiment, recovery, planned, cut)
     except NoCutError as error:
@@ -70,6 +72,7 @@ def run_trial(experiment: Experiment) -> bool:
 def _record(
     experiment: Experiment, evidence: Evidence, cut: CutFields, fault: EdgelabError | None, steps: StepFields
 ) -> bool:
+    experiment.save()
     record = experiment.write_trial(evidence, cut, steps=steps)
     if isinstance(fault, WrongPlugError | RestoreError):
         raise fault
@@ -92,6 +95,7 @@ def run_cleanup(experiment: Experiment) -> None:
             if not is_manual:
                 restore(experiment, recovery)
             if not experiment.bench.is_reimaged:
+                experiment.state.expected.forget_files()
                 verify_start(experiment, recovery)
             experiment.state.is_finished = True
             experiment.save()

@@ -1,5 +1,9 @@
 ---
 - name: Run the experiment
+  vars:
+    # The lab restores a snapshot that it takes after the roles and the baseline, so neither is repeated.
+    __resilience_on_copies: "{{ __resilience_checked.is_lab and testbed_restore == __lab_device.site.testbed_restore }}"
+    __resilience_needs_start: "{{ __resilience_left.control or (__resilience_on_copies and __resilience_left.trials is truthy) }}"
   block:
     - name: Start the lab device
       ansible.builtin.include_role:
@@ -24,18 +28,35 @@
       loop: "{{ __resilience_checked.prepare }}"
       loop_control:
         loop_var: __resilience_role
-      when: __resilience_left.control
+      when: __resilience_needs_start
 
-    - name: Freeze the update and run the control
+    - name: Freeze the update and take the baseline
+      edgelab.testbed.trial_baseline:
+        run: "{{ __run_opened }}"
+        provision: "{{ __resilience_checked.provision }}"
+        lab: "{{ __lab_device.site.folder if __resilience_on_copies else omit }}"
+      become: true
+      when: __resilience_needs_start
+      register: __resilience_start
+
+    - name: Run the control
       edgelab.testbed.trial_control:
         run: "{{ __run_opened }}"
         provision: "{{ __resilience_checked.provision }}"
+        copies: "{{ __resilience_start.copies | length or 1 }}"
       become: true
       when: __resilience_left.control
 
+    - name: Share the trials among the lab device's copies
+      edgelab.testbed.trial_share:
+        run: "{{ __run_opened }}"
+        copies: "{{ __resilience_start.copies }}"
+      become: true
+      when: __resilience_on_copies and __resilience_left.trials is truthy
+
     - name: Run the trials
       ansible.builtin.include_tasks: trial.yml
-      loop: "{{ __resilience_left.trials }}"
+      loop: "{{ [] if __resilience_on_copies else __resilience_left.trials }}"
       loop_control:
         loop_var: __resilience_trial
 

@@ -19,7 +19,7 @@ def test_a_user_who_is_not_root_can_read_the_state_and_write_to_dev_null():
         user = {} if os.getuid() else {"user": NOBODY, "group": NOBODY}
         if user:
             os.chown(tools, NOBODY, NOBODY)
-        command = sandbox({"/": tools, "/usr": Path("/usr")}, {"/": tools})
+        command = sandbox({"/": tools, "/usr": Path("/usr")}, {"/": tools}, tools)
         script = "echo unseen >/dev/null && cat /run/state/file"
         done = subprocess.run(
             command, input=script, capture_output=True, text=True, env={"PATH": "/usr/bin:/usr/sbin"}, **user

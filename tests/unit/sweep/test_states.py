@@ -12,7 +12,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.states impo
     read_log,
     within,
 )
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.sweep import progress
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.survey import progress
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.lines import Finding
 from hypothesis import given
 from hypothesis import strategies as st

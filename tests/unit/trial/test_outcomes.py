@@ -63,6 +63,7 @@ def run_experiment(name, folder):
         experiment = Experiment(read_bench("pi", variables), read_design(variables, 1), link, run, lambda _: None)
         stop = None
         try:
+            control.run_baseline(experiment)
             control.run_control(experiment)
             for number in range(1, experiment.design.trials + 1):
                 experiment.number, is_due = number, True

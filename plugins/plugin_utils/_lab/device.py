@@ -1,0 +1,126 @@
+"""A machine wired to an emulated plug, and its copies."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import shlex
+import shutil
+import sys
+from contextlib import AsyncExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._errors import EdgelabError, RigError
+from . import control, updates
+from .image import Image
+from .login import Login
+from .machine import Machine
+from .options import LabOptions
+from .plug.device import KasaDevice, Outlet
+from .plug.xor import serve_xor
+from .room import measure_room
+
+#: Made up, and about a Pi 4's.
+IDLE_WATTS, BUSY_WATTS = 3.0, 6.0
+OFF_SECONDS = 2
+
+
+class LabDevice:
+    """It is restored to the folder `snapshot`. Its own folder is the working directory, or lies in that."""
+
+    def __init__(self, name: str, options: LabOptions, image: Image, snapshot: Path, folder: Path) -> None:
+        self._name, self._options, self._image, self._snapshot, self._folder = name, options, image, snapshot, folder
+        self._login = Login(image.folder, image.account)
+        self.machine = Machine(image.hardware, folder)
+        self._outlet = Outlet(alias=name, on=True, on_switch=self.machine.switch)
+        self._outlet.watts = IDLE_WATTS
+        self._copies = AsyncExitStack()
+        self._obeying = asyncio.Lock()
+
+    async def wire(self, stack: AsyncExitStack) -> dict[str, Any]:
+        """Returns the variables that describe the device as an ordinary site. It runs once it is restored."""
+        stack.push_async_callback(self.machine.close)
+        stack.push_async_callback(self._copies.aclose)
+        if source := self._options.update_source:
+            server_command = shlex.join([sys.executable, "-I", updates.__file__, source])
+            (self._folder / updates.LAUNCHER).write_text(f"exec {server_command}\n")
+        plug = await serve_xor(KasaDevice([self._outlet]), port=0)
+        console = await self.machine.console.serve()
+        # A socket's path may be only about 100 bytes long.
+        orders = await asyncio.start_unix_server(self._attend, self._folder.relative_to(Path.cwd()) / control.SOCKET)
+        for server in (plug, console, orders):
+            stack.callback(server.close)
+        stack.callback(asyncio.create_task(self._draw_power()).cancel)
+        return {
+            "folder": str(self._folder),
+            "image": self._image.identity,
+            "ansible_host": "127.0.0.1",
+            "ansible_port": self.machine.ssh_port,
+            "ansible_ssh_common_args": shlex.join(self._login.ssh_options()),
+            "testbed_power": {"host": "127.0.0.1", "port": _port(plug), "off_seconds": OFF_SECONDS},
+            "testbed_console": f"127.0.0.1:{_port(console)}",
+            "testbed_restore": {"command": shlex.join([sys.executable, "-I", control.__file__, str(self._folder)])},
+        }
+
+    async def restore(self) -> None:
+        """Ends its copies too."""
+        await self._copies.aclose()
+        self._outlet.switch(True)
+        await self.machine.restore(self._snapshot)
+        # Ansible's own tasks may follow, and they do not wait. A copy serves only trials, which do.
+        if self._snapshot == self._image.folder:
+            await self._login.wait(self.machine, seconds=60)
+
+    async def _copy(self, most: int, devices: int) -> list[dict[str, Any]]:
+        """Makes at most so many copies of its present state. So many devices share the controller."""
+        await self._copies.aclose()
+        home = self._folder / "copies"
+        home.mkdir()
+        self._copies.callback(shutil.rmtree, home)
+        await self.machine.keep(home / "start")
+        await self.machine.restore(home / "start")
+        room, disk_bytes = measure_room(home), 512 * (home / "start/disk").stat().st_blocks
+        count = min(
+            most, self._options.copies or room.copies(devices, self._image.hardware.memory_mib << 20, disk_bytes)
+        )
+        sites = []
+        for number in range(1, count + 1):
+            (home / str(number)).mkdir()
+            copy = LabDevice(self._name, self._options, self._image, home / "start", home / str(number))
+            copy.machine.crashed = self.machine.crashed
+            sites.append(await copy.wire(self._copies) | {"crowding": room.crowding(count * devices)})
+        return sites
+
+    async def _draw_power(self) -> None:
+        """Makes the meter follow the guest's work, as a real one does."""
+        while True:
+            before = self.machine.cpu_seconds
+            await asyncio.sleep(1)
+            busy = min(max(self.machine.cpu_seconds - before, 0), 1)
+            self._outlet.watts = IDLE_WATTS + busy * (BUSY_WATTS - IDLE_WATTS)
+
+    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer):
+            try:
+                async with self._obeying:
+                    answer = {"done": await self._obey(json.loads(await reader.readline()))}
+            except (EdgelabError, OSError) as error:
+                answer = {"error": str(error)}
+            writer.write(json.dumps(answer).encode())
+
+    async def _obey(self, order: list[Any]) -> object:
+        match order:
+            case ["restore"]:
+                await self.restore()
+            case ["record"]:
+                await self.machine.record()
+            case ["copy", most, devices]:
+                return await self._copy(most, devices)
+            case _:
+                raise RigError(f"The lab device knows no order {order}.")
+        return None
+
+
+def _port(server: asyncio.Server) -> int:
+    return int(server.sockets[0].getsockname()[1])

@@ -1,0 +1,53 @@
+"""Shares work among the copies of a device."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from .experiment import Copy, Experiment
+from .trial import run_restore, run_trial
+
+Job = TypeVar("Job")
+Worker = TypeVar("Worker")
+
+
+def share(jobs: Sequence[Job], workers: Sequence[Worker], work: Callable[[Job, Worker], None]) -> None:
+    """Gives each job, in order, to the first worker that is free. An error stops those not yet begun."""
+    waiting, has_failed = deque(jobs), threading.Event()
+
+    def serve(worker: Worker) -> None:
+        while not has_failed.is_set():
+            try:
+                job = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                work(job, worker)
+            except BaseException:
+                has_failed.set()
+                raise
+
+    with ThreadPoolExecutor(len(workers)) as pool:
+        list(pool.map(serve, workers))
+
+
+def run_trials(
+    experiment: Experiment, numbers: Sequence[int], copies: Sequence[Copy], on_record: Callable[[], None]
+) -> None:
+    """Runs each trial, and its replacements, on one of the copies."""
+    recording = threading.Lock()
+
+    def run(number: int, device: Copy) -> None:
+        is_due = True
+        while is_due:
+            occasion = experiment.on_copy(device)
+            occasion.number = number
+            is_due = run_restore(occasion) or run_trial(occasion)
+            with recording:
+                on_record()
+
+    share(numbers, copies, run)
