@@ -39,9 +39,9 @@ def plan_kernel(manager: Manager, series: str | None, names: Sequence[str], advi
     """Plans to install the series' newest kernel, unless the device runs that series."""
     device = manager.device
     release = running(device)
-    manager.await_idle()
     if not series or in_series(release, series):
         return plan_install(manager, [])
+    manager.await_idle()
     device.require_reboot(f"to start kernel {series}")
     if not device.check_mode:
         manager.refresh()

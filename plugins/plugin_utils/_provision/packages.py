@@ -38,7 +38,8 @@ def plan_missing(
 ) -> Plan:
     """Plans to install those packages that are missing, unless another has supplied their command."""
     device = manager.device
-    manager.await_idle()
+    if names or if_offered:
+        manager.await_idle()
     missing = _missing(manager, names, commands)
     if missing and not device.check_mode:
         manager.refresh()

@@ -10,11 +10,21 @@
   changed_when: false
   check_mode: false
 
-# dpkg abbreviates an installed package as ii, or as hi if it is held.
-- name: "{{ 'Hold' if __kernel_wants_hold else 'Release' }} the kernel"  # noqa: name[template]
-  ansible.builtin.dpkg_selections:
-    name: "{{ __kernel_package }}"
-    selection: "{{ 'hold' if __kernel_wants_hold else 'install' }}"
-  loop: "{{ __kernel_listed.stdout_lines | select('match', 'ii' if __kernel_wants_hold else 'hi') | map('split') | map('last') }}"
-  loop_control:
-    loop_var: __kernel_package
+- name: Change the holds that differ
+  vars:
+    # dpkg abbreviates an installed package as ii, or as hi if it is held.
+    __kernel_to_change: "{{ __kernel_listed.stdout_lines | select('match', 'ii' if __kernel_wants_hold else 'hi') }}"
+  when: __kernel_to_change is truthy
+  block:
+    # dpkg fails at once on a lock that is taken.
+    - name: Wait until apt is idle
+      edgelab.testbed.package_versions:
+        updater: apt
+
+    - name: "{{ 'Hold' if __kernel_wants_hold else 'Release' }} the kernel"  # noqa: name[template]
+      ansible.builtin.dpkg_selections:
+        name: "{{ __kernel_package }}"
+        selection: "{{ 'hold' if __kernel_wants_hold else 'install' }}"
+      loop: "{{ __kernel_to_change | map('split') | map('last') }}"
+      loop_control:
+        loop_var: __kernel_package

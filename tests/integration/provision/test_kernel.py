@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support.provision import UNCHANGED, apply, dressed, needs_podman, refusal
+from support.provision import UNCHANGED, apply, dressed, holding, needs_podman, refusal
 
 pytestmark = needs_podman
 HOLDS = {
@@ -75,3 +75,21 @@ def test_pacman_goes_back_to_an_older_series():
         container.sh("echo 6.1.1 >/srv/standin/kernel")
         apply(container, "kernel", kernel_series="6.6")
         assert container.sh("pacman -Q linux-rpi4") == "linux-rpi4 6.6.51-1"
+
+
+def test_a_lock_that_pacman_left_behind_stops_only_a_change_of_series():
+    with dressed("manjaro", "touch /var/lib/pacman/db.lck") as container:
+        assert UNCHANGED in apply(container, "kernel", kernel_series="keep")
+        assert "pi: runs kernel 6.12.9-1, held" in apply(container, "kernel")
+        assert "interrupted pacman left" in refusal(container, "kernel", kernel_series="6.18")
+
+
+def test_a_busy_apt_is_waited_for_only_to_change_the_hold():
+    # The holder ends once it has been seen, so that a wait shows in the output and is short.
+    seen = """program find '[ ! -e /run/seen ] || kill $(cat /run/holder)
+        /usr/bin/find "$@" | grep . && touch /run/seen'"""
+    with dressed("raspios", f"apt-mark hold linux-image-rpi-v8; {seen}") as container:
+        container.sh(f"{holding('/var/lib/dpkg/lock')} >/run/holder")
+        assert "waiting for" not in apply(container, "kernel")
+        assert "waiting for" in apply(container, "kernel", kernel_hold=False)
+        assert container.sh("apt-mark showhold") == ""
