@@ -8,6 +8,13 @@ from ..plugin_utils._provision import readiness
 from ..plugin_utils._provision.device import ManagedDevice
 from ..plugin_utils._role_action import RoleAction
 
+_TRAITS = {
+    "has_systemd": "command -v systemctl",
+    "runs_systemd": "test -e /run/systemd/system",
+    "has_python": "python3 -c ''",
+    "has_dnf5": 'readlink -f "$(command -v dnf)" | grep -q dnf5',
+}
+
 
 class ActionModule(RoleAction):
     def act(self, device: ManagedDevice, task_vars: dict[str, Any]) -> dict[str, Any]:
@@ -20,8 +27,5 @@ class ActionModule(RoleAction):
             "updater": distro["updater"],
             "kernel": identity.kernel,
             "login": self.login_name(),
-            "has_systemd": device.succeeds("command -v systemctl"),
-            "runs_systemd": device.exists("/run/systemd/system"),
-            "has_python": device.succeeds("python3 -c ''"),
-            "has_dnf5": device.succeeds('readlink -f "$(command -v dnf)" | grep -q dnf5'),
+            **device.which_succeed(_TRAITS),
         }

@@ -14,6 +14,6 @@ class ActionModule(RoleAction):
         arguments = self._task.args
         files = [Path(self._find_needle("files", name)) for name in arguments.get("files", [])]
         parts = [file.read_text(encoding="utf-8") for file in files]
-        if not device.check_mode:
-            device.run("\n".join([*parts, arguments.get("script", "")]), "finish")
-        return {"changed": True, "diff": [{"prepared": f"changes {path}"} for path in arguments.get("touches", [])]}
+        lines = [] if device.check_mode else device.run("\n".join([*parts, arguments.get("script", "")]), "finish")
+        diff = [{"prepared": f"changes {path}"} for path in arguments.get("touches", [])]
+        return {"changed": True, "diff": diff, "lines": lines}

@@ -38,6 +38,12 @@ class ManagedDevice:
     def succeeds(self, script: str) -> bool:
         return self.attempt(script).status == 0
 
+    def which_succeed(self, commands: Mapping[str, str]) -> dict[str, bool]:
+        """Tries named commands in one round trip."""
+        script = "\n".join(f"if {{ {test}; }} >/dev/null 2>&1; then echo {name}; fi" for name, test in commands.items())
+        passed = self.run(script)
+        return {name: name in passed for name in commands}
+
     def run(self, script: str, purpose: str = "read its state") -> list[str]:
         status, lines, stderr = self.attempt(script)
         if status:

@@ -18,21 +18,24 @@
         script: sync
       changed_when: false
 
-    - name: Look at the device again
-      edgelab.testbed.device_survey:
+    - name: Ask which kernel runs now
+      edgelab.testbed.posix_script:
+        script: uname -r
       register: __kernel_booted
+      changed_when: false
+      check_mode: false
 
     - name: Run the new kernel
       ansible.builtin.fail:
         msg: >-
-          Kernel {{ __kernel.series }} is installed, but after a reboot it runs {{ __kernel_booted.kernel }}.
+          Kernel {{ __kernel.series }} is installed, but after a reboot it runs {{ __kernel_booted.lines[0] }}.
           Most boot loaders start the newest kernel: make {{ __kernel.series }} the default or remove the other
           kernels, and run this again.
       when:
         - __kernel.series is truthy and not __kernel_is_deferred
-        - __kernel_booted.kernel is not match((__kernel.series | regex_escape) ~ '(?![0-9])')
+        - __kernel_booted.lines[0] is not match((__kernel.series | regex_escape) ~ '(?![0-9])')
 
     - name: Say what the device runs
       ansible.builtin.debug:
-        msg: runs kernel {{ __kernel_booted.kernel }}, {{ __kernel_hold_in_words | trim }}
+        msg: runs kernel {{ __kernel_booted.lines[0] }}, {{ __kernel_hold_in_words | trim }}
       when: not __kernel_device.is_check
