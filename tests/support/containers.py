@@ -140,7 +140,7 @@ class Container:
         reference = image.build() if isinstance(image, Image) else image
         options = ["--detach", "--rm", f"--name={self.name}", f"--network={'host' if network else 'none'}"]
         # It ends by itself if its owner is killed, and its shell reaps orphans.
-        podman(*RUN, *options, "--entrypoint=sh", reference, "-c", "sleep 3600 & wait")
+        self._id = podman(*RUN, *options, "--entrypoint=sh", reference, "-c", "sleep 3600 & wait").stdout.strip()
 
     def __enter__(self):
         return self
@@ -148,9 +148,19 @@ class Container:
     def __exit__(self, *_):
         remove(self.name)
 
+    def entrance(self, user="root"):
+        """The start of a command that runs a program inside, with its standard input.
+
+        runc confines the program as podman does, and starts it sooner, but sees only root's containers. Like ssh, it
+        waits for any background process that keeps the output open.
+        """
+        if user == "root" and os.access(f"/run/runc/{self._id}", os.R_OK):
+            return ["runc", "--root=/run/runc", "exec", self._id]
+        return ["podman", "exec", "--interactive", f"--user={user}", self.name]
+
     def pipe(self, text, check=False):
         """Sends text to a shell's standard input, and returns the finished process."""
-        return podman("exec", "-i", self.name, "sh", "-s", stdin=text, check=check)
+        return execute(*self.entrance(), "sh", "-s", stdin=text, check=check)
 
     def sh(self, script):
         """Returns the output of a script that must succeed."""

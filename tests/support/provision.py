@@ -72,7 +72,7 @@ def role(name, **variables):
 def ssh_host_of(container, folder, user="root", **variables):
     """Ansible's own ssh plugin, which runs a module in one step. Only the ssh program is a stand-in."""
     ssh = folder / f"ssh-{container.name}-{user}"
-    ssh.write_text(f'#!/bin/sh\nfor last; do :; done; exec podman exec -i -u {user} {container.name} sh -c "$last"\n')
+    ssh.write_text(f'#!/bin/sh\nfor last; do :; done; exec {shlex.join(container.entrance(user))} sh -c "$last"\n')
     ssh.chmod(0o755)
     settings = {"executable": str(ssh), "args": "-C", "transfer_method": "piped", "pipelining": True}
     ssh_settings = {f"ansible_ssh_{name}": value for name, value in settings.items()}
