@@ -1,7 +1,12 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 SHELL_SCRIPTS = $(shell grep -rlE --exclude='*.py' --exclude='*.pyc' --exclude='*.yml' '^\#!.*[/ ](ba)?sh$$' .ci files molecule roles tests tools)
 
-.PHONY: run setup bench test test-all test-fast test-setup
+# The unit tests mostly wait, so the linters run beside them, and give way to them.
+SIDE_BY_SIDE = --jobs=2 --output-sync=target --no-print-directory
+# One more than two cores, since many integration tests wait too.
+WORKERS = 3
+
+.PHONY: run setup bench test test-all test-fast test-setup test-unit test-lint test-ansible-lint
 
 run: setup
 	@ansible-playbook resilience.yml $(ARGS)
@@ -15,23 +20,31 @@ bench:
 		PYTHONPATH=collections:tests python tools/bench/$$name.py || exit; \
 	done
 
-test: test-fast
-	ansible-lint
-	pytest -n 2 --dist loadfile --no-loadscope-reorder tests/integration
+test: test-setup
+	@$(MAKE) $(SIDE_BY_SIDE) test-unit test-lint test-ansible-lint
+	pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder tests/integration
 
 test-all: test
 	@tools/setup.sh test-all
 	pytest -n 2 tests/slow
 
 test-fast: test-setup
+	@$(MAKE) $(SIDE_BY_SIDE) test-unit test-lint
+
+test-unit:
+	pytest -n 2 --dist loadfile --no-loadscope-reorder tests/unit
+
+test-lint:
 	ruff check
 	ruff format --check
-	mypy
-	shellcheck $(SHELL_SCRIPTS)
+	nice mypy
+	nice shellcheck $(SHELL_SCRIPTS)
 	for updater in $(dir $(wildcard files/updaters/*/update.sh)); do \
-		cat files/updaters/common/*.sh $$updater*.sh | shellcheck --norc --include=SC2034,SC2154 - || exit; \
+		cat files/updaters/common/*.sh $$updater*.sh | nice shellcheck --norc --include=SC2034,SC2154 - || exit; \
 	done
-	pytest -n 2 --dist loadfile tests/unit
+
+test-ansible-lint:
+	nice ansible-lint
 
 test-setup:
 	@tools/setup.sh test

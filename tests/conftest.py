@@ -1,16 +1,33 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from support.shared import PHORONIX
 
-# Started last, these would leave the other core idle for minutes.
-LONGEST = ("test_installed.py", "test_measure.py", "test_arm64.py")
+# These start first, in this order. Started last, each would leave the other workers idle.
+LONGEST = [
+    "unit/trial/test_outcomes.py",
+    "integration/test_installed.py",
+    "integration/test_measure.py",
+    "integration/updaters/test_damage.py",
+    "integration/provision/test_kernel.py",
+    "integration/test_resilience.py",
+    "integration/provision/test_stack.py",
+    "integration/test_molecule.py",
+    "integration/test_harden.py",
+    "integration/provision/test_nixos.py",
+    "integration/updaters/test_cut_repair.py",
+    "integration/updaters/test_apt.py",
+    "integration/updaters/test_pacman.py",
+    "slow/test_arm64.py",
+]
 NOT_OURS = (str(PHORONIX), "SUIT_SPEC")
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.path.name not in LONGEST)
+    ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
 
 
 @pytest.hookimpl(wrapper=True)
