@@ -6,6 +6,7 @@ import itertools
 import json
 import marshal
 import sys
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,9 +14,16 @@ from .._text import listed
 from .evidence import Evidence, open_text, refuse
 from .kinds import Record
 from .records import SCHEMA, grouped
-from .shape import flaw, rules_of
+from .shape import Shape, rules_of
 
-_OWN_TO_EACH = ("id", "time")
+#: Fields that seldom repeat, so that remembering their values would only cost time and memory.
+_OWN_TO_EACH = ("id", "time", "logs", "steps", "value", "samples")
+#: How many values of one field are remembered.
+_MOST_KNOWN = 20_000
+#: No value of one of these types equals a value of another, so each can be its own key.
+_OWN_KEYS = frozenset({str, int, type(None)})
+#: Stands for an optional field that says nothing.
+_ABSENT = object()
 #: What stands in where another program has written null.
 _BLANKS: dict[str, Any] = {
     "trial": 0,
@@ -97,7 +105,7 @@ class _Known:
     """Most of a record repeats the others. Each value is checked once and kept once, which saves time and memory."""
 
     def __init__(self) -> None:
-        self._fields: dict[str, dict[bytes, tuple[str, Any]]] = {}
+        self._kinds: dict[str, dict[str, _Field]] = defaultdict(dict)
 
     def checked(self, parsed: object) -> Record | None:
         if not isinstance(parsed, dict) or not isinstance(parsed.get("kind"), str) or "schema" not in parsed:
@@ -111,18 +119,7 @@ class _Known:
             return None
         if missing := rules["required"].difference(parsed):
             raise ValueError(f"the record lacks {', '.join(sorted(missing))}. Mend or remove the line.")
-        fields, record = self._fields.setdefault(parsed["kind"], {}), {}
-        for item in parsed.items():
-            # From version 3, equal values can give different bytes.
-            key = marshal.dumps(item, 2)
-            field = fields.get(key)
-            if field is None:
-                field = _field(*item, rules)
-                if field is None:
-                    continue
-                if field[0] not in _OWN_TO_EACH and len(fields) < 100_000:
-                    fields[key] = field
-            record[field[0]] = field[1]
+        record = self._checked_fields(parsed, rules)
         if record["kind"] == "measurement" and record["value"] is not None and record["value"] <= 0:
             record |= {
                 "value": None,
@@ -132,17 +129,51 @@ class _Known:
         # Its fields have passed the schema's rules for its kind, which a test holds against the types.
         return cast("Record", record)
 
+    def _checked_fields(self, parsed: dict[str, Any], rules: dict[str, Any]) -> dict[str, Any]:
+        fields, record = self._kinds[parsed["kind"]], {}
+        for name, value in parsed.items():
+            field = fields.get(name)
+            if field is None:
+                field = fields[name] = _Field(name, rules)
+            if field.known is None:
+                kept = field.checked(value)
+            else:
+                # Marshal tells true from 1 and 1.0. From its version 3, equal values can give different bytes.
+                key = value if type(value) in _OWN_KEYS else marshal.dumps(value, 2)
+                try:
+                    kept = field.known[key]
+                except KeyError:
+                    kept = field.checked(value)
+                    if len(field.known) < _MOST_KNOWN:
+                        field.known[key] = kept
+            if kept is not _ABSENT:
+                record[field.name] = kept
+        return record
 
-def _field(name: str, value: Any, rules: dict[str, Any]) -> tuple[str, Any] | None:
-    """Checks one field. None for an optional field that says nothing."""
-    cause = name in rules["properties"] and flaw(name, value, rules["properties"][name])
-    if cause and value is None and name in _BLANKS:
-        return name, _BLANKS[name]
-    if cause and value is None and name not in rules["required"]:
-        return None
-    if cause and isinstance(value, dict) and isinstance(_BLANKS.get(name), dict):
-        value = _BLANKS[name] | {key: part for key, part in value.items() if part is not None}
-        cause = flaw(name, value, rules["properties"][name])
-    if cause:
-        raise ValueError(f"{cause}. Mend or remove the line.")
-    return sys.intern(name), value
+
+class _Field:
+    """One field of one kind of record."""
+
+    def __init__(self, name: str, rules: dict[str, Any]) -> None:
+        self.name = sys.intern(name)
+        #: The values that have passed. None for a field whose values are not remembered.
+        self.known: dict[object, Any] | None = None if name in _OWN_TO_EACH else {}
+        self._shape = Shape(name, rules["properties"][name]) if name in rules["properties"] else None
+        self._is_required = name in rules["required"]
+
+    def checked(self, value: Any) -> Any:
+        """Returns the value to keep, or _ABSENT. Raises ValueError."""
+        if self._shape and (cause := self._shape.flaw(value)):
+            if value is None and self.name in _BLANKS:
+                return _BLANKS[self.name]
+            if value is None and not self._is_required:
+                return _ABSENT
+            if isinstance(value, dict) and isinstance(_BLANKS.get(self.name), dict):
+                value = _BLANKS[self.name] | {key: part for key, part in value.items() if part is not None}
+                cause = self._shape.flaw(value)
+            if cause:
+                raise ValueError(f"{cause}. Mend or remove the line.")
+        if isinstance(value, dict):
+            # The parser makes new keys for each line, which outweigh the numbers under them.
+            return {sys.intern(key): part for key, part in value.items()}
+        return value

@@ -13,14 +13,14 @@ from typing import Any
 
 from .._paths import FILES
 
-_NAMES = {
-    str: "string",
-    int: "integer",
-    float: "number",
-    bool: "boolean",
-    list: "array",
-    dict: "object",
-    type(None): "null",
+_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+    "null": (type(None),),
 }
 # No measurement comes near it, and sums and squares of such numbers stay finite.
 LARGEST = 1e100
@@ -45,26 +45,45 @@ def rules_of(kind: str) -> dict[str, Any] | None:
     return None
 
 
-def flaw(name: str, value: Any, rules: Mapping[str, Any]) -> str | None:
-    rules, found = _resolved(rules), _NAMES[type(value)]
-    found = "integer" if found == "number" and value.is_integer() else found
-    types = rules.get("type", found)
-    if found not in types and not (found == "integer" and "number" in types):
-        return f"{name} is {value!r:.60}, and should be of the type {types}"
-    if "enum" in rules and value not in rules["enum"]:
-        return f"{name} is {value!r:.60}, and should be one of: {', '.join(map(str, rules['enum']))}"
-    if found in ("integer", "number") and not rules.get("minimum", -LARGEST) <= value <= rules.get("maximum", LARGEST):
-        return f"{name} is {value!r:.60}, which is out of range"
-    if found == "array" and "items" in rules:
-        return next(filter(None, (flaw(f"an item of {name}", item, rules["items"]) for item in value)), None)
-    if found == "object":
-        if missing := [key for key in rules.get("required", ()) if key not in value]:
-            return f"{name} lacks {', '.join(missing)}"
-        parts = rules.get("properties", {})
-        return next(
-            filter(None, (flaw(f"{name}.{key}", value[key], parts[key]) for key in value if key in parts)), None
-        )
-    return None
+class Shape:
+    """The schema's rules for one value, looked up once for all the records. `name` is what a message calls it."""
+
+    def __init__(self, name: str, rules: Mapping[str, Any]) -> None:
+        rules = _resolved(rules)
+        self._name = name
+        self._stated = rules.get("type", list(_TYPES))
+        names = [self._stated] if isinstance(self._stated, str) else self._stated
+        self._types = {each for name in names for each in _TYPES[name]}
+        self._choices = rules.get("enum")
+        self._least, self._most = rules.get("minimum", -LARGEST), rules.get("maximum", LARGEST)
+        self._items = Shape(f"an item of {name}", rules["items"]) if "items" in rules else None
+        self._required = rules.get("required", ())
+        self._parts = {key: Shape(f"{name}.{key}", own) for key, own in rules.get("properties", {}).items()}
+
+    def flaw(self, value: Any) -> str | None:
+        """The first thing that is wrong with a value, if any."""
+        found = type(value)
+        # To JSON Schema, 3.0 is an integer.
+        if found not in self._types and not (found is float and int in self._types and value.is_integer()):
+            return f"{self._name} is {value!r:.60}, and should be of the type {self._stated}"
+        if self._choices is not None and value not in self._choices:
+            return f"{self._name} is {value!r:.60}, and should be one of: {', '.join(map(str, self._choices))}"
+        if found is float or found is int:
+            if not self._least <= value <= self._most:
+                return f"{self._name} is {value!r:.60}, which is out of range"
+        elif found is dict:
+            return self._flaw_in_parts(value)
+        elif found is list and self._items:
+            return next(filter(None, map(self._items.flaw, value)), None)
+        return None
+
+    def _flaw_in_parts(self, value: dict[str, Any]) -> str | None:
+        if missing := [key for key in self._required if key not in value]:
+            return f"{self._name} lacks {', '.join(missing)}"
+        for key, part in value.items():
+            if key in self._parts and (cause := self._parts[key].flaw(part)):
+                return cause
+        return None
 
 
 def _resolved(rules: Mapping[str, Any]) -> Mapping[str, Any]:
