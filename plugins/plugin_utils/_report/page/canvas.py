@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from ..._text import printable
@@ -67,7 +68,9 @@ def chart(title: str, inches: float, draw: Callable[[Axes], None]) -> Markup:
         matplotlib.rcParams.update(_STYLE | {"svg.hashsalt": ascii([title, next(_NUMBERS)])})
         figure = Figure(figsize=(_INCHES, inches), layout="constrained")
         draw(figure.add_subplot())
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        # savefig would draw the figure twice.
+        FigureCanvasSVG(figure).print_svg(text, metadata=metadata)  # type: ignore[no-untyped-call]
     box, body = re.split(r'<svg [^>]*viewBox="([^"]*)"[^>]*>', text.getvalue(), maxsplit=1)[1:]
     body = re.sub(r'(?<=<g) id="[^"]*"|<style.*?</style>|(?<=\n) +', "", body)
     return Markup('<svg role="img" aria-label="{}" viewBox="{}">').format(title, box) + Markup(body)
