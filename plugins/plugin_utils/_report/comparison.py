@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -26,11 +26,12 @@ _CONDITIONS = ("update", "window", "phases", "restore")
 class _Side:
     def __init__(self, name: str, records: Sequence[ExperimentRecord]) -> None:
         self.name, self.records, self.trials = name, records, list(filter(is_counted, records))
-        self.rate = sum(trial["outcome"] == "clean" for trial in self.trials), len(self.trials)
+        self._outcomes = Counter(trial["outcome"] for trial in self.trials)
+        self.rate = self._outcomes["clean"], len(self.trials)
 
     @property
     def visit_rate(self) -> float:
-        return sum(trial["outcome"] in ("broken", "lost") for trial in self.trials) / len(self.trials)
+        return (self._outcomes["broken"] + self._outcomes["lost"]) / len(self.trials)
 
     @cached_property
     def start(self) -> datetime:
@@ -41,9 +42,13 @@ class _Side:
         return min(map(moment_of, self.records))
 
     @cached_property
-    def points(self) -> dict[Hashable, list[TrialRecord]]:
-        """The trials by their cut point. One seed and design give the same moments of one update, in order."""
-        return grouped((trial for trial in self.trials if "seed" in trial.get("conditions", ())), _point)
+    def points(self) -> dict[Hashable, list[bool]]:
+        """Whether each trial was clean, by cut point. One seed and design give the same moments of one update."""
+        points = defaultdict(list)
+        for trial in self.trials:
+            if "seed" in trial.get("conditions", ()):
+                points[_point(trial)].append(trial["outcome"] == "clean")
+        return points
 
     @cached_property
     def conditions(self) -> dict[str, set[str]]:
@@ -60,8 +65,9 @@ def compare(labels: Mapping[str, Sequence[ExperimentRecord]]) -> list[dict[str, 
     sides.sort(key=lambda side: (side.start, side.name))
     found = _family(list(itertools.combinations(sides, 2)), None)
     for side in sides:
-        runs = _sides(grouped(side.records, lambda record: record["run"]))
-        found += _family(list(itertools.pairwise(sorted(runs, key=lambda run: run.start)[-MOST:])), side.name)
+        if len(by_run := grouped(side.records, lambda record: record["run"])) > 1:
+            runs = sorted(_sides(by_run), key=lambda run: run.start)
+            found += _family(list(itertools.pairwise(runs[-MOST:])), side.name)
     return found
 
 
@@ -95,11 +101,8 @@ def _family(pairs: list[tuple[_Side, _Side]], label: str | None) -> list[dict[st
 
 
 def _test(one: _Side, two: _Side) -> dict[str, Any]:
-    pairs = Counter(
-        (first["outcome"] == "clean", second["outcome"] == "clean")
-        for point in one.points.keys() & two.points.keys()
-        for first, second in zip(one.points[point], two.points[point], strict=False)
-    )
+    shared = one.points.keys() & two.points.keys()
+    pairs = Counter(pair for point in shared for pair in zip(one.points[point], two.points[point], strict=False))
     if pairs.total() >= _PAIRED_SHARE * max(one.rate[1], two.rate[1]):
         chance = significance.mcnemar(pairs[False, True], pairs[True, False])
         return {"test": "mcnemar", "pairs": pairs.total(), "p": chance}

@@ -61,18 +61,25 @@ def why_not(record: MeasurementRecord) -> str:
 
 
 def flags(record: MeasurementRecord) -> list[str]:
-    holds = {
-        "noisy": record.get("noisy"),
-        "throttled": record.get("conditions", {}).get("throttled"),
-        "emulated": is_emulated(record) and record["value"] is not None,
-        "emulated plug": "emulated" in str(record.get("plug")).lower(),
-    }
-    return [word for word, is_true in holds.items() if is_true]
+    words, conditions = [], record.get("conditions", {})
+    if record.get("noisy"):
+        words.append("noisy")
+    if conditions.get("throttled"):
+        words.append("throttled")
+    if conditions.get("emulated") and record["value"] is not None:
+        words.append("emulated")
+    if "plug" in record and "emulated" in str(record["plug"]).lower():
+        words.append("emulated plug")
+    return words
 
 
 def notes(record: MeasurementRecord) -> str:
-    watts = [f"{figure(record['watts'])} W"] if record.get("watts") else []
-    return "; ".join(filter(None, [*watts, *flags(record), record.get("reason")]))
+    parts = flags(record)
+    if watts := record.get("watts"):
+        parts.insert(0, f"{figure(watts)} W")
+    if reason := record.get("reason"):
+        parts.append(reason)
+    return "; ".join(parts)
 
 
 def table(records: Iterable[Record]) -> list[str]:

@@ -59,19 +59,20 @@ def score(measurements: Sequence[MeasurementRecord]) -> Scoreboard:
 
 
 def figures(measurements: Sequence[MeasurementRecord]) -> Figures:
-    measured = [record for record in measurements if value_of(record) > 0]
+    series: dict[tuple[str, str, str, str, str, str | None], list[float]] = defaultdict(list)
+    for r in measurements:
+        if (value := value_of(r)) > 0:
+            series[r["label"], r["category"], r["metric"], r["unit"], r["better"], r.get("engine")].append(value)
     # Published tables name no engine, and are Phoronix's if they are the thesis's.
-    is_split = any(record.get("engine") == "phoronix" for record in measured)
+    is_split = any(engine == "phoronix" for *_, engine in series)
     spellings: dict[tuple[str, ...], Metric] = {}
     values: dict[str, dict[Metric, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for record in measured:
-        category = record["category"].lower()
-        if is_split and record.get("engine") == "packages":
+    for (label, written, name, unit, better, engine), measured in series.items():
+        category = written.lower()
+        if is_split and engine == "packages":
             category += _SECOND_ENGINE
-        key = category, record["metric"].lower(), record["unit"], record["better"]
-        if key not in spellings:
-            spellings[key] = Metric(category, record["metric"], record["unit"], record["better"])
-        values[record["label"]][spellings[key]].append(value_of(record))
+        metric = spellings.setdefault((category, name.lower(), unit, better), Metric(category, name, unit, better))
+        values[label][metric] += measured
     return {label: {metric: statistics.fmean(each) for metric, each in own.items()} for label, own in values.items()}
 
 

@@ -31,25 +31,26 @@ def by_label(records: Iterable[Record]) -> dict[str, list[ExperimentRecord]]:
 def summarise(records: Sequence[Record], warnings: Sequence[str] = ()) -> dict[str, Any]:
     labels, measured = by_label(records), measurements.of(records)
     resilience, board = {label: rates_of(group) for label, group in labels.items()}, score(measured)
-    faults = [fault for device in _devices(records) if (fault := _rig_fault(device))]
+    tried = _devices(records)
+    faults = [fault for device in tried if (fault := _rig_fault(device))]
     faults += measurements.rig_faults(records)
     swept = sweeps.of(records)
     faults += [fault for fault in sweeps.rig_faults(swept) if fault["host"] not in (it["host"] for it in faults)]
     gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
     devices = health.counts(records)
     gates.append(sum(devices.values()) == devices["healthy"] + devices["repaired"])
-    unfinished = [short for device in _devices(records) if (short := _shortfall(device))]
+    unfinished = [short for device in tried if (short := _shortfall(device))]
     summary = {
         "schema": SCHEMA,
         "status": _status(bool(faults), all(gates), bool(unfinished)),
         "runs": sorted({record["run"] for record in records}),
         "rig_faults": faults,
         "unfinished": unfinished,
-        "left_off": [left for device in _devices(records) if (left := _left_off(device))],
+        "left_off": [left for device in tried if (left := _left_off(device))],
         "resilience": resilience,
         "sweeps": list(map(sweeps.totals, swept)),
         "health": devices if any(devices.values()) else {},
-        "measurements": measurements.totals(records),
+        "measurements": measurements.totals(measured),
         "comparisons": compare(labels),
         "scores": board.scores,
         "left_out": board.left_out,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._records.kinds import Record, TrialRecord
@@ -30,11 +29,10 @@ def recovery_needed(record: TrialRecord) -> str:
 def notes(record: TrialRecord) -> str:
     if reason := record.get("reason"):
         return reason
-    codes = Counter(finding["code"] for finding in record["findings"])
     details = {finding["code"]: finding["detail"] for finding in record["findings"]}
     # What the failed retry said is what a person at the device would have read first.
     said = details.get("retry_failed") or details.get("unreachable")
-    seen = ", ".join(code for code in codes if code not in ("retry_failed", "unreachable"))
+    seen = ", ".join(code for code in details if code not in ("retry_failed", "unreachable"))
     parts = [said.rstrip(". ") if said else f"Found {seen}" if seen else ""]
     if own := record.get("self_repair"):
         parts.append(f"Repaired itself in {own['seconds']:.0f} s, by {', '.join(own['repairs'])}")
@@ -85,14 +83,19 @@ def csv_rows(records: Iterable[Record]) -> Iterator[Sequence[object]]:
     rest = ("boot_attempts", "boot_seconds", "findings", "repairs", "reason", "seed", "virtual", "time", "record_id")
     yield *_FIELDS, *(f"cut_{name}" for name in _CUT), *rest, "self_repairs", "self_repair_seconds"
     for record in of(records):
+        boot, own = record["boot"], record.get("self_repair", {})
         yield (
             *map(record.get, _FIELDS),
             *map(record["cut"].get, _CUT),
-            *(record["boot"]["attempts"], record["boot"]["seconds"]),
-            " ".join(dict.fromkeys(finding["code"] for finding in record["findings"])),
+            boot["attempts"],
+            boot["seconds"],
+            " ".join({finding["code"]: None for finding in record["findings"]}),
             " ".join(record["repairs"]),
-            *(record.get("reason"), record.get("conditions", {}).get("seed"), record.get("system", {}).get("virtual")),
-            *(record["time"], record["id"]),
-            " ".join(record.get("self_repair", {}).get("repairs", ())),
-            record.get("self_repair", {}).get("seconds"),
+            record.get("reason"),
+            record.get("conditions", {}).get("seed"),
+            record.get("system", {}).get("virtual"),
+            record["time"],
+            record["id"],
+            " ".join(own.get("repairs", ())),
+            own.get("seconds"),
         )

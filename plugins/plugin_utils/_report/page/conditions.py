@@ -33,20 +33,23 @@ def section(
 
 
 def _of_trials(counted: Sequence[TrialRecord], rates: Summary) -> str:
-    designs = _distinct(record["conditions"] for record in counted if "conditions" in record)
-    systems = _distinct(record["system"] for record in counted if "system" in record)
-    plugs = _distinct(record["plug"] for record in counted if "plug" in record)
+    devices = {(record["site"], record["host"]) for record in counted}
+    # The reader keeps equal values as one object, so this leaves a few trials.
+    unlike = {(id(r.get("conditions")), id(r.get("system")), id(r.get("plug")), r["updater"]): r for r in counted}
+    designs = [record["conditions"] for record in unlike.values() if "conditions" in record]
+    systems = [record["system"] for record in unlike.values() if "system" in record]
+    plugs = [record["plug"] for record in unlike.values() if "plug" in record]
     windows = (" to ".join(f"{end:.0%}" for end in window) for it in designs if (window := it.get("window")))
     gate = rates["gate"]
     return _sentence(
         {
-            "devices": [f"{len({(record['site'], record['host']) for record in counted}):,}"],
-            "site": {record["site"] for record in counted},
+            "devices": [f"{len(devices):,}"],
+            "site": {site for site, _ in devices},
             "OS": (it.get("os") for it in systems),
             "kernel": (it.get("kernel") for it in systems),
             "virtual": (it.get("virtual") for it in systems),
             "plug": (f"{it.get('model', '')} {it.get('firmware', '')}" for it in plugs),
-            "updater": {record["updater"] for record in counted},
+            "updater": {record["updater"] for record in unlike.values()},
             "update": (it["update"][:12] for it in designs if "update" in it),
             "packages": (it.get("packages") for it in designs),
             "touches boot files": [rates["touches_boot"]],

@@ -23,5 +23,9 @@ def section(labels: Mapping[str, Sequence[ExperimentRecord]]) -> Iterator[Block]
 
 
 def _row(label: str, timed: Sequence[StepFields]) -> Sequence[str]:
-    means = [sum(steps.get(step, 0) for steps in timed) / len(timed) for step in _STEPS]
+    totals = dict.fromkeys(_STEPS, 0.0)
+    for steps in timed:
+        for step in _STEPS:
+            totals[step] += steps.get(step, 0)
+    means = [total / len(timed) for total in totals.values()]
     return [label, *(f"{seconds:,.0f}" for seconds in (*means, sum(means)))]

@@ -50,21 +50,25 @@ def details(labels: Mapping[str, Sequence[ExperimentRecord]], evidence: Evidence
 
 
 def _thesis_row(label: str, counted: Sequence[TrialRecord]) -> Sequence[object]:
-    def tally(counts: Counter[str]) -> str:
-        return ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+    def tally(names: Sequence[str]) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in Counter(names).most_common())
 
-    unclean = [record for record in counted if record["outcome"] != "clean"]
-    codes = Counter(code for record in unclean for code in dict.fromkeys(it["code"] for it in record["findings"]))
-    del codes["retry_failed"]
-    repairs = Counter(step for record in unclean for step in dict.fromkeys(record["repairs"]))
+    codes: list[str] = []
+    steps: list[str] = []
+    boots, services, unclean = [], [], 0
+    for record in counted:
+        boots.append(trials.boot_success(record).lower())
+        services.append(record["services"])
+        if record["outcome"] != "clean":
+            unclean += 1
+            codes += {it["code"]: None for it in record["findings"] if it["code"] != "retry_failed"}
+            steps += dict.fromkeys(record["repairs"])
     notes = [
         f"{lead}: {', '.join(f'{name} ({count:,})' for name, count in counts.most_common(3))}."
-        for lead, counts in (("Most often found", codes), ("Most often run", repairs))
+        for lead, counts in (("Most often found", Counter(codes)), ("Most often run", Counter(steps)))
         if counts
     ]
-    boots = tally(Counter(trials.boot_success(record).lower() for record in counted))
-    services = tally(Counter(record["services"] for record in counted))
-    return label, boots, f"{len(unclean):,} of {len(counted):,}", services, " ".join(notes)
+    return label, tally(boots), f"{unclean:,} of {len(counted):,}", tally(services), " ".join(notes)
 
 
 def _fold(record: TrialRecord, with_run: bool, inventory: Sequence[str], folder: Path | None) -> Fold:

@@ -123,17 +123,20 @@ def _comparison_row(pair: Summary) -> Sequence[object]:
 
 
 def _timeline(label: str, records: Sequence[ExperimentRecord]) -> tuple[str, Markup]:
-    cuts = [record for record in records if is_counted(record) and record["cut"]["actual"] is not None]
     control: Mapping[str, Any] = next((r for r in records if r.get("timeline") and r.get("update_seconds")), {})
     scale = control.get("update_seconds", 100)
-    seen = grouped(cuts, lambda record: record["outcome"])
-    times = {outcome: [scale * record["cut"]["actual"] for record in seen[outcome]] for outcome in COUNTED}
+    times: dict[str, list[float]] = {outcome: [] for outcome in COUNTED}
+    cut_phases = set()
+    for record in records:
+        if is_counted(record) and (actual := record["cut"]["actual"]) is not None:
+            times[record["outcome"]].append(scale * actual)
+            cut_phases.add(record["cut"]["phase"])
     times = {outcome: each for outcome, each in times.items() if each or outcome == "clean"}
     if not control:
         title = f"{label}: each cut, by its outcome. No control gives this update's phases."
         return title, charts.timeline(title, [("", 0, 100)], times, "Percent of the update's duration")
     phases = phase_spans(control["timeline"])
-    if any(record["cut"]["phase"] == "settle" for record in cuts):
+    if "settle" in cut_phases:
         phases.append(("settle", scale, scale + SETTLE_SECONDS))
     spans = listed([f"{name} {stop - start:.1f} s" for name, start, stop in phases])
     title = f"{label}: each cut, by its outcome. Phases of its control: {spans}."
