@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import re
 import shlex
@@ -8,6 +9,7 @@ import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.readers.inputs import read_inputs
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.report import write_report
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.spreadsheet import to_csv
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.trials import repeat_command
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_design
 from support.records import measurement, record, saved, series, trial
@@ -71,6 +73,23 @@ def test_text_stays_text_in_xml_and_csv(tmp_path):
         cells = [cell for row in csv.reader((tmp_path / f"out/{sheet}.csv").open()) for cell in row]
         assert any(cell.startswith("'=1+1") for cell in cells)
         assert not any(cell.startswith(("=", "@", "-", "+")) for cell in cells)
+
+
+def test_cells_are_written_as_the_csv_module_writes_them():
+    rows = [["a,b", 'a"b', "a\nb", "a\rb", " a ", "", None], [1, 1.0, True, 0.0, -0.0, False, 1e-7, "1"]] * 2
+    expected = io.StringIO()
+    csv.writer(expected).writerows(rows)
+    assert to_csv(rows) == expected.getvalue()
+
+
+@pytest.mark.parametrize(("field", "good", "bad"), [("attempt", 1, True), ("resumed", True, 1)])
+def test_a_value_does_not_pass_for_an_equal_one_of_another_type(tmp_path, field, good, bad):
+    with pytest.raises(InputError, match=f"line 2: {field} is {bad}, and should be of the type"):
+        report(tmp_path, [trial(1, "clean") | {field: good}, trial(2, "clean") | {field: bad}])
+
+
+def test_a_field_that_the_schema_lacks_may_hold_anything(tmp_path):
+    assert "outcomes" in sections(report(tmp_path, [trial(1, "clean") | {"mine": 1e200}]))
 
 
 def test_our_own_csv_reads_back_and_is_never_overwritten(tmp_path):
