@@ -1,6 +1,4 @@
-"""Time and memory of the report playbook, by the number of records.
-
-Usage: .venv/bin/python tools/bench/report.py [RECORDS...]
+"""Time and memory of the report playbook, against the first release.
 
 The records are of one run in tests/data/format-1, spread over six labels and 300 hosts, with figures that all differ.
 """
@@ -11,12 +9,17 @@ import json
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[2]
+from sides import KEPT, Figures, Side, compare
+from support.playbooks import CHECKOUT, TOOLS
+
+KINDS = ("trial", "measurement")
+FEW, MANY = 25_000, 100_000
+MOST_MEGABYTES = 500
 STEPS = ("restore", "check", "update", "boot", "examine", "retry", "repair", "reboot", "verify")
 SAMPLE = [json.loads(line) for line in (CHECKOUT / "tests/data/format-1/records.jsonl").read_text().splitlines()]
 
@@ -40,26 +43,52 @@ def write(path: Path, kind: str, count: int) -> None:
             print(json.dumps(record), file=file)
 
 
-def measure(kind: str, count: int) -> str:
-    with tempfile.TemporaryDirectory() as name:
-        records = Path(name, "records.jsonl")
-        write(records, kind, count)
-        command = [Path(sys.executable).with_name("ansible-playbook"), "edgelab.testbed.report"]
+def report(side: Side, records: Path) -> tuple[float, float, float]:
+    """Returns the playbook's seconds, its seconds of CPU, and the megabytes of its largest process."""
+    variables = {"report_inputs": [str(records)], "report_dir": str(side.folder / records.stem)}
+    command = [str(TOOLS / "ansible-playbook"), "edgelab.testbed.report", "-e", json.dumps(variables)]
+    with side.log.open("a") as log:
         started = time.monotonic()
         process = subprocess.Popen(
-            [*command, "-e", f"report_inputs={name}"], cwd=CHECKOUT, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+            command, cwd=side.folder, env=side.environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
+        # Only wait4 gives the memory of one child apart from that of earlier ones.
         _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit("The playbook failed.")
-        return (
-            f"{count:,} {kind}s, {records.stat().st_size / 1e6:.0f} MB: {time.monotonic() - started:.1f} s "
-            f"({usage.ru_utime + usage.ru_stime:.1f} s of CPU), {usage.ru_maxrss * 1024 / 1e6:.0f} MB of memory, "
-            f"a page of {Path(name, 'report.html').stat().st_size / 1e3:.0f} kB"
-        )
+        seconds = time.monotonic() - started
+    if status:
+        raise SystemExit(f"The {side.name} failed. See {side.log}.")
+    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def measure(inputs: dict[tuple[str, int], Path], side: Side) -> Figures:
+    figures = {}
+    for kind in KINDS:
+        seconds = {}
+        for count in (FEW, MANY):
+            seconds[count], cpu, megabytes = report(side, inputs[kind, count])
+            figures[name("seconds", kind, count)] = seconds[count]
+            figures[name("seconds of CPU", kind, count)] = cpu
+            figures[name("MB", kind, count)] = megabytes
+        figures[f"times as long for {MANY // FEW} times the {kind}s"] = seconds[MANY] / seconds[FEW]
+    return figures
+
+
+def name(unit: str, kind: str, count: int) -> str:
+    return f"{unit} for {count:,} {kind}s"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = {(kind, count): Path(folder, f"{count}-{kind}s.jsonl") for kind in KINDS for count in (FEW, MANY)}
+        for (kind, count), path in inputs.items():
+            write(path, kind, count)
+        compare("report", partial(measure, inputs), {name("seconds", kind, MANY): 0.5 for kind in KINDS})
+    if (kept := KEPT / "report-checkout.json").exists():
+        figures = json.loads(kept.read_text())
+        most = max(figures[name("MB", kind, MANY)] for kind in KINDS)
+        verdict = "met" if most <= MOST_MEGABYTES else "MISSED"
+        print(f"report, most memory: {most:,.0f} MB; the target of {MOST_MEGABYTES} MB is {verdict}")
 
 
 if __name__ == "__main__":
-    for kind in ("trial", "measurement"):
-        for count in map(int, sys.argv[1:] or [25_000, 50_000, 100_000]):
-            print(measure(kind, count), flush=True)
+    main()
