@@ -10,6 +10,7 @@ description:
   - Leaves out banners, skipped and unchanged tasks and, where a run ends with its own table, the recap.
   - Shows every warning.
   - A change or a failure takes one line, which starts with the host's name.
+  - After half a minute of silence, it names the task that is running.
   - With C(-v) or C(--diff), it shows all that the default callback does.
 requirements:
   - Set C(stdout_callback) to it.
@@ -21,11 +22,13 @@ author: The edgelab.testbed contributors (!UNKNOWN)
 
 import io
 import sys
+import time
 from typing import Any
 
 from ansible import constants, context
 from ansible.plugins.callback import default
 
+from ..plugin_utils._heartbeat import break_silences, elapsed, note_output
 from ..plugin_utils._text import printable
 
 _ABOUT_THE_RUN = ("edgelab.testbed.run", "edgelab.testbed.report")
@@ -48,6 +51,16 @@ class CallbackModule(default.CallbackModule):
         for hook in dir(default.CallbackModule):
             if hook.startswith("v2_") and hook in vars(default.CallbackModule):
                 setattr(self, hook, getattr(self, hook.replace("v2", "_brief"), _silent))
+        self._last_start: tuple[str, str, float] | None = None
+        break_silences(self._name_last_start)
+
+    def _brief_runner_on_start(self, host: Any, task: Any) -> None:
+        self._last_start = host.name, _lowered(task.name or task.action), time.monotonic()
+
+    def _name_last_start(self) -> None:
+        if self._last_start:
+            host, task, started = self._last_start
+            self._display.display(printable(f"{host}: still at it, after {elapsed(started)} ({task})"))
 
     def _brief_runner_on_ok(self, result: Any) -> None:
         self._handle_warnings(result.result)
@@ -91,6 +104,7 @@ class CallbackModule(default.CallbackModule):
             super().v2_playbook_on_stats(stats)
 
     def _line(self, result: Any, text: object, color: str | None = None) -> None:
+        note_output()
         self._display.display(printable(f"{result.host.name}: {text}"), color=color)
 
 

@@ -10,7 +10,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import EdgelabError, InputError
 from . import _settings
-from ._heartbeat import Heartbeat
+from ._heartbeat import Heartbeat, note_output
 from ._text import printable
 
 
@@ -65,6 +65,7 @@ class ControllerAction(ActionBase):
         self._print(text)
 
     def _print(self, text: str) -> None:
+        note_output()
         self._display.display(text, stderr="json" in constants.DEFAULT_STDOUT_CALLBACK)
 
     def tell(self, host: str, news: str) -> None:

@@ -2,17 +2,44 @@
 
 from __future__ import annotations
 
+import ctypes
+import mmap
 import threading
 import time
 from collections.abc import Callable
 from typing import Self
 
-#: With its look once a second, no silence reaches half a minute.
+#: With its look once a second, and the callback's turn after an action's, no silence reaches half a minute.
 SILENCE_SECONDS = 25.0
+#: When anything was last printed. Ansible's workers are forks, and so share this memory.
+_last_output = ctypes.c_double.from_buffer(mmap.mmap(-1, ctypes.sizeof(ctypes.c_double)))
+_last_output.value = time.monotonic()
+
+
+def note_output() -> None:
+    _last_output.value = time.monotonic()
+
+
+def elapsed(since: float) -> str:
+    minutes, seconds = divmod(round(time.monotonic() - since), 60)
+    return f"{minutes}:{seconds:02}"
+
+
+def break_silences(speak: Callable[[], None]) -> None:
+    """For as long as this process lives, speaks up when no action has, as during one of Ansible's own modules."""
+
+    def listen() -> None:
+        while True:
+            time.sleep(min(1, SILENCE_SECONDS))
+            if time.monotonic() - _last_output.value >= 1.1 * SILENCE_SECONDS:
+                note_output()
+                speak()
+
+    threading.Thread(target=listen, daemon=True).start()
 
 
 class Heartbeat:
-    """Inside its `with` block, speaks up whenever nothing else has been said for a while."""
+    """Inside its `with` block, speaks up whenever its action has said nothing else for a while."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
@@ -33,8 +60,6 @@ class Heartbeat:
 
     def _beat(self) -> None:
         while not self._is_over.wait(min(1, SILENCE_SECONDS)):
-            now = time.monotonic()
-            if now - self._last_heard >= SILENCE_SECONDS:
-                self._last_heard = now
-                minutes, seconds = divmod(round(now - self._step_began), 60)
-                self._say(f"still at it, after {minutes}:{seconds:02}")
+            if time.monotonic() - self._last_heard >= SILENCE_SECONDS:
+                self._last_heard = time.monotonic()
+                self._say(f"still at it, after {elapsed(self._step_began)}")

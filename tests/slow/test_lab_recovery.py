@@ -1,13 +1,17 @@
 """Recovery and rewinding on a real guest, through sudo with a password."""
 
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.firmware import partition_offsets
 from support.lab import BOOT_ID, Run, needs_lab, wait_until
-from support.playbooks import only_run, play, valid_records
+from support.playbooks import only_run, play, start, valid_records
 
 pytestmark = needs_lab
+BYSTANDER = "/usr/bin/sdiff"
 
 
 @pytest.fixture
@@ -53,3 +57,27 @@ def test_rewind_makes_the_same_update_pending_for_each_trial_and_afterwards(site
     assert (result.returncode, summary["resilience"]["debian"]["trials"]) == (0, 1), result.stdout
     assert valid_records(only_run(tmp_path))[-1]["conditions"]["restore"] == "rewind"
     assert site.sudo(pending).stdout == before != ""
+
+
+def test_a_trial_finds_a_file_that_the_card_has_garbled_and_the_update_has_not_touched(tmp_path):
+    (tmp_path / "lab").mkdir()
+    with closing(Run(tmp_path / "lab", {"one": {"testbed_lab": {}}})) as run:
+        site = run.site("one")
+        variables = site.vars | {"testbed_allow_power_cut": True, "resilience_trials": 1}
+        with start(tmp_path, "resilience", {"pi": variables}) as process:
+            next(line for line in process.stdout if "the cut is planned" in line)
+            garble(run.device_folders()[0] / "disk", BYSTANDER)
+            output, _ = process.communicate()
+    print(output)
+    trial = valid_records(only_run(tmp_path))[-1]
+    assert {"code": "file_changed", "detail": BYSTANDER, "step": "boot"} in trial["findings"]
+    assert (process.returncode, "reinstall" in trial["repairs"]) == (0, True)
+
+
+def garble(disk, path):
+    """Changes a file's data under the running guest, and leaves its inode as it is."""
+    root = partition_offsets(disk)[1]
+    block = subprocess.check_output(["/usr/sbin/debugfs", "-c", "-R", f"bmap {path} 1", f"{disk}?offset={root}"])
+    with disk.open("r+b") as file:
+        file.seek(root + 4096 * int(block))
+        file.write(b"garbled")

@@ -1,8 +1,21 @@
+import json
 import queue
 import re
+import sys
 import threading
 
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _heartbeat
+from support.playbooks import start
+
+HASTY = """
+from ansible.plugins.callback import CallbackBase
+from ansible_collections.edgelab.testbed.plugins.plugin_utils import _heartbeat
+
+_heartbeat.SILENCE_SECONDS = 0.1
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, "aggregate", "hasty"
+"""
 
 
 def test_it_breaks_each_silence_and_ends_with_its_block(monkeypatch):
@@ -19,3 +32,16 @@ def test_a_short_step_says_nothing(monkeypatch):
     with _heartbeat.Heartbeat(said.append) as heartbeat:
         heartbeat.note_new_step()
     assert said == []
+
+
+def test_the_callback_names_a_silent_module_of_ansibles(tmp_path):
+    (tmp_path / "callback_plugins").mkdir()
+    (tmp_path / "callback_plugins/hasty.py").write_text(HASTY)
+    waiting = {"name": "Install much", "wait_for": {"path": str(tmp_path / "heard")}}
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": [waiting]}]))
+    host = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    with start(tmp_path, tmp_path / "play.yml", {"pi": host}) as process:
+        line = next(line for line in process.stdout if "still" in line)
+        (tmp_path / "heard").touch()
+        process.communicate()
+    assert re.fullmatch(r"pi: still at it, after \d+:\d\d \(install much\)\n", line)

@@ -13,7 +13,7 @@ examine_contents() {
     # shellcheck disable=SC2046 # one word for each package
     [ ! -s "$WORK/unfinished" ] || query -L $(cut -d ' ' -f 3 "$WORK/unfinished") 2>/dev/null | sed 's/^/touched /' >>"$WORK/context"
     (cd "$database/info" && xargs -r sed 's/^/recent /') <"$WORK/recent" >>"$WORK/context"
-    kinds_of_differing "$WORK/context" <"$WORK/verify" | judge_files | remember contents
+    kinds_of_differing "$WORK/context" <"$WORK/verify" | judge_files | remember_sound contents
     # dpkg does not verify a diverted file, so look for those that hold nothing but NULs.
     set --
     [ ! -f "$database/diversions" ] || while read -r _ && read -r path && read -r _; do

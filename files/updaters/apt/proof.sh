@@ -113,5 +113,5 @@ examine_lists() {
         [ ! -f "$list" ] || say "$released ${list#"$ROOT"}"
     done | unproven lists | while read -r _ _ list; do
         is_whole_list "$ROOT$list" || finding cache_damaged "$list"
-    done | remember lists
+    done | remember_sound lists
 }

@@ -53,7 +53,8 @@ unproven() {
     sed "s|^[^/]*|$ROOT|" "$WORK/wanted" | tr '\n' '\000' | xargs -0 -r sh -c 'find -H "$@" -maxdepth 0 \
         -type d -printf "folder %p\n" -o -fstype vfat -printf "never %p\n" -o \
         -cnewer "$0" -printf "+%i:%s:%C@ %p\n" -o -printf "%i:%s:%C@ %p\n"' "$STATE/new" >"$WORK/stamps" 2>/dev/null
-    [ -s "$WORK/stamps" ] && : >>"$memory_of_boot/$1.files" || : >"$memory_of_boot/$1.files"
+    # With no stamp at all, find has failed, and each file would pass for one that has always been missing.
+    if [ ! -s "$WORK/stamps" ] || ! remembers "$1"; then : >"$memory_of_boot/$1.files"; fi
     lines_without_proof "$WORK/stamps" "$memory_of_boot/$1.files" "$WORK/$1.claims" "$ROOT" <"$WORK/wanted"
 }
 
@@ -71,9 +72,9 @@ lines_without_proof() {
     ' "$1" "$2" -
 }
 
-# Usage: remember PROBE
+# Usage: remember_sound PROBE
 # Reads and passes on the lines of a probe that has checked all that was unproven. Each file that they do not name is sound.
-remember() {
+remember_sound() {
     [ -n "$memory_of_boot" ] || { cat && return; }
     tee "$WORK/named" && claims_upheld "$WORK/named" <"$WORK/$1.claims" >"$memory_of_boot/$1.files"
 }

@@ -19,7 +19,7 @@ rpm_examine_contents() {
         (cd "$ROOT/" && "${sums##*.}sum" --quiet -c "$sums" 2>/dev/null) |
             sed -n "s/: FAILED.*//; s/^'\\(.*\\)'\$/\\1/; s/^\\.//p" >>"$WORK/differing"
     done
-    rpm_kinds_of "$WORK/differing" <"$WORK/files" | judge_files | remember contents
+    rpm_kinds_of "$WORK/differing" <"$WORK/files" | judge_files | remember_sound contents
 }
 
 # Usage: rpm_files_to_check PATTERN SUPERSEDED_FILE TOUCHED_FILE RECENT_FILE

@@ -17,7 +17,7 @@ examine_contents() {
         unlisted_*:/etc/* | unlisted_*:/boot/*.txt) kind=recent_config ;;
         esac
         say "${kind#unlisted_} $path"
-    done | judge_files | remember contents
+    done | judge_files | remember_sound contents
     cat "$WORK/scripts"
 }
 

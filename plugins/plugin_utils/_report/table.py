@@ -13,7 +13,7 @@ from .._text import WIDTH, columns, printable
 from . import health, measurements, sweeps
 from .answer import unfinished
 from .summary import by_label
-from .trials import boot_success, row
+from .trials import boot_success, in_order, row
 
 _HEADER = ("Trial", "Cut", "Boot success", "Recovery needed", "Services", "Outcome", "Notes")
 # Beyond this many trials the table shows totals alone.
@@ -42,7 +42,7 @@ def _section(label: str, records: list[ExperimentRecord], rates: dict[str, Any])
     lines = [printable(f"Resilience to power failure: {label}{_description(rows)}")]
     if rows and len(rows) <= _MOST_ROWS:
         several = len({(record["site"], record["host"]) for record in rows}) > 1
-        lines += ["", *columns([_HEADER, *(row(record, several) for record in rows)])]
+        lines += ["", *columns([_HEADER, *(row(record, several) for record in in_order(rows))])]
     lines += ["", *_totals([record for record in rows if is_counted(record)], rates)]
     stops = [record for record in records if record["kind"] == "stop" and record["fault"] == "device"]
     return lines + [printable(f"Stopped early, {stop['host']}: {stop['reason']}") for stop in stops]

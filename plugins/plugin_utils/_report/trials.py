@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._records.kinds import Record, TrialRecord
-from .._records.records import EXCLUDED
+from .._records.records import EXCLUDED, grouped
 
 _FIELDS = ("label", "site", "host", "run", "kind", "trial", "updater", "outcome", "services", "downtime")
 _CUT = ("planned", "actual", "phase", "package")
@@ -99,3 +99,9 @@ def csv_rows(records: Iterable[Record]) -> Iterator[Sequence[object]]:
             " ".join(own.get("repairs", ())),
             own.get("seconds"),
         )
+
+
+def in_order(records: Sequence[TrialRecord]) -> list[TrialRecord]:
+    """Each device's trials by their numbers. Those that ran on copies ended in any order."""
+    devices = grouped(records, lambda record: (record["run"], record["site"], record["host"]))
+    return [record for own in devices.values() for record in sorted(own, key=lambda record: record["trial"])]

@@ -450,6 +450,20 @@ CASES = [
         input="agent:arm64 1\n",
         output="pending agent:arm64 1 -\npending agent:all - 2\n",
     ),
+    Case(
+        "files_of_packages diversions . ./info/a:arm64.list ./info/b.list",
+        "a diverted file, and the lists themselves",
+        files={"diversions": "/bin/x\n/bin/x.real\nb\n", "info/a:arm64.list": "/bin/x\n", "info/b.list": "/y z\n"},
+        output="""
+            a:arm64 /info/a:arm64.list
+            a:arm64 /info/a:arm64.md5sums
+            a:arm64 /bin/x
+            a:arm64 /bin/x.real
+            b /info/b.list
+            b /info/b.md5sums
+            b /y z
+        """,
+    ),
 ]
 
 

@@ -386,6 +386,26 @@ CASES = [
         output="bash-5.2.26-3.fc40.aarch64 other - /usr/bin/sh\n",
     ),
     Case("rpm_lines_for_paths files", "no paths", files={"files": RPM_FILES}),
+    Case("has_other_findings 'a b'", "only listed ones", input="finding a x\nnote c y\nfinding b\n", status=1),
+    Case("has_other_findings 'a b'", "another", input="finding a x\nfinding ab y\n"),
+    Case(
+        "lines_without_proof stamps proofs claims /mnt",
+        "a file counts as proven only with the same stamp and the same words",
+        files={
+            "stamps": "1:5:9.1 /mnt/same file\n2:5:9.9 /mnt/touched\n3:5:9.1 /mnt/other sum\nnever /mnt/fat\n",
+            "proofs": "1:5:9.1 a /same file\n2:5:9.1 a /touched\n3:5:9.1 a /other sum\n4:5:9.1 a /gone\n- a /absent\n",
+        },
+        input="a /same file\na /touched\nb /other sum\na /gone\na /absent\na /fat\n",
+        output="a /touched\nb /other sum\na /gone\na /fat\n",
+        written={"claims": "1:5:9.1 a /same file\n2:5:9.9 a /touched\n3:5:9.1 b /other sum\n- a /gone\n- a /absent\n"},
+    ),
+    Case(
+        "claims_upheld named",
+        "notes count too",
+        files={"named": "finding file_empty /a b\nnote file_changed /c\n"},
+        input="1 x /a b\n2 x /a\n3 x /c\n",
+        output="2 x /a\n",
+    ),
 ]
 
 

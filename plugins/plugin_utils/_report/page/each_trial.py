@@ -37,6 +37,8 @@ def details(labels: Mapping[str, Sequence[ExperimentRecord]], evidence: Evidence
         own = every[label]
         if total > MOST_ROWS and len(own) > share:
             own = sorted(own, key=lambda r: -COUNTED.index(r["outcome"]) if is_counted(r) else 1)[:share]
+        else:
+            own = trials.in_order(own)
         plans = {_device(record): record.get("inventory", ()) for record in labels[label] if record["kind"] == "plan"}
         several = len({record["run"] for record in every[label]}) > 1
         folds = [

@@ -1,0 +1,51 @@
+"""A lab guest's trials on copies that have too few cores, through a killed controller."""
+
+import os
+
+from support.lab import needs_lab
+from support.playbooks import play, start, valid_records
+
+pytestmark = needs_lab
+ROLE = """
+- name: Count the preparations
+  ansible.builtin.shell: echo prepared >>{file}
+  delegate_to: localhost
+- name: Leave a mark
+  ansible.builtin.raw: touch /var/tmp/prepared
+"""
+
+
+def test_crowded_copies_are_one_device_that_is_prepared_once_and_resumes(tmp_path):
+    (tmp_path / "mark/tasks").mkdir(parents=True)
+    (tmp_path / "mark/tasks/main.yml").write_text(ROLE.format(file=tmp_path / "count"))
+    host = {
+        "testbed_lab": {"copies": 2},
+        "testbed_allow_power_cut": True,
+        "testbed_run": "run",
+        "testbed_prepare": [str(tmp_path / "mark")],
+        "testbed_checks": ["test -e /var/tmp/prepared"],
+        "resilience_trials": 2,
+        "resilience_seed": 1,
+        "resilience_phase": "install",
+    }
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        with start(tmp_path, "resilience", {"pi": host}) as process:
+            planned = (line for line in process.stdout if "the cut is planned" in line)
+            assert {next(planned).split()[2] for _ in range(2)} == {"1/2:", "2/2:"}
+            process.kill()
+        assert (tmp_path / "count").read_text() == "prepared\n"
+        result = play(tmp_path, "resilience", {"pi": host}, "-e", "resilience_resume=true")
+    finally:
+        os.sched_setaffinity(0, cores)
+    print(result.stdout)
+    assert result.returncode == 0
+    assert (tmp_path / "count").read_text() == "prepared\n" * 2
+    records = valid_records(tmp_path / "results/run")
+    assert [record["kind"] for record in records].count("control") == 1
+    trials = [record for record in records if record["kind"] == "trial" and not record.get("resumed")]
+    assert sorted(trial["trial"] for trial in trials) == [1, 2]
+    for trial in trials:
+        assert trial["outcome"] in ("clean", "needs_repair")
+        assert (trial["host"], trial["cut"]["phase"], trial["boot"]["attempts"]) == ("pi", "install", 1)
