@@ -8,8 +8,16 @@ WORKERS = 3
 
 .PHONY: run setup bench test test-all test-fast test-setup test-unit test-lint test-ansible-lint
 
+# An IMAGE in the environment is somebody else's.
+ifeq ($(origin IMAGE),command line)
+run: export EDGELAB_IMAGE = $(value IMAGE)
+run:
+	@tools/setup.sh image
+	@ansible-playbook resilience.yml -i inventories/image $(ARGS)
+else
 run: setup
 	@ansible-playbook resilience.yml $(ARGS)
+endif
 
 setup:
 	@tools/setup.sh run

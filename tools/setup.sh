@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what is missing for a target of the Makefile: "run", "test", "test-all" or "bench".
+# Installs what is missing for a target of the Makefile: "run", "image" for a run with IMAGE, "test", "test-all" or "bench".
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -7,15 +7,19 @@ case $(uname -m) in
 aarch64) qemu="qemu-system-arm" other_qemu="qemu-system-x86" extras="qemu-efi-aarch64" ;;
 *) qemu="qemu-system-x86" other_qemu="qemu-system-arm" extras="ovmf syslinux syslinux-common qemu-user-static arch-test" ;;
 esac
-packages="python3-venv openssh-client mmdebstrap uidmap mount debian-archive-keyring e2fsprogs mtools $qemu qemu-utils"
+packages="python3-venv openssh-client mmdebstrap uidmap mount debian-archive-keyring e2fsprogs mtools zstd $qemu qemu-utils"
 # Ubuntu has Chromium only as a snap, under another name.
 browser=chromium
 ! grep -qs '^ID=ubuntu' /etc/os-release || browser=chromium-browser
 requirements=run
-if [ "${1:-run}" != run ]; then
-    packages="$packages git shellcheck podman runc fdisk zstd gcc g++ libc6-dev cmake mbw stress-ng $browser $other_qemu"
+case ${1:-run} in
+run) ;;
+image) packages="$packages $other_qemu ovmf qemu-efi-aarch64 xz-utils openssl" ;;
+*)
+    packages="$packages git shellcheck podman runc fdisk gcc g++ libc6-dev cmake mbw stress-ng xz-utils openssl $browser $other_qemu"
     requirements="run test"
-fi
+    ;;
+esac
 [ "${1:-run}" != test-all ] || packages="$packages $extras systemd-boot-efi btrfs-progs"
 
 die() {
@@ -87,6 +91,6 @@ install_importer() {
 install_system_packages
 create_environment
 install_python_packages
-[ "${1:-run}" = run ] || install_importer
+[ "$requirements" = run ] || install_importer
 # Apart from the rest, since labgrid would replace pyserial with its own. Only its driver for Kasa strips is used.
 [ "${1:-run}" != bench ] || [ -d .venv/labgrid ] || .venv/bin/pip install --quiet --no-deps --target .venv/labgrid labgrid==26.0.1

@@ -17,6 +17,8 @@ storage() {
 
 # QEMU calls itself "kvm" only when the CPU is real, and its user mode reports another machine than the kernel's.
 is_emulated() {
+    # The lab's Pi shows no other sign.
+    ! grep -qs edgelab.emulated /proc/cmdline || return 0
     case $(systemd-detect-virt --vm 2>/dev/null) in qemu | bochs) return 0 ;; esac
     case $(cpu_field 'model name') in *'QEMU TCG'*) return 0 ;; esac
     case $(first_of /proc/sys/kernel/arch):$(uname -m) in x86_64:a* | aarch64:x86*) return 0 ;; esac

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import multiprocessing
 import os
 from pathlib import Path
@@ -33,4 +34,6 @@ class ActionModule(ControllerAction):
             raise InputError("The lab reaches an image only over ssh. Set ansible_connection: ssh for this host.")
         values = map(self._connection.get_option, ("remote_user", "private_key_file", "password"))
         user, key, password = (f"{value}" if value else None for value in values)
+        if self._connection.get_option("private_key") and not user:
+            user = getpass.getuser()
         return Account(user, key and str(Path(key).expanduser().absolute()), password)

@@ -7,11 +7,13 @@ from typing import Any
 from ..module_utils._errors import InputError, RigError
 from ..module_utils._power.controller import exit_with_controller
 from ..module_utils._power.options import parse_power
-from ..plugin_utils._job_actions.copies import order_copies, read_copies
+from ..plugin_utils._job_actions.lab import begin_offline, order_copies, read_copies
 from ..plugin_utils._job_actions.sweep import SweepAction, add_sbin_to_path
+from ..plugin_utils._records.records import now
 from ..plugin_utils._sweep.inspection import inspect
 from ..plugin_utils._sweep.sweep import Sweep
 from ..plugin_utils._trial.checks import inventory_of
+from ..plugin_utils._trial.control import run_baseline
 
 #: A sweep seldom has more groups to boot.
 _MOST_COPIES = 8
@@ -31,8 +33,11 @@ class ActionModule(SweepAction):
         else:
             inventory = inventory_of(task_vars.get("ansible_inventory_sources", ()))
             try:
+                started = now()
+                run_baseline(experiment)
+                begin_offline(site, experiment)
                 Sweep(experiment, options, site).run(
-                    inventory, lambda: read_copies(order_copies(site["folder"], _MOST_COPIES, task_vars))
+                    inventory, started, lambda: read_copies(order_copies(site, _MOST_COPIES, task_vars))
                 )
             except OSError as error:
                 raise RigError(f"The controller failed: {error}. Make room, and sweep again.") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._job_actions.copies import order_copies
+from ..plugin_utils._job_actions.lab import begin_offline, order_copies
 from ..plugin_utils._job_actions.trial import ExperimentAction
 from ..plugin_utils._trial import control, resume
 from ..plugin_utils._trial.experiment import Experiment
@@ -18,5 +18,10 @@ class ActionModule(ExperimentAction):
         else:
             resume.regain_baseline(experiment)
         self.drop_connection()
-        lab = self._task.args.get("lab")
-        return {"changed": True, "copies": order_copies(lab, len(left["trials"]), task_vars) if lab else []}
+        lab, copies = self._task.args.get("lab"), []
+        if lab:
+            begin_offline(lab, experiment)
+        if lab and self._task.args["on_copies"]:
+            experiment.show("taking the snapshot that each trial starts from")
+            copies = order_copies(lab, len(left["trials"]), task_vars)
+        return {"changed": True, "copies": copies}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._job_actions.copies import read_copies
+from ..plugin_utils._job_actions.lab import read_copies
 from ..plugin_utils._job_actions.trial import ExperimentAction
 from ..plugin_utils._report.closing import write_interim_summary
 from ..plugin_utils._trial import resume, sharing

@@ -9,13 +9,17 @@ extends_documentation_fragment:
   - edgelab.testbed.internal.provision
 options:
   lab:
-    description: The folder of the lab device, if its trials are to run on copies.
-    type: str
+    description: What M(edgelab.testbed.lab) returned as the site, if it is a lab device.
+    type: dict
+  on_copies:
+    description: Whether its trials are to run on copies.
+    type: bool
+    required: true
 """
 
 EXAMPLES = r"""
 - name: Freeze the update and take the baseline
   edgelab.testbed.trial_baseline:
     run: "{{ __run_opened }}"
-    lab: "{{ __lab_device.site.folder }}"
+    on_copies: false
 """

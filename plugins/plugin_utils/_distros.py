@@ -44,7 +44,7 @@ def probe() -> str:
         "{ cat /etc/os-release || cat /usr/lib/os-release; } 2>/dev/null; echo\n"
         f'for marker in {shlex.join(markers)}; do [ ! -e "$marker" ] || echo "marker=$marker"; done\n'
         'echo "kernel=$(uname -r)"\n'
-        'echo "virtual=$(systemd-detect-virt 2>/dev/null)"\n'
+        'echo "virtual=$(grep -so edgelab.emulated /proc/cmdline || systemd-detect-virt 2>/dev/null)"\n'
     )
 
 

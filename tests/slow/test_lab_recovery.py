@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.firmware import partition_offsets
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.partitions import partitions_of
 from support.lab import BOOT_ID, Run, needs_lab, wait_until
 from support.playbooks import only_run, play, start, valid_records
 
@@ -76,7 +76,7 @@ def test_a_trial_finds_a_file_that_the_card_has_garbled_and_the_update_has_not_t
 
 def garble(disk, path):
     """Changes a file's data under the running guest, and leaves its inode as it is."""
-    root = partition_offsets(disk)[1]
+    root = partitions_of(disk)[1].start
     block = subprocess.check_output(["/usr/sbin/debugfs", "-c", "-R", f"bmap {path} 1", f"{disk}?offset={root}"])
     with disk.open("r+b") as file:
         file.seek(root + 4096 * int(block))

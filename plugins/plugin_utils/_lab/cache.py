@@ -24,7 +24,14 @@ class Cache(ExitStack):
         self._root = root
         self._say = say
 
-    async def entry(self, name: str, key: str, build: Callable[[Path], Awaitable[None]]) -> Path:
+    async def entry(
+        self,
+        name: str,
+        key: str,
+        build: Callable[[Path], Awaitable[None]],
+        is_stale: Callable[[Path], bool] | None = None,
+    ) -> Path:
+        """An entry that is stale, and not in use, is built again."""
         shelf = self._root / name
         try:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -35,6 +42,8 @@ class Cache(ExitStack):
         entry = shelf / key
         with lock:
             await self._acquire(lock)
+            if is_stale and entry.exists() and is_stale(entry):
+                _prune(entry)
             if not entry.exists():
                 await _build_whole(entry, build)
             fcntl.flock(self.enter_context((entry / "in-use").open()), fcntl.LOCK_SH)
@@ -49,7 +58,7 @@ class Cache(ExitStack):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 return
             if tick == 20:
-                self._say("waiting for another device's build of the same guest (up to 3 minutes)")
+                self._say("waiting for another device's build of the same guest")
             await asyncio.sleep(0.1)
         raise RigError(f"Another run has held {lock.name} for an hour. End that run.")
 
@@ -61,7 +70,7 @@ async def _build_whole(entry: Path, build: Callable[[Path], Awaitable[None]]) ->
     try:
         await build(partial)
         (partial / "in-use").touch()
-        for file in partial.iterdir():
+        for file in filter(Path.is_file, partial.rglob("*")):
             with file.open() as written:
                 os.fsync(written)
         partial.rename(entry)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from contextlib import suppress
 
 BACKLOG_BYTES = 1 << 20
@@ -19,6 +20,11 @@ class Console:
     @property
     def tail(self) -> str:
         return self._tail.decode(errors="replace")
+
+    @property
+    def last_line(self) -> str:
+        lines = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", self.tail).splitlines()
+        return next((line.strip()[:100] for line in reversed(lines) if line.strip()), "")
 
     def write(self, data: bytes) -> None:
         self._tail = (self._tail + data)[-TAIL_BYTES:]

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import EdgelabError, RigError
-from . import control, updates
+from . import control, proxy, updates
 from .image import Image
-from .login import Login
+from .login import SETTLE, Login
 from .machine import Machine
 from .options import LabOptions
 from .plug.device import KasaDevice, Outlet
@@ -24,6 +24,7 @@ from .room import measure_room
 #: Made up, and about a Pi 4's.
 IDLE_WATTS, BUSY_WATTS = 3.0, 6.0
 OFF_SECONDS = 2
+_BOOT_SECONDS = 1500
 
 
 class LabDevice:
@@ -45,6 +46,8 @@ class LabDevice:
         if source := self._options.update_source:
             server_command = shlex.join([sys.executable, "-I", updates.__file__, source])
             (self._folder / updates.LAUNCHER).write_text(f"exec {server_command}\n")
+        if self._image.capture:
+            (self._folder / proxy.LAUNCHER).write_text(self._image.capture.launcher())
         plug = await serve_xor(KasaDevice([self._outlet]), port=0)
         console = await self.machine.console.serve()
         # A socket's path may be only about 100 bytes long.
@@ -55,6 +58,10 @@ class LabDevice:
         return {
             "folder": str(self._folder),
             "image": self._image.identity,
+            "flushes": self._image.hardware.board.flushes,
+            "conditions": {"board": self._image.hardware.board.name, "lab_added": self._image.added}
+            if self._image.hardware.is_own
+            else {},
             "ansible_host": "127.0.0.1",
             "ansible_port": self.machine.ssh_port,
             "ansible_ssh_common_args": shlex.join(self._login.ssh_options()),
@@ -67,10 +74,28 @@ class LabDevice:
         """Ends its copies too."""
         await self._copies.aclose()
         self._outlet.switch(True)
+        is_original = self._snapshot == self._image.folder
+        if is_original:
+            (self._folder / proxy.OFFLINE).unlink(missing_ok=True)
         await self.machine.restore(self._snapshot)
+        await self._await_boot()
         # Ansible's own tasks may follow, and they do not wait. A copy serves only trials, which do.
-        if self._snapshot == self._image.folder:
+        if is_original:
             await self._login.wait(self.machine, seconds=60)
+
+    async def _await_boot(self) -> None:
+        """After a restore, on a board whose snapshots have no memory."""
+        if not self._image.hardware.board.saves_memory:
+            await self._login.wait(self.machine, SETTLE, _BOOT_SECONDS)
+
+    async def _go_offline(self) -> str | None:
+        """Returns news for the user, if there is any."""
+        (self._folder / proxy.OFFLINE).touch()
+        if not self._image.capture:
+            return None
+        return await self._image.capture.complete(
+            lambda script: self._login.wait(self.machine, shlex.join(["sh", "-c", script]), _BOOT_SECONDS)
+        )
 
     async def _copy(self, most: int, devices: int) -> list[dict[str, Any]]:
         """Makes at most so many copies of its present state. So many devices share the controller."""
@@ -80,6 +105,7 @@ class LabDevice:
         self._copies.callback(shutil.rmtree, home)
         await self.machine.keep(home / "start")
         await self.machine.restore(home / "start")
+        await self._await_boot()
         room, disk_bytes = measure_room(home), 512 * (home / "start/disk").stat().st_blocks
         count = min(
             most, self._options.copies or room.copies(devices, self._image.hardware.memory_mib << 20, disk_bytes)
@@ -87,6 +113,7 @@ class LabDevice:
         sites = []
         for number in range(1, count + 1):
             (home / str(number)).mkdir()
+            (home / str(number) / proxy.OFFLINE).touch()
             copy = LabDevice(self._name, self._options, self._image, home / "start", home / str(number))
             copy.machine.crashed = self.machine.crashed
             sites.append(await copy.wire(self._copies) | {"crowding": room.crowding(count * devices)})
@@ -115,6 +142,9 @@ class LabDevice:
                 await self.restore()
             case ["record"]:
                 await self.machine.record()
+                await self._await_boot()
+            case ["go offline"]:
+                return await self._go_offline()
             case ["copy", most, devices]:
                 return await self._copy(most, devices)
             case _:

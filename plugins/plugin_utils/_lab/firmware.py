@@ -1,15 +1,18 @@
-"""Stands in for a board's firmware: loads the boot files from the disk's own FAT partition."""
+"""A model of a board's firmware: it loads the boot files from the disk's first partition, as a cut has left them."""
 
 from __future__ import annotations
 
-import struct
+import posixpath
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .host import run
+from .boot_formats import TornError, whole_device_tree, whole_firmware, whole_initramfs, whole_kernel
+from .config_txt import read_config
+from .fat import Fat
+from .partitions import partitions_of
 
-SECTOR = 512
-GPT_TYPE = 0xEE
+_OWN_TREE, _UPSTREAM_TREE = "bcm2710-rpi-3-b.dtb", "bcm2837-rpi-3-b.dtb"
 
 
 class UnbootableError(Exception):
@@ -18,36 +21,104 @@ class UnbootableError(Exception):
 
 @dataclass(frozen=True)
 class BootFiles:
-    kernel: Path
-    initramfs: Path
+    kernel_name: str
+    #: Unpacked.
+    kernel: bytes
+    #: Empty if there is none.
+    initramfs: bytes
     cmdline: str
+    device_tree: bytes = b""
 
 
-def partition_offsets(disk: Path) -> list[int]:
-    """Where each partition of an MBR or a GPT starts, in bytes and in the table's order."""
-    with disk.open("rb") as file:
-        mbr, gpt = file.read(SECTOR), file.read(SECTOR).ljust(SECTOR)
-        rows = list(struct.iter_unpack("<4xB3xI4x", mbr[446:510])) if mbr[510:] == b"\x55\xaa" else []
-        if any(kind == GPT_TYPE for kind, _ in rows):
-            table, count = struct.unpack_from("<QI", gpt, 72)
-            file.seek(min(table * SECTOR, disk.stat().st_size))
-            entries = [file.read(128).ljust(128, b"\0") for _ in range(min(count, 128))]
-            rows = [struct.unpack_from("<Q24xQ", entry) for entry in entries if gpt.startswith(b"EFI PART")]
-    offsets = [int(start) * SECTOR for kind, start in rows if kind]
-    if not offsets:
+def boot_partition(disk: Path) -> Fat:
+    partitions = partitions_of(disk)
+    if not partitions:
         raise UnbootableError("the disk has no partition table")
-    return offsets
+    return Fat(disk, partitions[0])
 
 
-async def load_boot_files(disk: Path, folder: Path) -> BootFiles:
-    partition = f"{disk}@@{partition_offsets(disk)[0]}"
-    kernel, initramfs, cmdline = files = [folder / name for name in ("vmlinuz", "initrd.img", "cmdline.txt")]
-    for file in files:
-        file.unlink(missing_ok=True)
-        copy = await run("env", "MTOOLS_SKIP_CHECK=1", "mcopy", "-i", partition, f"::{file.name}", file, timeout=30)
-        if copy.returncode or not file.is_file():
-            raise UnbootableError(f"cannot read {file.name}: {' '.join(copy.stdout.split())}")
-        if not file.stat().st_size:
-            raise UnbootableError(f"{file.name} is empty")
-    line = cmdline.read_bytes()[:2048].partition(b"\0")[0].partition(b"\n")[0]
-    return BootFiles(kernel, initramfs, line.decode("ascii", errors="ignore"))
+def load_plain(fat: Fat) -> BootFiles:
+    """Loads three files with fixed names, for a disk that is no Pi's."""
+    kernel, initramfs = _load(fat, "vmlinuz", whole_kernel), _initramfs(fat, "initrd.img")
+    return BootFiles("vmlinuz", kernel, initramfs, _cmdline(fat, "cmdline.txt"))
+
+
+def load_as_pi(fat: Fat, *, tryboot: bool = False) -> BootFiles:
+    """Loads what config.txt names for a Pi 3 Model B."""
+    config = read_config(fat.read, tryboot=tryboot)
+    for name in ("bootcode.bin", *_start_files(config)):
+        _load(fat, name, whole_firmware)
+    prefix = config.get("os_prefix", "upstream/" if _is_set(config, "upstream_kernel") else "")
+    if not all(fat.has(name) for name in _kernel_and_tree(fat, config, prefix)):
+        prefix = ""
+    kernel, tree = _kernel_and_tree(fat, config, prefix)
+    initramfs_names = [_under(prefix, name) for name in config.get("ramfsfile", "").split(",") if name]
+    if not initramfs_names and _is_set(config, "auto_initramfs"):
+        initramfs_names = [name for name in [_initramfs_for(kernel)] if fat.has(name)]
+    return BootFiles(
+        kernel_name=kernel,
+        kernel=_load(fat, kernel, whole_kernel),
+        initramfs=b"".join(_initramfs(fat, name) for name in initramfs_names),
+        cmdline=_cmdline(fat, _under(prefix, config.get("cmdline", "cmdline.txt"))),
+        device_tree=_load(fat, tree, whole_device_tree),
+    )
+
+
+def _is_set(config: dict[str, str], name: str) -> bool:
+    return config.get(name, "0").partition("#")[0].strip() not in ("0", "")
+
+
+def _start_files(config: dict[str, str]) -> tuple[str, str]:
+    variant = ""
+    if config.get("gpu_mem") == "16":
+        variant = "_cd"
+    elif _is_set(config, "start_debug"):
+        variant = "_db"
+    elif _is_set(config, "start_x"):
+        variant = "_x"
+    return config.get("start_file", f"start{variant}.elf"), config.get("fixup_file", f"fixup{variant}.dat")
+
+
+def _kernel_and_tree(fat: Fat, config: dict[str, str], prefix: str) -> tuple[str, str]:
+    kernels = ["kernel8.img"] if _is_set(config, "arm_64bit") else ["kernel7.img", "kernel.img", "kernel8.img"]
+    trees = [_UPSTREAM_TREE, _OWN_TREE] if _is_set(config, "upstream_kernel") else [_OWN_TREE]
+
+    def first_present(setting: str, defaults: list[str]) -> str:
+        names = [_under(prefix, name) for name in ([config[setting]] if config.get(setting) else defaults)]
+        return next((name for name in names if fat.has(name)), names[0])
+
+    return first_present("kernel", kernels), first_present("device_tree", trees)
+
+
+def _under(prefix: str, name: str) -> str:
+    return name.lstrip("/") if name.startswith("/") else prefix + name
+
+
+def _initramfs_for(kernel: str) -> str:
+    """initramfs8 for kernel8.img."""
+    folder, name = posixpath.split(kernel)
+    return posixpath.join(folder, posixpath.splitext(name)[0].replace("kernel", "initramfs", 1))
+
+
+def _load(fat: Fat, name: str, check: Callable[[bytes], bytes]) -> bytes:
+    content = fat.read(name)
+    if content is None:
+        raise UnbootableError(f"{name} is missing or unreadable")
+    if not content:
+        raise UnbootableError(f"{name} is empty")
+    try:
+        return check(content)
+    except TornError as error:
+        raise UnbootableError(f"{name} {error}") from None
+
+
+def _initramfs(fat: Fat, name: str) -> bytes:
+    """As it is on the card, since unpacking it is the kernel's work."""
+    return _load(fat, name, lambda content: whole_initramfs(content) and content)
+
+
+def _cmdline(fat: Fat, name: str) -> str:
+    line = _load(fat, name, bytes)[:2048].partition(b"\0")[0].partition(b"\n")[0]
+    if not line.strip():
+        raise UnbootableError(f"{name} has nothing on its first line")
+    return line.decode("ascii", errors="ignore").strip()

@@ -5,19 +5,21 @@ from __future__ import annotations
 import re
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...module_utils._errors import RigError
 from .._paths import FILES, cache_key
 from .arch import Arch
 from .cache import Cache
-from .firmware import BootFiles
+from .capture import Capture
+from .firmware import boot_partition
+from .hardware import Hardware
 from .host import build_mode, explain_build, require_emulation, run
 from .login import Account, Login
 from .machine import Machine
 from .options import SUITE, LabOptions
-from .qemu import Hardware, choose_hardware
+from .qemu import choose_hardware
 
 RECIPES = FILES / "lab"
 SHARED_RECIPES = ("guest.sh", "disk.sh", "configure.sh", "overlay")
@@ -30,6 +32,9 @@ class Image:
     folder: Path
     hardware: Hardware
     account: Account | None = None
+    #: What the lab has changed in its copy of a user's image, in words.
+    added: list[str] = field(default_factory=list)
+    capture: Capture | None = None
 
     @property
     def identity(self) -> str:
@@ -47,7 +52,7 @@ def guest_key(options: LabOptions, hardware: Hardware, qemu_version: str) -> str
     # A script that is borrowed from another guest may call its neighbours, so that whole folder counts.
     guests = sorted({options.updater, *re.findall(r"/lab/guests/(\w+)/", setup)})
     recipes = [RECIPES / name for name in SHARED_RECIPES] + [RECIPES / "guests" / name for name in guests]
-    wiring = hardware.command(BootFiles(Path(), Path(), ""), ssh_port=0)
+    wiring = hardware.command(ssh_port=0)
     return cache_key(recipes, base_key(hardware.arch, options.suite), options.update, wiring, qemu_version, SETTLE)
 
 
@@ -74,11 +79,16 @@ async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Calla
         await _run_recipe("guest.sh", mode, out, base / "root.tar", options.updater, options.update, arch.console)
         Login(out).trust_host_key()
         say(f"booting the guest for its snapshot, {hardware.how} (once; about 30 s)")
-        await _take_snapshot(hardware, out)
+        await _take_snapshot(_with_firmware(hardware, out), out)
 
     version = await run(arch.qemu, "--version", timeout=30)
     name = f"{options.updater}-{options.update}-{hardware.accelerator}{foreign}"
-    return Image(await cache.entry(name, guest_key(options, hardware, version.stdout), build_guest), hardware)
+    folder = await cache.entry(name, guest_key(options, hardware, version.stdout), build_guest)
+    return Image(folder, _with_firmware(hardware, folder))
+
+
+def _with_firmware(hardware: Hardware, folder: Path) -> Hardware:
+    return replace(hardware, firmware="pi" if boot_partition(folder / "disk").has("config.txt") else "fat")
 
 
 async def _run_recipe(script: str, *arguments: str | Path) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import shlex
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,15 +17,31 @@ from .machine import Machine
 USER = "lab"
 HOST_KEY_ALIAS = "edgelab-guest"
 SSH_FAILED = 255
+#: Waits for the end of a boot, and prints its id. With no network a unit may never finish. 255 asks to try again.
+SETTLE = shlex.join(
+    [
+        "sh",
+        "-c",
+        """[ ! -e /run/cloud-init/enabled ] || timeout 900 cloud-init status --wait >/dev/null
+[ "$(timeout 180 systemctl is-system-running --wait)" != stopping ] || exit 255
+sync && cat /proc/sys/kernel/random/boot_id""",
+    ]
+)
 
 
 @dataclass(frozen=True)
 class Account:
-    """The inventory's login to a user's own image. ssh has a default for what is not set."""
+    """A login to a user's own image: the inventory's, or one that the lab has added. ssh has defaults for the rest."""
 
     user: str | None = None
     key: str | None = None
     password: str | None = field(default=None, repr=False)
+    sudo_password: str | None = field(default=None, repr=False)
+    is_the_labs: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        return self == Account()
 
 
 @dataclass(frozen=True)
@@ -36,14 +53,24 @@ class Login:
 
     def variables(self) -> dict[str, str]:
         """The connection variables that replace the inventory's."""
-        if self.account:
+        if self._is_the_users:
             return {}
+        if self.account:
+            return {
+                "ansible_user": str(self.account.user),
+                "ansible_ssh_private_key_file": str(self.account.key),
+                "ansible_become_password": self.account.sudo_password or "",
+            }
         return {
             "ansible_user": USER,
             "ansible_ssh_private_key_file": str(self.image / "key"),
             "ansible_become_password": (self.image / "password").read_text(),
             "ansible_python_interpreter": "/usr/bin/python3",
         }
+
+    @property
+    def _is_the_users(self) -> bool:
+        return self.account is not None and not self.account.is_the_labs
 
     def trust_host_key(self) -> None:
         (self.image / "known_hosts").write_text(f"{HOST_KEY_ALIAS} {(self.image / 'host_key.pub').read_text()}")
@@ -57,16 +84,20 @@ class Login:
             *("-o", f"HostKeyAlias={HOST_KEY_ALIAS}"),
             *("-o", f"StrictHostKeyChecking={checking}"),
             *("-o", "UpdateHostKeys=no"),
-            *(() if self.account else ("-o", "IdentitiesOnly=yes", "-o", "KexAlgorithms=curve25519-sha256")),
+            *(() if self._is_the_users else ("-o", "IdentitiesOnly=yes", "-o", "KexAlgorithms=curve25519-sha256")),
         ]
 
     async def wait(
-        self, machine: Machine, command: str = "true", seconds: float = 300, *, learn_host_key: bool = False
-    ) -> None:
-        """Returns once the command has succeeded in the guest."""
+        self, machine: Machine, command: str = "true", seconds: float = 300, *, is_first_boot: bool = False
+    ) -> str:
+        """Returns the command's output, once it has succeeded in the guest.
+
+        In a first boot, the host key is learnt anew each time, and the account may have no shell yet.
+        """
         account = self.account or Account(USER, str(self.image / "key"))
         ssh = [
-            *("ssh", *self.ssh_options("accept-new" if learn_host_key else "yes"), "-o", "ConnectTimeout=15"),
+            *("ssh", *self.ssh_options("accept-new" if is_first_boot else "yes"), "-o", "ConnectTimeout=15"),
+            *("-o", "LogLevel=ERROR"),
             *("-o", "NumberOfPasswordPrompts=1" if account.password else "BatchMode=yes"),
             *(("-l", account.user) if account.user else ()),
             *(("-i", account.key) if account.key else ()),
@@ -76,12 +107,13 @@ class Login:
         env = {**os.environ, **askpass, "EDGELAB_SSH_PASSWORD": account.password} if account.password else None
         deadline = time.monotonic() + seconds
         while True:
-            if learn_host_key:
+            if is_first_boot:
                 (self.image / "known_hosts").unlink(missing_ok=True)
             attempt = await run(*ssh, timeout=seconds, env=env)
             if attempt.returncode == 0:
-                return
-            if attempt.returncode != SSH_FAILED or not machine.is_running or time.monotonic() > deadline:
+                return attempt.stdout
+            is_passing = is_first_boot or attempt.returncode == SSH_FAILED
+            if not is_passing or not machine.is_running or time.monotonic() > deadline:
                 raise RigError(f"{self._explain(machine, attempt.stdout)} Its console ends:\n{machine.console.tail}")
             # A login may still be in the making, and sshd shuts out an address that fails often.
             await asyncio.sleep(10 if "Permission denied" in attempt.stdout else 0.5)
@@ -91,7 +123,12 @@ class Login:
         if not self.account:
             return f"The lab's guest did not come up ({said}). If this machine is busy, try again later."
         if not machine.is_running:
-            return "The image stopped before anyone could log in. Check its boot files, and testbed_lab.arch."
+            return "The image stopped before anyone could log in. Check its boot files, and testbed_lab.board."
+        if "Permission denied" in output and not self._is_the_users:
+            return (
+                f"The image refused the key that the lab added for {self.account.user}, perhaps by AllowUsers. "
+                "Name a login of its own in an inventory."
+            )
         if "Permission denied" in output:
             return (
                 f"The image refused the login ({said}). Set ansible_user, with ansible_ssh_private_key_file or "
@@ -99,5 +136,5 @@ class Login:
             )
         return (
             f"The image gave no login in time ({said}). "
-            "It must boot from a virtio disk, take an address by DHCP, and start an SSH server on port 22."
+            "It must boot on this board, take an address by DHCP, and start an SSH server on port 22."
         )

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import socket
 from pathlib import Path
 
 from ...module_utils._errors import RigError
 from .console import Console
 from .control import RECORDED, WRITE_LOG
-from .firmware import UnbootableError, load_boot_files
+from .firmware import UnbootableError, boot_partition, load_as_pi, load_plain
+from .hardware import Hardware
 from .host import run
-from .qemu import CrashError, Hardware, Qemu
+from .qemu import CrashError, Qemu
+
+#: What the kernel prints as it sets the firmware's flag. It is gone after one boot, or a cut.
+_TRYBOOT = re.compile(r"Restarting system with command '[^']*\btryboot")
 
 
 class Machine:
@@ -61,7 +66,7 @@ class Machine:
         snapshot.mkdir()
         (self._folder / "ram").unlink(missing_ok=True)
         await self.save()
-        for name in ("disk", "ram"):
+        for name in ("disk", "ram") if self._hardware.board.saves_memory else ("disk",):
             (self._folder / name).rename(snapshot / name)
 
     async def record(self) -> None:
@@ -71,7 +76,7 @@ class Machine:
         (self._folder / WRITE_LOG).touch()
         self._write_log = WRITE_LOG
         await self.restore(snapshot)
-        (snapshot / "ram").unlink()
+        (snapshot / "ram").unlink(missing_ok=True)
 
     async def restore(self, snapshot: Path) -> None:
         """Start the guest from its snapshot, whatever state it is in."""
@@ -87,10 +92,15 @@ class Machine:
             )
 
     async def save(self) -> None:
-        """Stop the guest and write its memory to the file `ram`."""
+        """Stops the guest, which must have synced its disk. Writes its memory to the file `ram`, if the board can."""
         if not self._qemu:
             raise RigError(f"The new guest stopped by itself. Its console ends:\n{self.console.tail}")
-        await self._qemu.save("exec:cat >ram")
+        if self._hardware.board.saves_memory:
+            await self._qemu.save("exec:cat >ram")
+            return
+        self._cut()
+        async with self._disk_in_use:
+            return
 
     async def close(self) -> None:
         self._cut()
@@ -103,9 +113,10 @@ class Machine:
             try:
                 if snapshot:
                     await self._copy(snapshot)
-                while await self._boot(resumed):
-                    resumed = None
-                    self.console.note("reboot")
+                tryboot = False
+                while await self._boot(resumed, tryboot):
+                    resumed, tryboot = None, bool(_TRYBOOT.search(self.console.tail.rpartition("[lab]")[2]))
+                    self.console.note("reboot, with tryboot" if tryboot else "reboot")
                 self.console.note("halted")
             except CrashError as error:
                 self.console.note(str(error))
@@ -121,12 +132,19 @@ class Machine:
         if copy.returncode:
             raise RigError(copy.stdout)
 
-    async def _boot(self, resumed: asyncio.Event | None) -> bool:
-        from_fat = self._hardware.firmware == "fat"
-        boot = await load_boot_files(self._folder / "disk", self._folder) if from_fat else None
-        command = [*self._hardware.command(boot, self.ssh_port, self._write_log), "-S"]
+    def _load_boot_files(self, tryboot: bool) -> list[str]:
+        """Does the firmware's work, unless QEMU runs a real one. Returns QEMU's options."""
+        if self._hardware.firmware not in ("pi", "fat"):
+            return []
+        fat = boot_partition(self._folder / "disk")
+        boot = load_as_pi(fat, tryboot=tryboot) if self._hardware.firmware == "pi" else load_plain(fat)
+        return self._hardware.load(boot, self._folder)
+
+    async def _boot(self, resumed: asyncio.Event | None, tryboot: bool) -> bool:
+        boot_options = await asyncio.to_thread(self._load_boot_files, tryboot)
+        command = [*self._hardware.command(self.ssh_port, self._write_log), *boot_options, "-S"]
         self._write_log = None
-        if resumed:
+        if resumed and self._hardware.board.saves_memory:
             command += ["-incoming", "exec:cat ram"]
         self._qemu = qemu = Qemu(command, self._folder, self.console.write)
         try:

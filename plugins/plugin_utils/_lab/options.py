@@ -11,8 +11,9 @@ from typing import Any
 
 from ...module_utils._errors import InputError
 from .._paths import FILES
-from .._values import one_of, refuse, text, whole
+from .._values import flag, one_of, refuse, text, whole
 from .arch import BY_NAME
+from .hardware import BOARDS
 
 GUESTS = FILES / "lab" / "guests"
 SUITE = "trixie"
@@ -27,6 +28,9 @@ class LabOptions:
     arch: str | None = None
     image: str | None = None
     update_source: str | None = None
+    capture_update: bool = False
+    #: None to choose by the image.
+    board: str | None = None
     #: None for as many as there is room for.
     copies: int | None = None
 
@@ -69,6 +73,8 @@ READERS: dict[str, Callable[[str, object], Any]] = {
     "arch": one_of(sorted(BY_NAME)),
     "image": _image,
     "update_source": _folder,
+    "capture_update": flag,
+    "board": one_of(sorted(BOARDS)),
     "copies": whole(1),
 }
 
@@ -84,6 +90,10 @@ def parse_lab(raw: object) -> LabOptions:
             raise InputError(f"testbed_lab has the unknown key {key!r}. Use only: {', '.join(READERS)}.")
         if key in ("updater", "update") and "image" in raw:
             raise InputError(f"testbed_lab has both image and {key}, which picks a built-in guest. Remove one of them.")
-    if "update_source" in raw and "image" not in raw:
-        raise InputError("testbed_lab has update_source, but a built-in guest has its own update. Set image too.")
-    return LabOptions(**{str(key): READERS[key](f"testbed_lab.{key}", value) for key, value in raw.items()})
+    options = LabOptions(**{str(key): READERS[key](f"testbed_lab.{key}", value) for key, value in raw.items()})
+    if not options.image and (options.update_source or options.capture_update):
+        key = "update_source" if options.update_source else "capture_update"
+        raise InputError(f"testbed_lab has {key}, but a built-in guest has its own update. Set image too.")
+    if not options.image and options.board not in (None, "generic"):
+        raise InputError(f"The board {options.board} runs a Pi's image, and no built-in guest. Set image too.")
+    return options

@@ -1,79 +1,29 @@
-"""QEMU's command line, its accelerator, and one running QEMU."""
+"""QEMU's accelerator, and one running QEMU."""
 
 from __future__ import annotations
 
 import asyncio
 import json
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
 from ...module_utils._errors import RigError
 from .arch import Arch
-from .firmware import BootFiles
+from .hardware import Hardware
 from .host import run
-from .updates import ADDRESS, LAUNCHER
 
 MONITOR_SECONDS = 120
 
 
 class CrashError(RigError):
     """The emulator's fault, which must not pass for a dead device."""
-
-
-@dataclass(frozen=True)
-class Hardware:
-    arch: Arch
-    accelerator: str
-    firmware: str = "fat"  # or bios, or uefi
-    is_own: bool = False  # runs a user's image
-
-    @property
-    def how(self) -> str:
-        return "with KVM" if self.accelerator == "kvm" else "emulated, as KVM cannot run it here"
-
-    @property
-    def memory_mib(self) -> int:
-        return 2048 if self.is_own else 512
-
-    def board(self) -> list[str]:
-        cpu = self.arch.image_cpu if self.is_own else self.arch.cpu
-        if self.accelerator == "kvm":
-            cpu = self.arch.kvm_cpu or cpu
-        return [
-            *(self.arch.qemu, "-machine", self.arch.machine, "-accel", self.accelerator, "-cpu", cpu),
-            *("-m", str(self.memory_mib), "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
-            *("-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console"),
-        ]
-
-    def command(self, boot: BootFiles | None, ssh_port: int, write_log: str | None = None) -> list[str]:
-        """QEMU's command line, to be run in the device's folder, where relative names need no escaping."""
-        updates = f",guestfwd=tcp:{ADDRESS}:80-cmd:sh {LAUNCHER}" if self.is_own else ""
-        # A kill keeps whatever QEMU has written, so a flush on the controller would only cost time.
-        drive = "file=disk,format=raw,if=virtio,cache=unsafe"
-        if write_log:
-            files = {"file": "disk", "log": write_log}.items()
-            drive = "if=virtio,driver=blklogwrites,log-sector-size=512,log-super-update-interval=1,"
-            drive += ",".join(f"{it}.driver=file,{it}.filename={name},{it}.cache.no-flush=on" for it, name in files)
-        return [
-            *self.board(),
-            *(("-kernel", boot.kernel.name, "-initrd", boot.initramfs.name, "-append", boot.cmdline) if boot else ()),
-            *(("-bios", self.arch.uefi.firmware) if self.firmware == "uefi" else ()),
-            # Some boot loaders fail without a screen. The BIOS is to write to the serial console all the same.
-            *(("-device", "VGA", "-machine", "graphics=off") if self.arch.has_bios and not boot else ()),
-            *("-drive", drive),
-            # A merged request can have as many pieces as one write takes, and the log then fails to add its header.
-            *(("-global", "virtio-blk-device.request-merging=off") if write_log else ()),
-            *("-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{ssh_port}-:22{updates}"),
-            *("-device", "virtio-net-pci,netdev=net,romfile="),
-            *(("-device", "virtio-rng-pci") if self.is_own else ()),
-        ]
 
 
 def kvm_offered(arch: Arch, node: Path = Path("/dev/kvm"), cpuinfo: Path = Path("/proc/cpuinfo")) -> bool:
@@ -88,7 +38,7 @@ async def runs_a_kernel(hardware: Hardware, kernel: Path, timeout: float = 10) -
     KVM can open without error and never run anything. A kernel that misses its root has run all the way.
     """
     cmdline = f"console={hardware.arch.console} quiet panic=-1"
-    boot = await run(*hardware.board(), "-kernel", kernel, "-append", cmdline, timeout=timeout)
+    boot = await run(*hardware.bare(), "-kernel", kernel, "-append", cmdline, timeout=timeout)
     return boot.returncode == 0 and "Unable to mount root" in boot.stdout
 
 
@@ -101,12 +51,13 @@ async def runs_firmware(hardware: Hardware, timeout: float = 10) -> bool:
     with tempfile.NamedTemporaryFile() as rom:
         rom.write(hardware.arch.reset_rom)
         rom.flush()
-        return (await run(*hardware.board(), "-bios", rom.name, timeout=timeout)).returncode == 0
+        return (await run(*hardware.bare(), "-bios", rom.name, timeout=timeout)).returncode == 0
 
 
 async def choose_accelerator(arch: Arch) -> str:
     """Picks the accelerator for a user's image, where there is no kernel at hand to prove KVM with."""
-    return "kvm" if kvm_offered(arch) and await runs_firmware(Hardware(arch, "kvm", is_own=True)) else "tcg"
+    is_offered = shutil.which(arch.qemu) and kvm_offered(arch)
+    return "kvm" if is_offered and await runs_firmware(Hardware(arch, "kvm", is_own=True)) else "tcg"
 
 
 class Qemu:

@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
+
+from ...module_utils._errors import RigError
 
 #: What QEMU needs beside its guest's memory, mostly for translated code.
 EMULATOR_BYTES = 400 << 20
@@ -37,6 +40,16 @@ def measure_room(folder: Path, group: Path = Path("/sys/fs/cgroup")) -> Room:
     if len(quota := _numbers(group / "cpu.max")) == 2:
         cores = min(cores, max(1, quota[0] // quota[1]))
     return Room(cores, min([memory, *_numbers(group / "memory.max")]), shutil.disk_usage(folder).free)
+
+
+def require_room_to_run(disk: Path) -> None:
+    """For the device, its snapshot and one copy."""
+    folder, needed = tempfile.gettempdir(), 3 * 512 * disk.stat().st_blocks
+    if (free := shutil.disk_usage(folder).free) < needed:
+        raise RigError(
+            f"The lab device needs {needed / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f}. "
+            "Make room, or set TMPDIR to a folder on a larger disk, such as /var/tmp."
+        )
 
 
 def _numbers(file: Path) -> list[int]:

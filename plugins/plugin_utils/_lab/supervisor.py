@@ -15,12 +15,14 @@ from ...module_utils._errors import EdgelabError
 from .._paths import cache_root
 from .arch import BY_NAME, host_arch
 from .cache import Cache
+from .capture import use_the_controllers_proxy
 from .device import LabDevice
-from .host import require_run_tools
+from .host import RUN_TOOLS, require, require_run_tools
 from .image import ensure_image
 from .login import Account, Login
 from .options import LabOptions
 from .own_image import ensure_own_image
+from .room import require_room_to_run
 
 
 def _report(**message: object) -> None:
@@ -48,14 +50,17 @@ def _end_with(owner: int) -> None:
 
 async def _supervise(name: str, options: LabOptions, account: Account, owner: int) -> None:
     _end_with(owner)
-    arch = BY_NAME[options.arch] if options.arch else host_arch()
-    require_run_tools(arch)
+    use_the_controllers_proxy()
     async with AsyncExitStack() as stack:
         cache = stack.enter_context(Cache(cache_root(), _say))
         if options.image:
-            image = await ensure_own_image(Path(options.image), account, arch, cache, _say)
+            require(RUN_TOOLS)
+            image = await ensure_own_image(options, account, cache, _say)
         else:
+            arch = BY_NAME[options.arch] if options.arch else host_arch()
+            require_run_tools(arch)
             image = await ensure_image(options, arch, cache, _say)
+        require_room_to_run(image.folder / "disk")
         os.chdir(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-")))
         device = LabDevice(name, options, image, image.folder, Path.cwd())
         site = await device.wire(stack)

@@ -82,6 +82,8 @@ class TrialConditions(TypedDict, total=False):
     prepare: Sequence[str]
     hardened: bool | None
     restore: str
+    board: str
+    lab_added: Sequence[str]
     seed: int
     trials: int
 

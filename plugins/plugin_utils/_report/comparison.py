@@ -20,7 +20,7 @@ MOST = 8
 _CLOSE = 0.1
 _PAIRED_SHARE = 0.8
 # A preparation is what a fix consists of, so it is expected to differ.
-_CONDITIONS = ("update", "window", "phases", "restore")
+_CONDITIONS = ("update", "window", "phases", "restore", "board")
 
 
 class _Side:

@@ -16,7 +16,7 @@ from .comparison import compare
 from .scores import score
 
 #: A rate holds for one value of each.
-_CONDITIONS = ("update", "window", "phases", "prepare", "restore")
+_CONDITIONS = ("update", "window", "phases", "prepare", "restore", "board")
 
 
 def by_label(records: Iterable[Record]) -> dict[str, list[ExperimentRecord]]:

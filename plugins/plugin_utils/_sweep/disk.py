@@ -21,7 +21,7 @@ MOUNTS = """
 sed 's/^/mount /' /proc/self/mountinfo
 cd /sys/class/block && for name in *; do
     case $name in
-    vda?*) echo "device /dev/$name $(cat "$name/dev" "$name/start" "$name/size" | xargs)" ;;
+    vda?* | mmcblk?p*) echo "device /dev/$name $(cat "$name/dev" "$name/start" "$name/size" | xargs)" ;;
     loop*) [ ! -e "$name/loop" ] || echo "device /dev/$name $(cat "$name/dev") 0 0 $(cat "$name/loop/backing_file")" ;;
     esac
 done

@@ -44,11 +44,13 @@ class Recording:
 
     @cached_property
     def log(self) -> list[Write]:
-        return read_log(self.log_file)[: len(self._notes["times"])]
+        """From the state in `start` on."""
+        return read_log(self.log_file)[self._notes.get("skipped", 0) :][: len(self._notes["times"])]
 
     @cached_property
     def states(self) -> list[State]:
-        return plan_states(self.log, self._notes["times"], self.seconds, self._notes["seed"])
+        tears = self._notes.get("flushes", True)
+        return plan_states(self.log, self._notes["times"], self.seconds, self._notes["seed"] if tears else None)
 
     @property
     def seconds(self) -> float:
@@ -80,6 +82,10 @@ class Recording:
         _require_room(guest / "disk", {guest: (_COPIES, "TMPDIR"), self.folder: (2, "testbed_results_dir")})
         if error := lab.request(guest, "record").get("error"):
             raise RigError(error)
+        # A board that had to boot for the log has written much that is no part of the update.
+        device.shell("sync")
+        with (guest / lab.WRITE_LOG).open("rb") as file:
+            skipped = count_entries(file.read(SECTOR))
         moments: list[float] = []
         done = threading.Event()
         clock = threading.Thread(target=_time_entries, args=(guest / lab.WRITE_LOG, moments, done), daemon=True)
@@ -94,9 +100,12 @@ class Recording:
             clock.join()
         began, ended = update.events[0][0], time.monotonic()
         must("cp", guest / lab.WRITE_LOG, self.log_file)
-        must("mv", guest / lab.RECORDED / "disk", self.start)
-        times = [round(max(0, moment - began), 4) for moment in moments]
+        earlier = State(0, "start", skipped, skipped, 0, 0)
+        write_state(guest / lab.RECORDED / "disk", self.log_file, read_log(self.log_file), earlier, self.start)
+        (guest / lab.RECORDED / "disk").unlink()
+        times = [round(max(0, moment - began), 4) for moment in moments[skipped:]]
         notes = {"image": site["image"], "mounts": mounts, "seed": seed, "seconds": ended - began, "times": times}
+        notes |= {"skipped": skipped, "flushes": site["flushes"]}
         write_json(self.folder / "recording.json", notes)
         return update
 

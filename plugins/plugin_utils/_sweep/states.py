@@ -80,8 +80,11 @@ def read_log(path: Path) -> list[Write]:
     return log
 
 
-def plan_states(log: Sequence[Write], times: Sequence[float], end: float, seed: int) -> list[State]:
-    """Takes the second at which each entry was logged, and that at which the recording ended."""
+def plan_states(log: Sequence[Write], times: Sequence[float], end: float, seed: int | None) -> list[State]:
+    """Takes the second at which each entry was logged, and that at which the recording ended.
+
+    The seed draws the torn states. It is None for a disk that has no cache, and so no such states.
+    """
     marks = [("start", 0, 0.0)]
     for index, (write, (time, following)) in enumerate(zip(log, pairwise([*times, float("inf")]), strict=False)):
         is_last_before_flush = index + 1 < len(log) and log[index + 1].is_flush
@@ -94,14 +97,14 @@ def plan_states(log: Sequence[Write], times: Sequence[float], end: float, seed: 
     ]
     draw = random.Random(seed).random
     flushes = [index + 1 for index, write in enumerate(log) if write.is_flush]
-    for first, last in pairwise([0, *flushes, len(log) + 1]):
+    for first, last in pairwise([] if seed is None else [0, *flushes, len(log) + 1]):
         writes = last - 1 - first
         for _ in range(min(writes, 1 + writes // 16, _MOST_TEARS)):
             entries = first + 1 + int(draw() * writes)
             found.append((first, entries, "torn", times[entries - 1], 0))
     found.sort(key=lambda state: (state[1], state[2] != "torn"))
     return [
-        State(number, origin, whole, entries, round(time, 3), round(lasts, 3), seed)
+        State(number, origin, whole, entries, round(time, 3), round(lasts, 3), seed or 0)
         for number, (whole, entries, origin, time, lasts) in enumerate(found)
     ]
 

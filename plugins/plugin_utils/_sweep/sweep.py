@@ -11,8 +11,8 @@ from typing import Any
 
 from ...module_utils._power.supply import Supply
 from .._records.kinds import StateOutcomeFields, StateRecord, SweepRecord
-from .._records.records import COUNTED, now
-from .._trial.control import run_baseline, run_control
+from .._records.records import COUNTED
+from .._trial.control import run_control
 from .._trial.device import TrialDevice
 from .._trial.experiment import Copy, Experiment
 from .._trial.sharing import share
@@ -40,10 +40,10 @@ class Sweep:
         self._sights: dict[State, Sight] = {}
         self._deadline = math.inf
 
-    def run(self, inventory: Sequence[str], make_copies: Callable[[], list[Copy]]) -> None:
-        experiment, recording, started = self._experiment, self._recording, now()
+    def run(self, inventory: Sequence[str], started: str, make_copies: Callable[[], list[Copy]]) -> None:
+        """Goes on from the baseline."""
+        experiment, recording = self._experiment, self._recording
         seed = self._options.seed
-        run_baseline(experiment)
         run_control(experiment, lambda device, logs: recording.make(device, logs, self._site, seed, experiment.tell))
         experiment.archive.unlink(missing_ok=True)
         self._deadline = time.monotonic() + 60 * (self._options.minutes or math.inf)

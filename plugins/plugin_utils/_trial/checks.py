@@ -80,9 +80,10 @@ def stage(device: TrialDevice, bench: Bench) -> list[str]:
     _require_rewind(bench)
     staged = device.run("stage" if bench.is_reimaged else "stage rewind", seconds=LONG_SECONDS)
     if staged.status == _NOTHING_PENDING:
-        raise InputError(
-            "No update is pending, so there is nothing to interrupt. Flash an image that is some weeks old."
-        )
+        advice = "Flash an image that is some weeks old."
+        if bench.is_lab:
+            advice = "Use an image that is some weeks old, or offer newer packages in testbed_lab.update_source."
+        raise InputError(f"No update is pending, so there is nothing to interrupt. {advice}")
     if staged.status:
         raise RigError(f"The update cannot be frozen: {error_of(staged).rstrip('.')}. See {device.log.name}.")
     sizes = [int(line) for line in device.shell(_ROOM).lines if line.strip().isdecimal()]

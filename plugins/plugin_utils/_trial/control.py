@@ -132,6 +132,7 @@ def _judge(experiment: Experiment, recovery: Recovery, boot_id: str, timeline: T
     is_back = bool(evidence.closing)
     evidence.services = "none" if not is_back else recovery.availability(evidence.closing[-1])
     state.common["conditions"] = {
+        **state.common.get("conditions", {}),
         "update": state.digest,
         "packages": len(after("pending", state.expected.baseline)),
         "touches_boot": after("boot", device.run("baseline").lines) != after("boot", state.expected.baseline)

@@ -21,12 +21,12 @@
         testbed_restore: "{{ testbed_restore | default(__lab_device.site.testbed_restore) }}"
       no_log: true
 
-    - name: Take the built-in guest's login  # noqa: var-naming[no-role-prefix]
+    - name: Take the login that the lab has made  # noqa: var-naming[no-role-prefix]
       ansible.builtin.set_fact:
         ansible_user: "{{ __lab_device.site.ansible_user }}"
         ansible_ssh_private_key_file: "{{ __lab_device.site.ansible_ssh_private_key_file }}"
         ansible_become_password: "{{ __lab_device.site.ansible_become_password }}"
-        ansible_python_interpreter: "{{ __lab_device.site.ansible_python_interpreter }}"
+        ansible_python_interpreter: "{{ __lab_device.site.ansible_python_interpreter | default(omit) }}"
       when: __lab_device.site.ansible_user is defined
       no_log: true
 

@@ -34,7 +34,9 @@
       edgelab.testbed.trial_baseline:
         run: "{{ __run_opened }}"
         provision: "{{ __resilience_checked.provision }}"
-        lab: "{{ __lab_device.site.folder if __resilience_on_copies else omit }}"
+        # Callbacks can see a task's arguments.
+        lab: "{{ __lab_device.site | combine({'ansible_become_password': none}) if __resilience_checked.is_lab else omit }}"
+        on_copies: "{{ __resilience_on_copies }}"
       become: true
       when: __resilience_needs_start
       register: __resilience_start

@@ -1,15 +1,18 @@
 import asyncio
 import shutil
-import subprocess
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.module_utils._errors import RigError
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError, RigError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import own_image, qemu
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import ARCHES
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.cache import Cache
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.login import Account
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.options import LabOptions
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_bench
-from support.images import SFDISK, partition
+from support.cards import MIB, PI_OS, make_card, needs_disk_tools
+
+pytestmark = needs_disk_tools
+OWNER = Account("edge")
 
 
 def needs(*tools):
@@ -28,33 +31,41 @@ def test_the_proof_of_kvm_passes_on_a_cpu_that_runs(arch):
     assert asyncio.run(qemu.runs_firmware(qemu.Hardware(arch, "tcg", is_own=True), timeout=60))
 
 
-def test_image_that_stops_is_refused_with_its_console_and_not_cached(tmp_path):
-    arch, image = ARCHES["x86_64"], tmp_path / "image"
-    needs(arch.qemu, "mcopy", "qemu-img", SFDISK)
-    image.write_bytes(bytes(2 << 20))
-    partition(image, "1MiB,1MiB\n")
-    subprocess.run(["mformat", "-i", f"{image}@@1M", "-T", "2048", "-h", "64", "-s", "32", "::"], check=True)
-    for name in ("vmlinuz", "initrd.img", "cmdline.txt"):
-        subprocess.run(["mcopy", "-i", f"{image}@@1M", "-", f"::{name}"], input=b"garbage", check=True)
-    with Cache(tmp_path / "cache", print) as cache, pytest.raises(RigError, match=r"(?s)stopped before.*no boot"):
-        asyncio.run(own_image.ensure_own_image(image, Account(), arch, cache, print))
+def build(folder, image, account=OWNER):
+    with Cache(folder / "cache", print) as cache:
+        asyncio.run(own_image.ensure_own_image(LabOptions(image=str(image)), account, cache, print))
+
+
+def test_image_that_stops_is_refused_with_its_console_and_not_cached(tmp_path, monkeypatch):
+    needs(ARCHES["x86_64"].qemu)
+    monkeypatch.setattr(own_image, "FIRST_BOOT_SECONDS", 60)
+    # Its boot code only switches it off, through ACPI: mov dx, 0x604; mov ax, 0x2000; out dx, ax; hlt
+    with pytest.raises(RigError, match=r"(?s)stopped before.*halted"):
+        build(tmp_path, make_card(tmp_path, boot_code=bytes.fromhex("ba0406 b80020 ef f4")))
     assert [path.name for path in (tmp_path / "cache").glob("*/*")] == ["lock"]
 
 
 def test_image_that_never_answers_is_refused_in_time(tmp_path, monkeypatch):
-    arch, image = ARCHES["x86_64"], tmp_path / "image"
-    needs(arch.qemu, "mdir", "qemu-img", SFDISK)
-    # Its boot code only halts.
-    image.write_bytes(bytes.fromhex("f4 ebfd").ljust(2 << 20, b"\0"))
-    partition(image, "1MiB,1MiB\n")
+    needs(ARCHES["x86_64"].qemu)
     monkeypatch.setattr(own_image, "FIRST_BOOT_SECONDS", 0.3)
-    with Cache(tmp_path / "cache", print) as cache, pytest.raises(RigError, match=r"(?s)no login.*DHCP.*power on"):
-        asyncio.run(own_image.ensure_own_image(image, Account(), arch, cache, print))
+    with pytest.raises(RigError, match=r"(?s)no login.*DHCP.*power on"):
+        # Its boot code only halts.
+        build(tmp_path, make_card(tmp_path, boot_code=bytes.fromhex("f4 ebfd")))
+
+
+@pytest.mark.parametrize(("head", "message"), [(b"LUKS\xba\xbe", "encrypted root"), (b"XFSB", "no ext4 root")])
+def test_a_root_that_takes_no_key_is_refused_before_any_boot(tmp_path, head, message):
+    image = make_card(tmp_path, PI_OS)
+    with image.open("r+b") as file:
+        file.seek(3 * MIB)
+        file.write(head)
+    with pytest.raises(InputError, match=message):
+        build(tmp_path, image, Account())
 
 
 def test_snapshot_follows_the_images_contents_but_not_its_date(tmp_path):
     def key(content):
         (tmp_path / "image").write_bytes(content)
-        return own_image.image_key(tmp_path / "image", ARCHES["x86_64"], "tcg", "7.2")
+        return own_image.image_key(tmp_path / "image", "7.2")
 
     assert key(b"one") == key(b"one") != key(b"two")

@@ -33,6 +33,10 @@ def test_paths_start_from_the_working_directory(tmp_path, monkeypatch):
         ({"update": "full", "image": __file__}, "both image and update"),
         ({"image": __file__, "update_source": __file__}, "a folder"),
         ({"update_source": "/"}, "Set image too"),
+        ({"capture_update": True}, "Set image too"),
+        ({"board": "pi3"}, "Set image too"),
+        ({"image": __file__, "board": "pi4"}, "generic, pi3"),
+        ({"copies": 0}, "testbed_lab.copies"),
     ],
 )
 def test_bad_input_names_cause_and_fix(raw, message):

@@ -2,7 +2,7 @@
 # Usage: boot-packages.sh UPDATE
 # Installs a kernel with device trees, and firmware, packaged as on Raspberry Pi OS. For the update "full" the kernel is
 # Debian's previous one, and /srv/packages also gets the present one, under its own name, and newer firmware.
-# The device trees and the firmware are made up: they have the names and sizes of a Pi's, and nothing loads them.
+# The device trees and the firmware are made up: they have the names and sizes of a Pi's, and nothing runs them.
 set -eu
 update=$1 arch=$(dpkg --print-architecture) tree=/tmp/package
 present=$(linux-version list)
@@ -52,6 +52,9 @@ build() {
     for file in bootcode.bin:52000 fixup.dat:7300 fixup4.dat:5400 start.elf:2990000 start4.elf:2260000; do
         made_up "$2 $file" "${file#*:}" >"$tree/usr/lib/raspi-firmware/${file%:*}"
     done
+    # An ELF header, whose table of sections ends the file, shows when that is cut short.
+    perl -e 'print pack("a32 V x10 v v", "\x7fELF", 2990000 - 40, 40, 1)' |
+        dd of=$tree/usr/lib/raspi-firmware/start.elf conv=notrunc status=none
     cat >$tree/DEBIAN/postinst <<'SCRIPT'
 #!/bin/sh
 set -eu
@@ -88,6 +91,7 @@ fi
 build "$installed" 1
 rm "linux-image-cloud-$arch"_*.deb
 dpkg --purge "linux-image-cloud-$arch" "linux-image-$present" >/dev/null
+printf '%s\n' kernel=vmlinuz 'initramfs initrd.img followkernel' >/boot/firmware/config.txt
 # The initramfs is built last, for every guest alike.
 INITRD=No dpkg --install linux-image-"$installed"_*.deb linux-image-lab_1_all.deb lab-firmware_1_all.deb >/dev/null
 apt-mark auto "linux-image-$installed" >/dev/null

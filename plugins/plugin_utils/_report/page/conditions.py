@@ -48,6 +48,8 @@ def _of_trials(counted: Sequence[TrialRecord], rates: Summary) -> str:
             "OS": (it.get("os") for it in systems),
             "kernel": (it.get("kernel") for it in systems),
             "virtual": (it.get("virtual") for it in systems),
+            "emulated board": (it.get("board") for it in designs),
+            "added by the lab": (change for it in designs for change in it.get("lab_added", ())),
             "plug": (f"{it.get('model', '')} {it.get('firmware', '')}" for it in plugs),
             "updater": {record["updater"] for record in unlike.values()},
             "update": (it["update"][:12] for it in designs if "update" in it),

@@ -1,0 +1,128 @@
+"""Takes an image's pending update from its own package sources, and keeps it."""
+
+from __future__ import annotations
+
+import asyncio
+import ipaddress
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from http.client import HTTPException
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ...module_utils._errors import InputError
+from . import proxy, updates
+from .root import Root
+
+_APT_SETTINGS = "/etc/apt/apt.conf.d/zz-edgelab-lab"
+_ADDRESS = r"(?<![\w+])https?://[^\s\"']+"
+_SOURCE_LINE = re.compile(r"(?mi)^[ \t]*(?:deb(?:-src)?\s|URIs:|https?://)[^#\n]*")
+#: The guest's clock stands still in its snapshot, and it takes no list that was signed later.
+_FRESH_SECONDS = 3600
+#: Prints the address of each package that the update replaces, if a source still has that version.
+_OLD_PACKAGES = r"""
+old=$(apt-get -s full-upgrade | sed -n 's/^Inst \([^ ]*\) \[\([^]]*\)\].*/\1=\2/p')
+echo "replaced $(echo "$old" | grep -c .)"
+[ -n "$old" ] || exit 0
+offered=$(apt-cache madison $(echo "$old" | sed 's/=.*//') | tr -d ' ' | cut -d '|' -f 1,2 | tr '|' = | grep -xF "$old")
+[ -z "$offered" ] || apt-get --print-uris download $(echo "$offered" | sort -u)
+"""
+
+
+@dataclass(frozen=True)
+class Capture:
+    """The files that the guest has asked its sources for."""
+
+    store: Path
+
+    @property
+    def day(self) -> str | None:
+        """When it was completed, if it has been."""
+        mark = self.store / "captured"
+        return mark.read_text() if mark.exists() else None
+
+    @property
+    def is_stale(self) -> bool:
+        sources = self.store / proxy.SOURCES
+        return sources.exists() and not self.day and time.time() - sources.stat().st_mtime > _FRESH_SECONDS
+
+    def prepare(self, root: Root) -> list[str]:
+        """Leads the image's apt to the proxy. Returns what it has added, in words."""
+        if not root.has("/usr/bin/apt-get"):
+            raise InputError(
+                "The image has no apt, and the lab captures only apt's updates. "
+                "Put the update in a folder, and give that as testbed_lab.update_source instead of capture_update."
+            )
+        added, sources = [f"the lab's proxy, in {_APT_SETTINGS}"], {}
+        lists = [file for file in root.files_in("/etc/apt/sources.list.d") if file.endswith((".list", ".sources"))]
+        for file in ["/etc/apt/sources.list", *lists, *root.files_in("/etc/apt/mirrors")]:
+            text = root.read(file)
+            addresses = [it for line in _SOURCE_LINE.findall(text) for it in re.findall(_ADDRESS, line)]
+            real = [f"{address.rstrip('/')}/" for address in addresses if _is_remote(address)]
+            sources |= {address.replace("https://", "http://", 1): address for address in real}
+            if any(address.startswith("https://") for address in real):
+                root.write(file, _SOURCE_LINE.sub(lambda line: line[0].replace("https://", "http://"), text))
+                added.append(f"http for https in {file}, which the proxy turns back")
+        if not sources:
+            raise InputError("The image's apt has no source on the network to take an update from. Give it one.")
+        settings = [f'Acquire::http::Proxy "http://{updates.ADDRESS}:{proxy.PORT}";']
+        settings += [f'Acquire::http::Proxy::{host} "DIRECT";' for host in (updates.ADDRESS, "localhost", "127.0.0.1")]
+        settings += ["// The captured lists grow old.", 'Acquire::Check-Valid-Until "false";']
+        root.write(_APT_SETTINGS, "".join(f"{line}\n" for line in settings))
+        self.store.mkdir()
+        (self.store / proxy.SOURCES).write_text(json.dumps(sources))
+        return added
+
+    def launcher(self) -> str:
+        """The script that serves one connection."""
+        command = [sys.executable, "-I", proxy.__file__, str(self.store)]
+        return f"exec {shlex.join(command)}\n"
+
+    async def complete(self, ask: Callable[[str], Awaitable[str]]) -> str | None:
+        """Adds the old packages, once the guest has fetched the new. Takes a way to run a script there."""
+        if self.day:
+            return None
+        answer, kept = await ask(_OLD_PACKAGES), 0
+        for address in re.findall(r"(?m)^'(http://[^']+)'", answer):
+            if upstream := proxy.upstream_of(self.store, address):
+                with suppress(OSError, HTTPException):
+                    await asyncio.to_thread(proxy.fetch, upstream, proxy.file_for(self.store, address), bool, bool)
+                    kept += 1
+        (self.store / "captured").write_text(date.today().isoformat())
+        replaced = "".join(re.findall(r"(?m)^replaced (\d+)", answer))
+        return (
+            f"captured the update, and {kept} of the {replaced} versions that it replaces; from here on it is offline"
+        )
+
+
+def use_the_controllers_proxy() -> None:
+    """Lets this process and its children use the proxy of the controller's apt, unless the environment names one."""
+    if not shutil.which("apt-config"):
+        return
+    for scheme in ("http", "https"):
+        asking = ["apt-config", "shell", "proxy", f"Acquire::{scheme}::Proxy"]
+        said = subprocess.run(asking, capture_output=True, text=True, timeout=60).stdout
+        if address := re.search(r"https?://[^']+", said):
+            os.environ.setdefault(f"{scheme}_proxy", address[0])
+
+
+def _is_remote(address: str) -> bool:
+    """An address of the guest itself would be the controller's own here."""
+    try:
+        host = urlsplit(address).hostname or "localhost"
+    except ValueError:
+        return False
+    with suppress(ValueError):
+        number = ipaddress.ip_address(host)
+        return not (number.is_loopback or number.is_link_local or number.is_unspecified or host == updates.ADDRESS)
+    return host != "localhost" and not host.endswith(".localhost")

@@ -1,0 +1,127 @@
+"""The boards, and QEMU's command line for each."""
+
+from __future__ import annotations
+
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import proxy, updates
+from .arch import Arch
+from .firmware import BootFiles
+
+#: Emulated, each process with random addresses is translated anew. The last word tells the guest where it runs.
+_FOR_EMULATION = "norandmaps mitigations=off cryptomgr.notests edgelab.emulated=1"
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    #: QEMU's options for the board itself. None for the architecture's own, with virtio.
+    machine: tuple[str, ...] | None = None
+    memory_mib: int | None = None
+    disk_interface: str = "virtio"
+    network_card: str = "virtio-net-pci,netdev=net,romfile="
+    kernel_options: str = ""
+    #: Whether QEMU can save its memory. If not, a snapshot is the disk alone, and each restore is a boot.
+    saves_memory: bool = True
+    #: Whether its disk has a cache that the kernel flushes.
+    flushes: bool = True
+
+
+GENERIC = Board("generic")
+PI3 = Board(
+    "pi3",
+    # Parked cores would spin, so three of the four get no power. The console may be on either serial port.
+    machine=("-machine", "raspi3b", "-global", "bcm283x.enabled-cpus=1", "-serial", "chardev:console"),
+    memory_mib=1024,
+    disk_interface="sd",
+    network_card="usb-net,netdev=net",
+    # QEMU resets the board as soon as its watchdog is armed. It has no Bluetooth, 3D or FIQ for USB.
+    kernel_options="nosmp systemd.watchdog_device=/dev/none module_blacklist=hci_uart,vc4 "
+    "dwc_otg.lpm_enable=0 dwc_otg.fiq_fsm_enable=0",
+    saves_memory=False,
+    flushes=False,
+)
+BOARDS = {board.name: board for board in (GENERIC, PI3)}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    arch: Arch
+    accelerator: str
+    #: pi for the model of a Pi's firmware, fat for three files with fixed names, bios or uefi.
+    firmware: str = "fat"
+    #: Whether it runs a user's image.
+    is_own: bool = False
+    board: Board = GENERIC
+
+    @property
+    def how(self) -> str:
+        return "with KVM" if self.accelerator == "kvm" else "emulated, as KVM cannot run it here"
+
+    @property
+    def memory_mib(self) -> int:
+        return self.board.memory_mib or (2048 if self.is_own else 512)
+
+    def bare(self) -> list[str]:
+        """The command for the board with no disk and no network."""
+        cpu = self.arch.image_cpu if self.is_own else self.arch.cpu
+        if self.accelerator == "kvm":
+            cpu = self.arch.kvm_cpu or cpu
+        console = "stdio,id=console,signal=off" + (",mux=on" if self.board.machine else "")
+        return [
+            *(self.arch.qemu, "-accel", self.accelerator, "-chardev", console, "-serial", "chardev:console"),
+            *(self.board.machine or ("-machine", self.arch.machine, "-cpu", cpu)),
+            *("-m", str(self.memory_mib), "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"),
+        ]
+
+    def command(self, ssh_port: int, write_log: str | None = None) -> list[str]:
+        """To be run in the device's folder, where relative names need no escaping."""
+        network = f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{ssh_port}-:22"
+        if self.is_own:
+            network += f",guestfwd=tcp:{updates.ADDRESS}:80-cmd:sh {updates.LAUNCHER}"
+            network += f",guestfwd=tcp:{updates.ADDRESS}:{proxy.PORT}-cmd:sh {proxy.LAUNCHER}"
+        # A kill keeps whatever QEMU has written, so a flush on the controller would only cost time.
+        drive = "file=disk,format=raw,cache=unsafe"
+        if write_log:
+            files = {"file": "disk", "log": write_log}.items()
+            drive = "driver=blklogwrites,log-sector-size=512,log-super-update-interval=1,"
+            drive += ",".join(f"{it}.driver=file,{it}.filename={name},{it}.cache.no-flush=on" for it, name in files)
+        has_screen = self.arch.has_bios and self.firmware in ("bios", "uefi")
+        return [
+            *self.bare(),
+            *(("-bios", self.arch.uefi.firmware) if self.firmware == "uefi" else ()),
+            # Some boot loaders fail without a screen. The BIOS is to write to the serial console all the same.
+            *(("-device", "VGA", "-machine", "graphics=off") if has_screen else ()),
+            *("-drive", f"if={self.board.disk_interface},{drive}"),
+            # A merged request can have as many pieces as one write takes, and the log then fails to add its header.
+            *(("-global", "virtio-blk-device.request-merging=off") if write_log and self.board == GENERIC else ()),
+            *("-netdev", network, "-device", self.board.network_card),
+            *(("-device", "virtio-rng-pci") if self.is_own and self.board == GENERIC else ()),
+        ]
+
+    def load(self, boot: BootFiles, folder: Path) -> list[str]:
+        """Puts the boot files in the device's folder. Returns the options that start them."""
+        files = {"-kernel": boot.kernel, "-initrd": boot.initramfs, "-dtb": self.board.machine and boot.device_tree}
+        options = ["-append", self._cmdline(boot)]
+        for option, content in files.items():
+            if isinstance(content, bytes) and content:
+                (folder / option[1:]).write_bytes(content)
+                options += [option, option[1:]]
+        return options
+
+    def _cmdline(self, boot: BootFiles) -> str:
+        """What a Pi's firmware would pass on, and what the board needs."""
+        if not (self.is_own and self.firmware == "pi"):
+            return boot.cmdline
+        console = self.arch.console
+        options = [_FOR_EMULATION, self.board.kernel_options]
+        if self.board == PI3:
+            # Only Raspberry Pi's own trees have overrides. They leave the second port to a firmware that is not here.
+            console = "ttyAMA1" if b"__overrides__" in boot.device_tree else "ttyS1"
+            # The board has no clock, and the guest reaches no time server.
+            options.append(f"systemd.clock_usec={time.time_ns() // 1000}")
+        cmdline = re.sub(r"\bconsole=(serial[01]|ttyS[01]|ttyAMA\d+)\S*", "", boot.cmdline)
+        return " ".join(f"{cmdline} console={console},115200 {' '.join(options)}".split())

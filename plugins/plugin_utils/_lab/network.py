@@ -1,0 +1,39 @@
+"""Makes the lab's copy of an image bring up the lab's network card, by the image's own settings where it can."""
+
+from __future__ import annotations
+
+import re
+
+from .root import Root
+
+_DRIVERS = ("cdc_ether", "cdc_subset", "rndis_host", "virtio_net")
+_NAME_FILE = "/etc/systemd/network/00-edgelab-lab.link"
+_ADDRESS_FILE = "/etc/udev/rules.d/99-edgelab-lab.rules"
+_SETTINGS = ("/etc/network/interfaces", "/etc/dhcpcd.conf")
+_SETTINGS_FOLDERS = (
+    "/etc/network/interfaces.d",
+    "/etc/NetworkManager/system-connections",
+    "/etc/systemd/network",
+    "/etc/netplan",
+)
+_STATIC = re.compile(r"(?m)^\s*(iface e\w+ inet static|method=manual|static ip_address|Address=|addresses:)")
+_MANAGERS = ("NetworkManager", "dhcpcd", "systemd-networkd")
+
+
+def connect(root: Root, *, is_pi: bool) -> list[str]:
+    """Returns what it has added, in words."""
+    files = [*_SETTINGS, *(file for folder in _SETTINGS_FOLDERS for file in root.files_in(folder))]
+    settings = "\n".join(map(root.read, files))
+    named = re.search(r"(?m)^\s*iface (e\w+) inet dhcp", settings)
+    added = []
+    if named or is_pi:
+        name = named[1] if named else "eth0"
+        root.write(_NAME_FILE, f"[Match]\nDriver={' '.join(_DRIVERS)}\n\n[Link]\nName={name}\n")
+        added.append(f"the name {name} for the lab's network card, in {_NAME_FILE}")
+    is_managed = any(root.has(f"/etc/systemd/system/multi-user.target.wants/{it}.service") for it in _MANAGERS)
+    if _STATIC.search(settings) or not (named or is_managed or root.has("/usr/bin/cloud-init")):
+        command = "PATH=/usr/sbin:/usr/bin:/sbin:/bin; ip address add 10.0.2.15/24 dev $name; ip link set $name up"
+        match = f'ACTION=="add", SUBSYSTEM=="net", DRIVERS=="{"|".join(_DRIVERS)}"'
+        root.write(_ADDRESS_FILE, f"{match}, RUN+=\"/bin/sh -c '{command}'\"\n")
+        added.append(f"an address, since it may not ask for one, in {_ADDRESS_FILE}")
+    return added

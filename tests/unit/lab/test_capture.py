@@ -1,0 +1,155 @@
+"""The proxy, wired as QEMU wires it. A server on loopback plays the controller's own proxy, and so every source."""
+
+import asyncio
+import http.client
+import http.server
+import json
+import os
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import pytest
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import capture as capturing
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import proxy
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.capture import Capture
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root import find_root
+from support.cards import make_card, needs_disk_tools
+
+pytestmark = needs_disk_tools
+SOURCE = "http://mirror.example/debian"
+APT = {"usr/bin/apt-get": "", "etc/apt/sources.list": f"deb {SOURCE} stable main\n"}
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The addresses that have reached the controller's proxy."""
+    addresses = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            addresses.append(self.path)
+            body = f"answer {len(addresses)}".encode()
+            self.send_response(404 if "absent" in self.path else 200)
+            self.send_header("Content-Length", len(body) + 10 * ("torn" in self.path))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{server.server_port}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setattr("urllib.request._opener", None)
+        yield addresses
+        server.shutdown()
+
+
+@pytest.fixture
+def capture(tmp_path):
+    capture = Capture(tmp_path / "store")
+    capture.prepare(find_root(make_card(tmp_path, root=APT)))
+    return capture
+
+
+@contextmanager
+def connection(capture):
+    client = http.client.HTTPConnection("127.0.0.1")
+    client.auto_open = False
+    client.sock, theirs = socket.socketpair()
+    client.sock.settimeout(30)
+    with theirs:
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        server = subprocess.Popen(["sh", "-c", capture.launcher()], cwd=capture.store.parent, **pipes)
+
+    def get(address, method="GET"):
+        client.request(method, address)
+        answer = client.getresponse()
+        return answer.status, answer.read().decode()
+
+    yield get
+    client.close()
+    assert server.wait(30) == 0
+
+
+def test_a_file_is_fetched_once_and_nothing_is_once_it_is_offline(capture, asked):
+    with connection(capture) as get:
+        assert [get(f"{SOURCE}/InRelease") for _ in range(2)] == [(200, "answer 1")] * 2
+        assert get(f"{SOURCE}/absent")[0] == 404
+        (capture.store.parent / proxy.OFFLINE).touch()
+        assert (get(f"{SOURCE}/InRelease"), get(f"{SOURCE}/new")[0]) == ((200, "answer 1"), 404)
+    assert asked == [f"{SOURCE}/InRelease", f"{SOURCE}/absent"]
+
+
+def test_it_reaches_the_sources_alone(capture, asked):
+    others = ["http://other.example/debian/a", f"{SOURCE}-private/a", f"{SOURCE}/../a", f"{SOURCE}/%2e%2e/a", "/a"]
+    with connection(capture) as get:
+        assert [get(address)[0] for address in others] == [403] * len(others)
+        assert get("mirror.example:443", "CONNECT")[0] == 501
+    assert asked == []
+
+
+def test_a_download_that_breaks_off_is_not_kept(capture, asked):
+    with connection(capture) as get, pytest.raises(http.client.IncompleteRead):
+        get(f"{SOURCE}/torn")
+    assert os.listdir(capture.store) == [proxy.SOURCES]  # noqa: PTH208
+
+
+def test_the_old_packages_are_added_once(capture, asked):
+    async def guest(_):
+        return f"replaced 3\n'{SOURCE}/a%2b1.deb' a.deb 5\n'http://other.example/b.deb' b.deb 5\n"
+
+    assert "1 of the 3 versions" in asyncio.run(capture.complete(guest))
+    assert asyncio.run(capture.complete(guest)) is None
+    with connection(capture) as get:
+        assert get(f"{SOURCE}/a+1.deb") == (200, "answer 1")
+
+
+def test_only_an_old_capture_that_was_never_completed_is_stale(capture):
+    assert not capture.is_stale
+    os.utime(capture.store / proxy.SOURCES, (0, 0))
+    assert capture.is_stale
+    (capture.store / "captured").write_text("2026-01-01")
+    assert not capture.is_stale
+
+
+def test_the_sources_are_those_that_apt_would_use(tmp_path):
+    files = {
+        "etc/apt/sources.list": "#deb http://old.example/ a\ndeb [arch=arm64] http://one.example/a/ b c # http://no.example\n"
+        "deb http://localhost:8000/ ./\ndeb http://127.0.0.1/ ./\ndeb http://10.0.2.100/ ./\ndeb file:/srv ./\n",
+        "etc/apt/sources.list.d/two.sources": "URIs: https://two.example/a mirror+file:///etc/apt/mirrors/m\r\n"
+        "Signed-By:\n Comment: https://key.example\n",
+        "etc/apt/sources.list.d/off.list.bak": "deb http://off.example/ a\n",
+        "etc/apt/mirrors/m": "https://three.example/a\n",
+    }
+    root, capture = find_root(make_card(tmp_path, root=APT | files)), Capture(tmp_path / "store")
+    assert len(capture.prepare(root)) == 3
+    assert json.loads((capture.store / proxy.SOURCES).read_text()) == {
+        "http://one.example/a/": "http://one.example/a/",
+        "http://two.example/a/": "https://two.example/a/",
+        "http://three.example/a/": "https://three.example/a/",
+    }
+    assert root.read("/etc/apt/mirrors/m") == "http://three.example/a\n"
+    assert "https://key.example" in root.read("/etc/apt/sources.list.d/two.sources")
+
+
+@pytest.mark.parametrize(
+    ("files", "message"), [({}, "only apt's.*update_source"), ({"usr/bin/apt-get": ""}, "no source")]
+)
+def test_an_image_with_nothing_to_capture_from_is_refused(tmp_path, files, message):
+    with pytest.raises(InputError, match=message):
+        Capture(tmp_path / "store").prepare(find_root(make_card(tmp_path, root=files)))
+
+
+@pytest.mark.parametrize(
+    ("given", "used"), [({}, "http://apt.example:1/"), ({"http_proxy": "http://env.example"}, None)]
+)
+def test_the_controllers_apt_lends_its_proxy(tmp_path, monkeypatch, given, used):
+    (tmp_path / "apt.conf").write_text('Acquire::http::Proxy "http://apt.example:1/";')
+    environment = {"PATH": os.environ["PATH"], **given}
+    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+    monkeypatch.setattr(os, "environ", environment)
+    capturing.use_the_controllers_proxy()
+    assert environment["http_proxy"] == (used or given["http_proxy"])

@@ -1,0 +1,124 @@
+"""What the lab adds to its copy of an image. These are stand-ins, with the files that each system's build leaves."""
+
+import asyncio
+import subprocess
+
+import pytest
+import yaml
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import network
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.firmware import boot_partition
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root import find_root
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.way_in import make_way_in
+from support.cards import MIB, PI_OS, make_card, needs_disk_tools
+
+pytestmark = needs_disk_tools
+KEY = "ssh-ed25519 AAAA lab"
+WANTS = "etc/systemd/system/multi-user.target.wants"
+SSHD = {"etc/ssh/sshd_config": "", "lib/systemd/system/ssh.service": ""}
+USED_PI_OS = SSHD | {f"{WANTS}/sshswitch.service": "", "home/pi/.profile": ""}
+FRESH_PI_OS = USED_PI_OS | {f"{WANTS}/userconfig.service": ""}
+CLOUD_INIT = {"usr/bin/cloud-init": ""}
+
+
+def enter(folder, boot, root):
+    disk = make_card(folder, PI_OS | boot, root)
+    fat, root = boot_partition(disk), find_root(disk)
+    way = make_way_in(fat, root, KEY)
+    assert is_consistent(disk)
+    return way, fat, root
+
+
+def is_consistent(disk):
+    return subprocess.run(["e2fsck", "-fn", f"{disk}?offset={3 * MIB}"], check=False).returncode == 0
+
+
+def stat(root, path):
+    command = ["debugfs", "-R", f"stat {path}", f"{root.disk}?offset={3 * MIB}"]
+    return " ".join(subprocess.check_output(command, text=True).split())
+
+
+def test_raspberry_pi_os_gets_userconf_and_ssh(tmp_path):
+    way, fat, root = enter(tmp_path, {}, FRESH_PI_OS)
+    user, hashed = fat.read("userconf.txt").decode().strip().split(":")
+    again = ["openssl", "passwd", "-6", "-salt", hashed.split("$")[2], way.sudo_password]
+    assert (way.user, user, subprocess.check_output(again, text=True).strip()) == ("pi", "pi", hashed)
+    assert fat.has("ssh")
+    assert root.read("/home/pi/.ssh/authorized_keys") == f"{KEY}\n"
+    assert "Mode: 0600" in stat(root, "/home/pi/.ssh/authorized_keys")
+    assert all("User: 1000 Group: 1000" in stat(root, f"/home/pi/.ssh{it}") for it in ("", "/authorized_keys"))
+    assert way.sudo_password not in str(way.added)
+
+
+def test_the_newer_one_gets_cloud_init_and_its_first_boot_asks_nothing(tmp_path):
+    way, fat, _ = enter(tmp_path, {"user-data": b"#cloud-config\n# users:\n"}, FRESH_PI_OS | CLOUD_INIT)
+    default, ours = yaml.safe_load(fat.read("user-data"))["users"]
+    assert (default, ours["name"], ours["ssh_authorized_keys"]) == ("default", way.user, [KEY])
+    assert (fat.has("userconf.txt"), fat.has("ssh"), fat.read("user-data")[:14]) == (True, True, b"#cloud-config\n")
+
+
+def test_the_owners_user_data_is_kept(tmp_path):
+    theirs = b"#cloud-config\nhostname: gate\nusers:\n- name: ops\n"
+    _, fat, _ = enter(tmp_path, {"user-data": theirs}, FRESH_PI_OS | CLOUD_INIT)
+    settings = yaml.safe_load(fat.read("user-data"))
+    assert (settings["hostname"], [user["name"] for user in settings["users"]]) == ("gate", ["ops", "edgelab"])
+    assert not fat.has("userconf.txt")
+
+
+def test_dietpi_gets_a_line_in_its_file(tmp_path):
+    way, fat, _ = enter(tmp_path, {"dietpi.txt": b"A=1"}, {"boot/dietpi/.install_stage": "-1\n"})
+    assert (way.user, fat.read("dietpi.txt").decode()) == ("root", f"A=1\nAUTO_SETUP_SSH_PUBKEY={KEY}\n")
+
+
+@pytest.mark.parametrize(
+    ("boot", "root"),
+    [
+        ({}, USED_PI_OS),
+        ({"user-data": b"#cloud-config\n"}, USED_PI_OS | CLOUD_INIT | {"var/lib/cloud/instance": ""}),
+        ({"user-data": b"#cloud-config\n: ["}, SSHD | CLOUD_INIT),
+        ({"dietpi.txt": b""}, {"boot/dietpi/.install_stage": "2\n"}),
+        ({"userconf.txt": b"ops:hash"}, FRESH_PI_OS),
+    ],
+)
+def test_a_system_that_would_not_read_those_gets_a_key_for_root_beside_its_own(tmp_path, boot, root):
+    way, fat, root = enter(tmp_path, boot, root | {"root/.ssh/authorized_keys": "ssh-rsa theirs"})
+    assert (way.user, root.read("/root/.ssh/authorized_keys")) == ("root", f"ssh-rsa theirs\n{KEY}\n")
+    assert {name: fat.read(name) for name in boot} == boot
+
+
+@pytest.mark.parametrize(("newer", "lines"), [({}, 1), ({"usr/lib/openssh/sshd-session": ""}, 2)])
+def test_sshd_is_enabled_and_gets_no_option_that_it_does_not_know(tmp_path, newer, lines):
+    _, _, root = enter(tmp_path, {}, SSHD | newer)
+    assert 'dest: "/lib/systemd/system/ssh.service"' in stat(root, f"/{WANTS}/ssh.service")
+    assert len(root.read("/etc/ssh/sshd_config.d/00-edgelab-lab.conf").splitlines()) == lines
+
+
+def test_the_journal_of_a_card_in_use_does_not_undo_the_key(tmp_path):
+    disk = make_card(tmp_path, PI_OS, {"root/.ssh/authorized_keys": "old\n"})
+    root, volume = find_root(disk), f"{disk}?offset={3 * MIB}"
+    block = int(subprocess.check_output(["debugfs", "-R", "bmap /root/.ssh/authorized_keys 0", volume]))
+    (tmp_path / "block").write_bytes(b"new\n".ljust(1024, b"\0"))
+    journal = f"journal_open\njournal_write -b {block} {tmp_path}/block\njournal_close\n"
+    subprocess.run(["debugfs", "-w", "-f", "-", volume], input=journal, text=True, check=True)
+    assert asyncio.run(root.settle()) is False
+    make_way_in(boot_partition(disk), root, KEY)
+    assert (root.read("/root/.ssh/authorized_keys"), is_consistent(disk)) == (f"new\n{KEY}\n", True)
+    assert boot_partition(disk).read("kernel8.img") == PI_OS["kernel8.img"]
+
+
+@pytest.mark.parametrize(
+    ("files", "is_pi", "name", "gets_address"),
+    [
+        ({f"{WANTS}/NetworkManager.service": ""}, True, "eth0", False),
+        ({f"{WANTS}/systemd-networkd.service": ""}, False, None, False),
+        ({"etc/network/interfaces.d/wired": "iface enp1s0 inet dhcp\n"}, False, "enp1s0", False),
+        ({"etc/network/interfaces": "iface eth0 inet static\n"}, True, "eth0", True),
+        ({"etc/network/interfaces": "iface wlan0 inet dhcp\n"}, True, "eth0", True),
+        ({f"{WANTS}/dhcpcd.service": "", "etc/dhcpcd.conf": "#static ip_address=1\n"}, True, "eth0", False),
+        ({f"{WANTS}/dhcpcd.service": "", "etc/dhcpcd.conf": "static ip_address=1\n"}, True, "eth0", True),
+    ],
+)
+def test_the_images_own_settings_bring_the_network_up_where_they_can(tmp_path, files, is_pi, name, gets_address):
+    root = find_root(make_card(tmp_path, root=files))
+    network.connect(root, is_pi=is_pi)
+    assert (root.read("/etc/systemd/network/00-edgelab-lab.link").partition("Name=")[2].strip() or None) == name
+    assert root.has("/etc/udev/rules.d/99-edgelab-lab.rules") == gets_address
