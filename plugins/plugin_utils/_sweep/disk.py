@@ -103,7 +103,7 @@ class Disk:
 
     def show(self, state: State) -> list[str]:
         """Returns the paths that differ from the state that was shown before."""
-        if state.whole < self._applied:
+        if state.whole < self._applied or any(mirror.has_spoilt_volume for mirror in self._mirrors):
             self._copy_start()
         with self._log_file.open("rb") as source, tempfile.TemporaryFile(dir=self.folders["/"].parent) as before:
             self._apply(self._log[self._applied : state.whole], source)
@@ -137,6 +137,8 @@ class Disk:
             must("dd", f"if={self._start}", f"of={partition.file}", *span.split())
         for partition, at, length, _ in self._pieces(self._log[: self._applied]):
             partition.written.append((at, at + length))
+        for mirror in self._mirrors:
+            mirror.has_spoilt_volume = False
         self._applied = 0
 
     def _pieces(self, writes: Iterable[Write]) -> Iterable[tuple[_Partition, int, int, int]]:

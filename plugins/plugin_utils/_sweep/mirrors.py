@@ -42,6 +42,8 @@ def must(*argv: str | Path) -> None:
 class Mirror:
     def __init__(self, volume: Path, folder: Path) -> None:
         self.volume, self.folder = volume, folder
+        #: Whether a refresh has left changes in the volume.
+        self.has_spoilt_volume = False
         folder.mkdir()
 
     def refresh(self, written: Ranges) -> list[str]:
@@ -91,8 +93,9 @@ class Ext4Mirror(Mirror):
             with self.volume.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
                 yield data
         finally:
-            if undo.exists() and undo.stat().st_size:
-                must("e2undo", "-f", undo, self.volume)
+            # Now and then e2fsck writes an undo file that e2undo cannot read.
+            if undo.exists() and undo.stat().st_size and tool("e2undo", undo, self.volume).returncode:
+                self.has_spoilt_volume = True
             undo.unlink(missing_ok=True)
             # e2undo marks the filesystem as not clean.
             with self.volume.open("r+b") as undone:

@@ -104,6 +104,21 @@ def test_a_disk_moves_forth_and_back_and_a_tear_leaves_no_trace(source, tmp_path
     assert (tmp_path / "boot").read_bytes() == new
 
 
+def test_a_replay_that_cannot_be_undone_leaves_no_trace_either(source, tmp_path, monkeypatch):
+    start = image_of(source, "-b", "4096")
+    block = int(debugfs(start, "bmap /many/file-7 0").split()[-1])
+    (tmp_path / "block").write_bytes(b"J" * 4096)
+    debugfs(start, "journal_open", f"journal_write -b {block} {tmp_path}/block", "journal_close")
+    (tmp_path / "scratch").mkdir()
+    disk = Disk(start, start, [], [Mount("/", "ext4", 0, SIZE, "", "/")], tmp_path / "scratch")
+    (tmp_path / "e2undo").symlink_to(shutil.which("false"))
+    with monkeypatch.context() as broken:
+        broken.setenv("PATH", f"{tmp_path}:{PATH}")
+        disk.show(State(0, "start", 0, 0, 0, 0))
+    disk.show(State(0, "start", 0, 0, 0, 0))
+    assert (tmp_path / "scratch/at-0").read_bytes() == start.read_bytes()
+
+
 def test_a_fat_partition_shows_what_changed(tmp_path):
     image = tmp_path / "fat"
     run("mformat", "-C", "-f", "1440", "-i", image)
