@@ -4,6 +4,7 @@ A fate may hold: `damage` (examination lines after a cut), `retry` ("fails" or "
 "cannot update"), `last_words` (of a retry that fails), `obstacles`, `cautions`, `no_mirror`,
 `dead_boots`, `dies_at_reboot`, `damaged_by_reboot`, `failing_updates` (their numbers), `quirks` (lines that every
 examination shows), `always` (damaged from the start), `unwired`, `os`, `package_seconds`, `up_to_date`, `free_mib`,
+`until_rebooted` (examination lines after a rewind),
 `boot_id`, `boot_seconds`, `rewind` ("fails") and `drops` (for each verb, how many connections break after a cut).
 """
 

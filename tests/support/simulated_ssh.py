@@ -41,6 +41,8 @@ def is_damaged():
 
 def examine():
     say(*(fate["damage"] if is_damaged() else []), *fate.get("quirks", []))
+    if count("rewound"):
+        say(*fate.get("until_rebooted", []))
     say(f"versions {'new' if count('state-installed') else 'old'}", "examined")
 
 
@@ -93,11 +95,13 @@ def rewind():
         sys.exit(1)
     for path in folder.glob("state-*"):
         path.unlink()
+    mark("rewound")
 
 
 def reboot():
     say("rebooting")
     mark("reboots")
+    (folder / "rewound").unlink(missing_ok=True)
     if count("state-cuts"):
         mark("state-rebooted")
 

@@ -18,7 +18,7 @@ from .device import Expectations, TrialDevice
 from .experiment import Experiment
 from .plan import draw_cuts
 from .recovery import Recovery
-from .restore import RestoreError, rewind, verify_start
+from .restore import RestoreError, may_stay_up, reboot_rewound, rewind, verify_start
 from .timeline import Timeline
 from .verdict import no_cut
 
@@ -113,7 +113,8 @@ def _rehearse_rewind(experiment: Experiment, recovery: Recovery, boot_id: str) -
     """Proves that rewind works, which gives the control each trial's start. Returns the new boot id."""
     experiment.tell("proving that rewind works, before the update is spent")
     try:
-        rewind(recovery, boot_id)
+        rewind(recovery)
+        reboot_rewound(recovery, boot_id)
         recovery.device.await_services(recovery.grace, recovery.watch.timeout)
         _learn(recovery.device.expected, experiment.bench, [recovery.device.examine()], ("kernel_error",))
         verify_start(experiment, recovery)
@@ -161,6 +162,8 @@ def _judge(experiment: Experiment, recovery: Recovery, boot_id: str, timeline: T
     state.grace = 10 + 2 * (recovery.start_seconds or 0)
     settling = sum(max(0, cut - 1) * timeline.duration for cut in state.cuts)
     rewinding = experiment.stopwatch.stop().get("restore", 0)
+    if may_stay_up(experiment):
+        rewinding -= boot_seconds
     # A trial updates and boots about twice where the control does so once.
     state.expected_trial_seconds = rewinding + 1.7 * (time.monotonic() - started) + settling / len(state.cuts)
     experiment.save()

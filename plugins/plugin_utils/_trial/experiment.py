@@ -142,7 +142,7 @@ class Experiment:
         return math.ceil(trials / self.copies)
 
     def _trial_seconds(self) -> float:
-        return forecast.mean_seconds(self.trials()) or self.state.expected_trial_seconds
+        return forecast.mean_seconds(self.trials()) or self._crowding * self.state.expected_trial_seconds
 
     @contextmanager
     def recovery(self, logs: Path | None = None) -> Iterator[Recovery]:

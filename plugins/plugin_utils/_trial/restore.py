@@ -21,6 +21,7 @@ from .recovery import Recovery
 
 _COMMAND_SECONDS = 3600
 _PROMPT_HOURS = 24
+_IN_PLACE = ("apt", "pacman", "dnf")
 
 
 class RestoreError(RigError):
@@ -32,7 +33,15 @@ def host_key_file(bench: Bench) -> Path:
     return cache_root() / "host-keys" / cache_key([], bench.site, bench.host)
 
 
-def restore(experiment: Experiment, recovery: Recovery) -> None:
+def may_stay_up(experiment: Experiment) -> bool:
+    """Whether a rewind needs no reboot before the next trial: it works in place, and changes nothing that boots."""
+    conditions = experiment.state.common.get("conditions", {})
+    # Self-repair has notes of its own to settle at a boot.
+    is_plain = conditions.get("touches_boot") is False and conditions.get("hardened") is False
+    return is_plain and not experiment.bench.is_reimaged and experiment.state.updater in _IN_PLACE
+
+
+def restore(experiment: Experiment, recovery: Recovery, *, stay_up: bool = False) -> None:
     """Restores the device by the user's command or hands, or by rewinding. It answers afterwards."""
     bench, trials = experiment.bench, experiment.trials()
     # An update or a rewind may have broken off, and nothing has repaired it.
@@ -50,7 +59,9 @@ def restore(experiment: Experiment, recovery: Recovery) -> None:
     if not bench.is_reimaged:
         if is_unsettled:
             recovery.device.repair()
-        rewind(recovery, boot_id)
+        rewind(recovery)
+        if is_unsettled or not stay_up:
+            reboot_rewound(recovery, boot_id)
 
 
 def _await_person(recovery: Recovery, show: Callable[[str], None]) -> None:
@@ -84,10 +95,13 @@ def _run_command(command: str, host: str, recovery: Recovery) -> None:
         raise RestoreError(f"The command in testbed_restore failed with status {status}. See {log.name}.")
 
 
-def rewind(recovery: Recovery, boot_id: str) -> None:
+def rewind(recovery: Recovery) -> None:
     output = recovery.device.run("rewind", seconds=LONG_SECONDS)
     if output.status:
         raise RestoreError(f"The update could not be rewound: {error_of(output)}. See {recovery.device.log.name}.")
+
+
+def reboot_rewound(recovery: Recovery, boot_id: str | None) -> None:
     if recovery.reboot(boot_id).boot_id is None:
         raise RestoreError("It did not come back after the update was rewound. Flash it again.")
 

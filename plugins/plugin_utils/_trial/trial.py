@@ -16,7 +16,7 @@ from .boot import HOLD_UP_SECONDS, WrongPlugError
 from .cut import NoCutError, Update
 from .experiment import Experiment
 from .recovery import Recovery
-from .restore import RestoreError, restore, verify_start
+from .restore import RestoreError, may_stay_up, reboot_rewound, restore, verify_start
 from .state import Intent
 from .verdict import Evidence, no_cut
 
@@ -40,7 +40,7 @@ def run_restore(experiment: Experiment) -> bool:
     experiment.tell("restoring the starting state")
     try:
         with experiment.recovery() as recovery:
-            restore(experiment, recovery)
+            restore(experiment, recovery, stay_up=may_stay_up(experiment))
     except RigError as error:
         return _record(experiment, Evidence(rig_fault=str(error)), no_cut(), error, {})
     experiment.save()
@@ -59,7 +59,7 @@ def run_trial(experiment: Experiment) -> bool:
         with experiment.recovery() as recovery:
             evidence = recovery.evidence
             if not experiment.is_on_copy:
-                verify_start(experiment, recovery)
+                _check_start(experiment, recovery)
             experiment.stopwatch.start("update")
             _cut_and_recover(experiment, recovery, planned, cut)
     except NoCutError as error:
@@ -67,6 +67,17 @@ def run_trial(experiment: Experiment) -> bool:
     except EdgelabError as error:
         evidence.rig_fault, fault = str(error), error
     return _record(experiment, evidence, cut, fault, {"restore": restore_seconds, **experiment.stopwatch.stop()})
+
+
+def _check_start(experiment: Experiment, recovery: Recovery) -> None:
+    try:
+        verify_start(experiment, recovery)
+    except RestoreError:
+        if not may_stay_up(experiment):
+            raise
+        experiment.tell("rebooting, since the rewind alone has not brought back the baseline")
+        reboot_rewound(recovery, recovery.watch.wait())
+        verify_start(experiment, recovery)
 
 
 def _record(

@@ -41,6 +41,8 @@ FATES = {
     "unfit": {"damage": ["finding check_failed curl"], "always": True},
     "unknown distro": {"os": "plan9"},
     "rewind fails": {"rewind": "fails"},
+    "rewind is enough": {},
+    "rewind needs a reboot": {"until_rebooted": ["finding service_down app"]},
     "an examination is dropped": {"drops": {"examine": 2}},
     "every examination is dropped": {"drops": {"examine": 3}},
     "the retry is dropped": {"drops": {"update": 1}},
@@ -49,6 +51,8 @@ FATES = {
 VARIABLES = {
     "restore fails": {"testbed_restore": {"command": "exit 7"}},
     "rewind fails": {"testbed_restore": "rewind"},
+    "rewind is enough": {"testbed_restore": "rewind"},
+    "rewind needs a reboot": {"testbed_restore": "rewind"},
     "restore does nothing": {"testbed_restore": {"command": "true"}},
     "lost without a restore command": {"testbed_restore": "rewind", "resilience_trials": 2},
 }
@@ -72,7 +76,10 @@ def run_experiment(name, folder):
         except EdgelabError as error:
             stop = error
         trials = [record for record in valid_records(run.path) if record["kind"] == "trial"]
-        return SimpleNamespace(trials=trials, stop=stop, switched=device.plug.switched, is_on=device.plug.outlets[0].on)
+        reboots = len((device.folder / "reboots").read_text()) if (device.folder / "reboots").exists() else 0
+        return SimpleNamespace(
+            trials=trials, reboots=reboots, stop=stop, switched=device.plug.switched, is_on=device.plug.outlets[0].on
+        )
 
 
 @pytest.fixture(scope="module")
@@ -173,3 +180,10 @@ def test_boots_and_services_are_recorded_as_first_seen(results):
 
 def test_a_probe_that_never_ran_is_named(results):
     assert results["old quirks"].trials[0]["skipped_probes"] == ["kernel_log"]
+
+
+@pytest.mark.parametrize(("fate", "reboots"), [("rewind is enough", 0), ("rewind needs a reboot", 1)])
+def test_a_rewind_that_leaves_the_boot_files_alone_reboots_only_if_it_must(results, fate, reboots):
+    assert ([record["outcome"] for record in results[fate].trials], results[fate].stop) == (["clean"], None)
+    # The rehearsal's, the control's and the trial's own.
+    assert results[fate].reboots == 3 + reboots
