@@ -63,7 +63,8 @@ class Capture:
                 "The image has no apt, and the lab captures only apt's updates. "
                 "Put the update in a folder, and give that as testbed_lab.update_source instead of capture_update."
             )
-        added, sources = [f"the lab's proxy, in {_APT_SETTINGS}"], {}
+        added = [f"the lab's proxy, in {_APT_SETTINGS}"]
+        sources: dict[str, str] = {}
         lists = [file for file in root.files_in("/etc/apt/sources.list.d") if file.endswith((".list", ".sources"))]
         for file in ["/etc/apt/sources.list", *lists, *root.files_in("/etc/apt/mirrors")]:
             text = root.read(file)

@@ -12,6 +12,7 @@ from .._records.records import EXCLUDED, grouped
 _FIELDS = ("label", "site", "host", "run", "kind", "trial", "updater", "outcome", "services", "downtime")
 _CUT = ("planned", "actual", "phase", "package")
 #: From here on, the table says that a cut was late.
+_TELLING = ("retry_failed", "no_boot", "kernel_panic", "unreachable")
 _LATE_MS = 500
 
 
@@ -31,7 +32,7 @@ def notes(record: TrialRecord) -> str:
         return reason
     details = {finding["code"]: finding["detail"] for finding in record["findings"]}
     # What the failed retry said is what a person at the device would have read first.
-    said = details.get("retry_failed") or details.get("unreachable")
+    said = next((details[code] for code in _TELLING if code in details), None)
     seen = ", ".join(code for code in details if code not in ("retry_failed", "unreachable"))
     parts = [said.rstrip(". ") if said else f"Found {seen}" if seen else ""]
     if own := record.get("self_repair"):
