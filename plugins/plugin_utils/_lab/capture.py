@@ -16,11 +16,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
-from ...module_utils._errors import InputError
+from ...module_utils._errors import InputError, RigError
 from . import proxy, updates
 from .root import Root
 
@@ -95,15 +97,25 @@ class Capture:
             return None
         answer, kept = await ask(_OLD_PACKAGES), 0
         for address in re.findall(r"(?m)^'(http://[^']+)'", answer):
-            if upstream := proxy.upstream_of(self.store, address):
-                with suppress(OSError, HTTPException):
-                    await asyncio.to_thread(proxy.fetch, upstream, proxy.file_for(self.store, address), bool, bool)
-                    kept += 1
+            kept += await asyncio.to_thread(self._keep, address)
         (self.store / "captured").write_text(date.today().isoformat())
         replaced = "".join(re.findall(r"(?m)^replaced (\d+)", answer))
         return (
             f"captured the update, and {kept} of the {replaced} versions that it replaces; from here on it is offline"
         )
+
+    def _keep(self, address: str) -> bool:
+        """False for a file that is no longer there. Any other failure would later count against the device."""
+        upstream = proxy.upstream_of(self.store, address)
+        if upstream is None:
+            return False
+        try:
+            proxy.fetch(upstream, proxy.file_for(self.store, address), begin=lambda _: None, write=lambda _: None)
+        except (OSError, HTTPException) as error:
+            if isinstance(error, HTTPError) and error.code == HTTPStatus.NOT_FOUND:
+                return False
+            raise RigError(f"{upstream} could not be fetched ({error}). Check the network, and run again.") from None
+        return True
 
 
 def use_the_controllers_proxy() -> None:

@@ -84,7 +84,7 @@ class LabDevice:
             await self._login.wait(self.machine, seconds=60)
 
     async def _await_boot(self) -> None:
-        """After a restore, on a board whose snapshots have no memory."""
+        """On a board whose snapshots have no memory, waits until it has booted and synced its disk."""
         if not self._image.hardware.board.saves_memory:
             await self._login.wait(self.machine, SETTLE, _BOOT_SECONDS)
 
@@ -103,6 +103,7 @@ class LabDevice:
         home = self._folder / "copies"
         home.mkdir()
         self._copies.callback(shutil.rmtree, home)
+        await self._await_boot()
         await self.machine.keep(home / "start")
         await self.machine.restore(home / "start")
         await self._await_boot()

@@ -12,7 +12,10 @@ from .arch import Arch
 from .firmware import BootFiles
 
 #: Emulated, each process with random addresses is translated anew. The last word tells the guest where it runs.
-_FOR_EMULATION = "norandmaps mitigations=off cryptomgr.notests edgelab.emulated=1"
+_FOR_EMULATION = (
+    "quiet systemd.show_status=yes norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests "
+    "edgelab.emulated=1"
+)
 
 
 @dataclass(frozen=True)
@@ -123,5 +126,5 @@ class Hardware:
             console = "ttyAMA1" if b"__overrides__" in boot.device_tree else "ttyS1"
             # The board has no clock, and the guest reaches no time server.
             options.append(f"systemd.clock_usec={time.time_ns() // 1000}")
-        cmdline = re.sub(r"\bconsole=(serial[01]|ttyS[01]|ttyAMA\d+)\S*", "", boot.cmdline)
+        cmdline = re.sub(r"\bconsole=\S*", "", boot.cmdline)
         return " ".join(f"{cmdline} console={console},115200 {' '.join(options)}".split())

@@ -90,6 +90,8 @@ def _obstacle_to_virtio(boot: BootFiles, root: Root | None) -> str | None:
         return "the lab cannot read its root filesystem, to look for other drivers than a Pi's"
     if "/dev/mmcblk" in boot.cmdline + re.sub(r"#.*", "", root.read("/etc/fstab")):
         return "it names its partitions as those of an SD card"
+    if root.has("/usr/sbin/flash-kernel"):
+        return "its flash-kernel copies the boot files only on a board that it knows"
     release = re.search(rb"Linux version (\d[\w.+~-]*)", boot.kernel)
     modules = f"/lib/modules/{release[1].decode() if release else 'unknown'}"
     built_in, loadable = root.read(f"{modules}/modules.builtin"), root.read(f"{modules}/modules.dep")

@@ -17,7 +17,8 @@ _SETTINGS_FOLDERS = (
     "/etc/netplan",
 )
 _STATIC = re.compile(r"(?m)^\s*(iface e\w+ inet static|method=manual|static ip_address|Address=|addresses:)")
-_MANAGERS = ("NetworkManager", "dhcpcd", "systemd-networkd")
+#: These ask for an address on any wired card, unless they are told otherwise.
+_MANAGERS = ("NetworkManager", "dhcpcd")
 
 
 def connect(root: Root, *, is_pi: bool) -> list[str]:
@@ -31,7 +32,8 @@ def connect(root: Root, *, is_pi: bool) -> list[str]:
         root.write(_NAME_FILE, f"[Match]\nDriver={' '.join(_DRIVERS)}\n\n[Link]\nName={name}\n")
         added.append(f"the name {name} for the lab's network card, in {_NAME_FILE}")
     is_managed = any(root.has(f"/etc/systemd/system/multi-user.target.wants/{it}.service") for it in _MANAGERS)
-    if _STATIC.search(settings) or not (named or is_managed or root.has("/usr/bin/cloud-init")):
+    is_raised = named and re.search(rf"(?m)^\s*(auto|allow-hotplug)\b.* {named[1]}\b", settings)
+    if _STATIC.search(settings) or not (is_raised or is_managed):
         command = "PATH=/usr/sbin:/usr/bin:/sbin:/bin; ip address add 10.0.2.15/24 dev $name; ip link set $name up"
         match = f'ACTION=="add", SUBSYSTEM=="net", DRIVERS=="{"|".join(_DRIVERS)}"'
         root.write(_ADDRESS_FILE, f"{match}, RUN+=\"/bin/sh -c '{command}'\"\n")

@@ -6,7 +6,6 @@ import asyncio
 import hashlib
 import json
 import shutil
-import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -30,7 +29,7 @@ from .partitions import head_of, kind_of, partitions_of
 from .qemu import choose_accelerator
 from .root import Root, find_root
 from .unpack import check_image, copy_image, enlarge
-from .way_in import make_way_in
+from .way_in import make_key, make_way_in
 
 FIRST_BOOT_SECONDS = 1800
 _MOST_BOOTS = 6
@@ -141,8 +140,8 @@ async def _adapt(root: Root, layout: Layout, options: LabOptions, given: Account
     if options.capture_update:
         notes.added += Capture(folder / "sources").prepare(root)
     if given.is_empty:
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", folder / "key"], check=True)
-        way = make_way_in(boot_partition(root.disk), root, (folder / "key.pub").read_text().strip())
+        key = make_key(folder / "key").with_suffix(".pub").read_text().strip()
+        way = make_way_in(boot_partition(root.disk), root, key)
         notes.user, notes.sudo_password = way.user, way.sudo_password
         notes.added += way.added
     if given.is_empty or layout.board != GENERIC:

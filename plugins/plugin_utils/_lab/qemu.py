@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -20,6 +21,8 @@ from .hardware import Hardware
 from .host import run
 
 MONITOR_SECONDS = 120
+#: What QEMU itself says of each knock, until the guest has a driver for its USB network card.
+_NETWORK_NOISE = re.compile(rb"qemu-system-\w+: Slirp: Failed to send packet.*\n")
 
 
 class CrashError(RigError):
@@ -86,7 +89,7 @@ class Qemu:
 
     def _relay(self) -> None:
         if data := os.read(self._output, 65536):
-            self._console(data)
+            self._console(_NETWORK_NOISE.sub(b"", data))
         else:
             asyncio.get_running_loop().remove_reader(self._output)
             self._ended.set()

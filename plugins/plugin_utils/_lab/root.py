@@ -69,7 +69,10 @@ class Root:
         await _must("fallocate", "--punch-hole", f"--offset={start}", f"--length={size}", self.disk)
         await run("e2fsck", "-p", "-E", "journal_only", part, timeout=_SECONDS)
         was_damaged = (await run("e2fsck", "-f", "-y", part, timeout=_SECONDS)).returncode != 0
-        if (check := await run("e2fsck", "-f", "-y", "-E", "discard", part, timeout=_SECONDS)).returncode >= 4:
+        check = await run("e2fsck", "-f", "-y", "-E", "discard", part, timeout=_SECONDS)
+        if check.returncode >= 8:
+            raise RigError(f"e2fsck cannot check the image's root ({check.stdout[-200:]}). Install a newer e2fsprogs.")
+        if check.returncode >= 4:
             raise InputError(
                 f"The image's root filesystem is beyond repair ({check.stdout[-200:]}). "
                 "Shut the device down, and copy its card again."

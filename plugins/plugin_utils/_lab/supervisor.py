@@ -64,6 +64,8 @@ async def _supervise(name: str, options: LabOptions, account: Account, owner: in
         os.chdir(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-")))
         device = LabDevice(name, options, image, image.folder, Path.cwd())
         site = await device.wire(stack)
+        if not image.hardware.board.saves_memory:
+            _say("booting it, as this board has to before each trial too")
         await device.restore()
         _report(ready=site | Login(image.folder, image.account).variables())
         # The plug goes too, which tells a trial that the rig has failed.

@@ -5,10 +5,12 @@ from __future__ import annotations
 import secrets
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import yaml
 
+from ...module_utils._errors import InputError
 from .fat import Fat
 from .host import require
 from .root import Root
@@ -16,6 +18,8 @@ from .root import Root
 _USER = "edgelab"
 _WANTS = "/etc/systemd/system/multi-user.target.wants"
 _SSHD_SETTINGS = "/etc/ssh/sshd_config.d/00-edgelab-lab.conf"
+_HOST_KEY = "/etc/ssh/ssh_host_ed25519_key"
+_SERVERS = ("/etc/ssh/sshd_config", "/usr/sbin/sshd", "/usr/sbin/dropbear")
 #: Only OpenSSH 9.8 and newer have one of these.
 _SESSION_PROGRAMS = [f"/usr/{folder}/sshd-session" for folder in ("lib/openssh", "lib/ssh", "libexec/openssh")]
 
@@ -28,8 +32,16 @@ class WayIn:
     sudo_password: str | None = None
 
 
+def make_key(file: Path) -> Path:
+    """Its public half is beside it, with .pub."""
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", file], check=True)
+    return file
+
+
 def make_way_in(fat: Fat, root: Root, key: str) -> WayIn:
     """A card that has been in use has had its first boot, so its key goes into the root filesystem."""
+    if not any(map(root.has, _SERVERS)):
+        raise InputError("The image has no SSH server, which the trials work through. Add openssh-server to it.")
     user_data = _pending_user_data(fat, root)
     if fat.has("dietpi.txt") and root.read("/boot/dietpi/.install_stage").strip() == "-1":
         fat.write("dietpi.txt", (fat.read("dietpi.txt") or b"") + f"\nAUTO_SETUP_SSH_PUBKEY={key}\n".encode())
@@ -114,6 +126,9 @@ def _open_sshd(fat: Fat, root: Root, user: str) -> list[str]:
             unit = "ssh.service" if root.has("/lib/systemd/system/ssh.service") else "sshd.service"
             root.link(f"{_WANTS}/{unit}", f"/lib/systemd/system/{unit}")
             added.append(f"a link that enables {unit}")
+    if not any(file.endswith("_key") for file in root.files_in("/etc/ssh")):
+        root.write(_HOST_KEY, make_key(root.disk.with_name("host_key")).read_text(), 0o600)
+        added.append(f"a host key, in {_HOST_KEY}")
     settings = ["PermitRootLogin prohibit-password"] if user == "root" else []
     # Every login comes from one address, which the abandoned attempts of a boot watch would get shut out.
     if any(map(root.has, _SESSION_PROGRAMS)):

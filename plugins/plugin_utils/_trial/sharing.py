@@ -17,10 +17,10 @@ Worker = TypeVar("Worker")
 
 def share(jobs: Sequence[Job], workers: Sequence[Worker], work: Callable[[Job, Worker], None]) -> None:
     """Gives each job, in order, to the first worker that is free. An error stops those not yet begun."""
-    waiting, has_failed = deque(jobs), threading.Event()
+    waiting, is_over = deque(jobs), threading.Event()
 
     def serve(worker: Worker) -> None:
-        while not has_failed.is_set():
+        while not is_over.is_set():
             try:
                 job = waiting.popleft()
             except IndexError:
@@ -28,11 +28,14 @@ def share(jobs: Sequence[Job], workers: Sequence[Worker], work: Callable[[Job, W
             try:
                 work(job, worker)
             except BaseException:
-                has_failed.set()
+                is_over.set()
                 raise
 
     with ThreadPoolExecutor(len(workers)) as pool:
-        list(pool.map(serve, workers))
+        try:
+            list(pool.map(serve, workers))
+        finally:
+            is_over.set()
 
 
 def run_trials(

@@ -11,7 +11,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError, RigError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import capture as capturing
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import proxy
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.capture import Capture
@@ -105,6 +105,15 @@ def test_the_old_packages_are_added_once(capture, asked):
     assert asyncio.run(capture.complete(guest)) is None
     with connection(capture) as get:
         assert get(f"{SOURCE}/a+1.deb") == (200, "answer 1")
+
+
+def test_a_capture_is_not_complete_after_a_download_that_failed(capture, asked):
+    async def guest(_):
+        return f"replaced 2\n'{SOURCE}/absent.deb' a 5\n'{SOURCE}/torn.deb' b 5\n"
+
+    with pytest.raises(RigError, match=r"torn\.deb could not be fetched"):
+        asyncio.run(capture.complete(guest))
+    assert capture.day is None
 
 
 def test_only_an_old_capture_that_was_never_completed_is_stale(capture):

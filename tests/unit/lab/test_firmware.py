@@ -151,7 +151,7 @@ def test_wiped_sector_means_no_boot(at, message, tmp_path):
 @pytest.mark.parametrize(("board", "console"), [(GENERIC, "ttyAMA0"), (PI3, "ttyAMA1")])
 def test_the_serial_console_is_the_boards(tmp_path, board, console):
     options = Hardware(BY_NAME["arm64"], "tcg", "pi", True, board).load(load(tmp_path, {}), tmp_path)
-    assert [word for word in options[1].split() if "console" in word] == ["console=tty1", f"console={console},115200"]
+    assert [word for word in options[1].split() if "console" in word] == [f"console={console},115200"]
     assert ("-dtb" in options) == (board == PI3)
 
 

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 import yaml
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import network
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.firmware import boot_partition
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root import find_root
@@ -65,7 +66,9 @@ def test_the_owners_user_data_is_kept(tmp_path):
 
 
 def test_dietpi_gets_a_line_in_its_file(tmp_path):
-    way, fat, _ = enter(tmp_path, {"dietpi.txt": b"A=1"}, {"boot/dietpi/.install_stage": "-1\n"})
+    way, fat, _ = enter(
+        tmp_path, {"dietpi.txt": b"A=1"}, {"usr/sbin/dropbear": "", "boot/dietpi/.install_stage": "-1\n"}
+    )
     assert (way.user, fat.read("dietpi.txt").decode()) == ("root", f"A=1\nAUTO_SETUP_SSH_PUBKEY={KEY}\n")
 
 
@@ -75,7 +78,7 @@ def test_dietpi_gets_a_line_in_its_file(tmp_path):
         ({}, USED_PI_OS),
         ({"user-data": b"#cloud-config\n"}, USED_PI_OS | CLOUD_INIT | {"var/lib/cloud/instance": ""}),
         ({"user-data": b"#cloud-config\n: ["}, SSHD | CLOUD_INIT),
-        ({"dietpi.txt": b""}, {"boot/dietpi/.install_stage": "2\n"}),
+        ({"dietpi.txt": b""}, {"usr/sbin/dropbear": "", "boot/dietpi/.install_stage": "2\n"}),
         ({"userconf.txt": b"ops:hash"}, FRESH_PI_OS),
     ],
 )
@@ -88,12 +91,18 @@ def test_a_system_that_would_not_read_those_gets_a_key_for_root_beside_its_own(t
 @pytest.mark.parametrize(("newer", "lines"), [({}, 1), ({"usr/lib/openssh/sshd-session": ""}, 2)])
 def test_sshd_is_enabled_and_gets_no_option_that_it_does_not_know(tmp_path, newer, lines):
     _, _, root = enter(tmp_path, {}, SSHD | newer)
+    assert "PRIVATE KEY" in root.read("/etc/ssh/ssh_host_ed25519_key")
     assert 'dest: "/lib/systemd/system/ssh.service"' in stat(root, f"/{WANTS}/ssh.service")
     assert len(root.read("/etc/ssh/sshd_config.d/00-edgelab-lab.conf").splitlines()) == lines
 
 
+def test_an_image_with_no_ssh_server_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no SSH server"):
+        enter(tmp_path, {}, {})
+
+
 def test_the_journal_of_a_card_in_use_does_not_undo_the_key(tmp_path):
-    disk = make_card(tmp_path, PI_OS, {"root/.ssh/authorized_keys": "old\n"})
+    disk = make_card(tmp_path, PI_OS, SSHD | {"root/.ssh/authorized_keys": "old\n"})
     root, volume = find_root(disk), f"{disk}?offset={3 * MIB}"
     block = int(subprocess.check_output(["debugfs", "-R", "bmap /root/.ssh/authorized_keys 0", volume]))
     (tmp_path / "block").write_bytes(b"new\n".ljust(1024, b"\0"))
@@ -109,8 +118,9 @@ def test_the_journal_of_a_card_in_use_does_not_undo_the_key(tmp_path):
     ("files", "is_pi", "name", "gets_address"),
     [
         ({f"{WANTS}/NetworkManager.service": ""}, True, "eth0", False),
-        ({f"{WANTS}/systemd-networkd.service": ""}, False, None, False),
-        ({"etc/network/interfaces.d/wired": "iface enp1s0 inet dhcp\n"}, False, "enp1s0", False),
+        ({f"{WANTS}/systemd-networkd.service": ""}, False, None, True),
+        ({"etc/network/interfaces.d/wired": "auto lo enp1s0\niface enp1s0 inet dhcp\n"}, False, "enp1s0", False),
+        ({"etc/network/interfaces": "#allow-hotplug eth0\niface eth0 inet dhcp\n"}, True, "eth0", True),
         ({"etc/network/interfaces": "iface eth0 inet static\n"}, True, "eth0", True),
         ({"etc/network/interfaces": "iface wlan0 inet dhcp\n"}, True, "eth0", True),
         ({f"{WANTS}/dhcpcd.service": "", "etc/dhcpcd.conf": "#static ip_address=1\n"}, True, "eth0", False),
