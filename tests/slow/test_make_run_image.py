@@ -73,10 +73,14 @@ def test_the_pis_image_gets_the_faster_board_if_it_can_and_a_tryboot_lasts_one_b
 
 
 @needs_arm64
-def test_a_sweep_on_the_pi(tmp_path):
+def test_a_sweep_on_the_pi_after_a_role(tmp_path):
+    (tmp_path / "mark/tasks").mkdir(parents=True)
+    (tmp_path / "mark/tasks/main.yml").write_text("[{ansible.builtin.raw: touch /etc/prepared}]")
     host = {"testbed_lab": {"image": str(pi_debian()), "capture_update": True}}
-    result = play(tmp_path, "sweep", {"pi": host}, "-e", "sweep_seed=1 sweep_states=6 sweep_minutes=4")
-    assert result.returncode == 0, result.stdout
+    host |= {"testbed_prepare": [str(tmp_path / "mark")], "testbed_checks": ["test -e /etc/prepared"]}
+    result = play(tmp_path, "sweep", {"pi": host}, "-e", "sweep_seed=1 sweep_states=6 sweep_minutes=2")
+    print(result.stdout)
+    assert result.returncode == 0
     states = sorted(
         (it for it in valid_records(only_run(tmp_path)) if it["kind"] == "state"), key=lambda it: it["state"]
     )

@@ -45,7 +45,9 @@ def file_for(store: Path, address: str) -> Path:
 
 def fetch(upstream: str, file: Path, begin: Callable[[str | None], object], write: Callable[[bytes], object]) -> None:
     """Keeps the file once it is whole. Meanwhile it hands over its length, if that is known, and then its pieces."""
-    with urllib.request.urlopen(upstream, timeout=120) as answer, tempfile.TemporaryDirectory(dir=file.parent) as aside:
+    # This program runs isolated, where Ansible's open_url may not be found.
+    opener = urllib.request.build_opener()
+    with opener.open(upstream, timeout=120) as answer, tempfile.TemporaryDirectory(dir=file.parent) as aside:
         length = answer.headers["Content-Length"]
         begin(length)
         with Path(aside, "part").open("wb") as part:
