@@ -23,6 +23,8 @@ from .host import run
 MONITOR_SECONDS = 120
 #: What QEMU itself says of each knock, until the guest has a driver for its USB network card.
 _NETWORK_NOISE = re.compile(rb"qemu-system-\w+: Slirp: Failed to send packet.*\n")
+#: QEMU writes a line of its own in several pieces.
+_OWN_UNFINISHED_LINE = re.compile(rb"qemu-system-[^\n]{0,200}\Z")
 
 
 class CrashError(RigError):
@@ -63,6 +65,13 @@ async def choose_accelerator(arch: Arch) -> str:
     return "kvm" if is_offered and await runs_firmware(Hardware(arch, "kvm", is_own=True)) else "tcg"
 
 
+def without_noise(output: bytes) -> tuple[bytes, bytes]:
+    """Splits QEMU's output into what the console shows, and an end that may yet turn out to be noise."""
+    output = _NETWORK_NOISE.sub(b"", output)
+    end = unfinished.start() if (unfinished := _OWN_UNFINISHED_LINE.search(output)) else len(output)
+    return output[:end], output[end:]
+
+
 class Qemu:
     """One process, from power-on to its end. The kernel kills it if we die."""
 
@@ -70,7 +79,7 @@ class Qemu:
         self._console = console
         self._monitor, theirs = socket.socketpair()
         self._monitor.setblocking(False)
-        self._unread = b""
+        self._unread = self._held_back = b""
         self._shutdown: str | None = None
         self._migration: asyncio.Queue[str] = asyncio.Queue()
         monitor = ("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control")
@@ -89,7 +98,8 @@ class Qemu:
 
     def _relay(self) -> None:
         if data := os.read(self._output, 65536):
-            self._console(_NETWORK_NOISE.sub(b"", data))
+            shown, self._held_back = without_noise(self._held_back + data)
+            self._console(shown)
         else:
             asyncio.get_running_loop().remove_reader(self._output)
             self._ended.set()
