@@ -5,6 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support.shared import PHORONIX
 
+# An ordinary user's path lacks the disk tools.
+os.environ["PATH"] += ":/usr/sbin:/sbin"
+
 # These start first, in this order. Started last, each would leave the other workers idle.
 LONGEST = [
     "unit/trial/test_outcomes.py",

@@ -32,7 +32,8 @@ def digest(file):
 def check_make_run(image, folder, board):
     before = digest(image)
     options = f"ARGS=-e resilience_trials=2 -e resilience_seed=1 -e testbed_results_dir={folder}/results"
-    subprocess.run(["make", "run", f"IMAGE={image}", options], cwd=CHECKOUT, stdin=subprocess.DEVNULL, check=True)
+    command = ["env", "PATH=/usr/local/bin:/usr/bin:/bin", "make", "run", f"IMAGE={image}", options]
+    subprocess.run(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, check=True)
     records = valid_records(only_run(folder))
     (control,) = (record for record in records if record["kind"] == "control")
     assert (control["outcome"], control["conditions"]["board"], control["system"]["virtual"]) == ("clean", board, True)

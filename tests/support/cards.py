@@ -10,7 +10,6 @@ import pytest
 from support.images import SFDISK, partition
 
 MIB = 1 << 20
-os.environ["PATH"] += ":/usr/sbin:/sbin"
 needs_disk_tools = pytest.mark.skipif(
     not (SFDISK and all(map(shutil.which, ("mcopy", "qemu-img", "debugfs", "zstd", "xz")))),
     reason="sfdisk, mtools, qemu-img, e2fsprogs, zstd or xz is missing",
