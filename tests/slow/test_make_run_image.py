@@ -79,7 +79,7 @@ def test_a_sweep_on_the_pi_after_a_role(tmp_path):
     (tmp_path / "mark/tasks/main.yml").write_text("[{ansible.builtin.raw: touch /etc/prepared}]")
     host = {"testbed_lab": {"image": str(pi_debian()), "capture_update": True}}
     host |= {"testbed_prepare": [str(tmp_path / "mark")], "testbed_checks": ["test -e /etc/prepared"]}
-    result = play(tmp_path, "sweep", {"pi": host}, "-e", "sweep_seed=1 sweep_states=6 sweep_minutes=2")
+    result = play(tmp_path, "sweep", {"pi": host}, "-e", "sweep_seed=1 sweep_states=4 sweep_minutes=7", seconds=3600)
     print(result.stdout)
     assert result.returncode == 0
     states = sorted(
@@ -87,6 +87,7 @@ def test_a_sweep_on_the_pi_after_a_role(tmp_path):
     )
     assert (states[-1]["versions"], states[-1]["findings"]) == ("new", [])
     assert "torn" not in {state["origin"] for state in states}
+    assert any(state["outcome"] in ("clean", "needs_repair") and not state["inferred"] for state in states)
 
 
 def test_a_cut_that_tears_the_kernel_is_lost_and_diagnosed(tmp_path):

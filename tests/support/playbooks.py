@@ -44,10 +44,10 @@ def start(folder, playbook, hosts, *arguments, env=None):
     )
 
 
-def play(folder, playbook, hosts, *arguments, env=None):
+def play(folder, playbook, hosts, *arguments, env=None, seconds=1800):
     with start(folder, playbook, hosts, *arguments, env=env) as process:
         try:
-            output, _ = process.communicate(timeout=1800)
+            output, _ = process.communicate(timeout=seconds)
         finally:
             process.kill()
     assert "Traceback" not in output

@@ -28,7 +28,7 @@ def time_left(each: float, later_trials: int, started: float) -> str:
     later, this = each * later_trials, each - (time.time() - started)
     if this > 10:
         return f"about {_rough(later + this)} left"
-    return f"about {_rough(later)} left after this trial" if later else "time left unknown"
+    return f"about {_rough(later)} left after this trial" if later else "no trial follows"
 
 
 def _rough(seconds: float) -> str:

@@ -13,7 +13,7 @@ def test_a_trials_time_has_its_restore_and_only_whole_trials_count():
 
 @pytest.mark.parametrize(
     ("later", "spent", "words"),
-    [(2, 1200, "about 2.7 h left"), (1, 9999, "about 60 min left after this trial"), (0, 9999, "time left unknown")],
+    [(2, 1200, "about 2.7 h left"), (1, 9999, "about 60 min left after this trial"), (0, 9999, "no trial follows")],
 )
 def test_the_time_left_counts_what_this_trial_has_spent(later, spent, words):
     assert forecast.time_left(3600, later, time.time() - spent) == words
