@@ -82,6 +82,7 @@ def test_a_sweep_on_the_pi_after_a_role(tmp_path):
     result = play(tmp_path, "sweep", {"pi": host}, "-e", "sweep_seed=1 sweep_states=4 sweep_minutes=7", seconds=3600)
     print(result.stdout)
     assert result.returncode == 0
+    assert "control: connection lost" not in result.stdout
     states = sorted(
         (it for it in valid_records(only_run(tmp_path)) if it["kind"] == "state"), key=lambda it: it["state"]
     )

@@ -59,7 +59,9 @@ def run_control(experiment: Experiment, updating: Callable[[TrialDevice, Path], 
         experiment.stopwatch.start("update")
         experiment.tell(f"updating {len(after('pending', recovery.device.expected.baseline))} packages, with no cut")
         started = time.monotonic()
-        _judge(experiment, recovery, boot_id, updating(recovery.device, experiment.trial_logs).finish(), started)
+        timeline = updating(recovery.device, experiment.trial_logs).finish()
+        # A board that cannot save its memory boots again to record a sweep. That boot must not pass for the reboot.
+        _judge(experiment, recovery, experiment.link.boot_id() or boot_id, timeline, started)
 
 
 def _identify(experiment: Experiment, recovery: Recovery) -> None:
