@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 import shutil
 import struct
 import subprocess
@@ -29,7 +30,7 @@ def amd64_kernel():
 def cpio(*names):
     archive = b""
     for name in (*names, "TRAILER!!!"):
-        content = b"" if name == "TRAILER!!!" else os.urandom(700)
+        content = b"" if name == "TRAILER!!!" else random.Random(name).randbytes(700)
         fields = [0] * 6 + [len(content)] + [0] * 4 + [len(name) + 1, 0]
         archive += b"070701" + "".join(f"{field:08x}" for field in fields).encode() + name.encode() + b"\0"
         archive += bytes(-len(archive) % 4) + content
