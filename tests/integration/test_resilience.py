@@ -110,7 +110,7 @@ def test_results_are_written_once_and_a_failed_gate_fails_the_run(tmp_path, devi
     assert result.stdout.count("Resilience to power failure: old") == 1
     assert "lower bound 20.7%" in result.stdout
     assert "-i inventory.json --limit=bad" in (run / "report.html").read_text()
-    assert re.search(r"bad: trial 1/1: watching the boot \((about .* left|time left unknown)\)", result.stdout)
+    assert re.search(r"bad: trial 1/1: watching the boot \((about .* left|no trial follows)\)", result.stdout)
     assert result.stdout.index("bad: its trial should take about") < result.stdout.index("bad: trial 1/1")
     steps = next(record["steps"] for record in facts["testbed_records"] if record["kind"] == "trial")
     assert list(steps) == ["restore", "check", "update", "boot", "examine", "retry", "repair", "reboot", "verify"]
