@@ -125,7 +125,8 @@ def share(part: float) -> str:
 def group_rows(sweep: Sweep) -> Iterator[Sequence[object]]:
     for number, own in sorted(grouped(sweep.states, lambda state: state["group"]).items()):
         booted = Counter(outcome(state) for state in own if was_booted(state))
-        said = ", ".join(f"{count} {name}" for name, count in booted.items()) if len(booted) > 1 else outcome(own[0])
+        told = booted + Counter(UNKNOWN for state in own if state["outcome"] is None)
+        said = ", ".join(f"{count} {name}" for name, count in told.items()) if len(told) > 1 else outcome(own[0])
         torn = sum(state["origin"] == "torn" for state in own)
         example = next(filter(was_booted, own), own[0])["state"]
         seconds = f"{sum(state['lasts'] for state in own):.2f}"

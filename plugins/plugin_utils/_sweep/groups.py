@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .._records.records import COUNTED
 from .._updaters.lines import Finding
 from .examiner import Sight
 from .states import State
@@ -30,6 +31,16 @@ class Group:
         rest = sorted((state for state in self.states if state != first), key=lambda _: draw())
         torn = [state for state in rest if state.origin == "torn"][:1]
         return [first, *torn, *(state for state in rest if state not in torn)]
+
+
+def needs_a_boot(outcomes: Sequence[str | None]) -> bool:
+    """Whether a group's boots so far are too few to speak for it. "clean" takes two that agree."""
+    return list(outcomes) in ([], ["clean"])
+
+
+def inferred_outcome(outcomes: Sequence[str | None]) -> str | None:
+    """The outcome of a group's other states: the worst of its boots."""
+    return None if needs_a_boot(outcomes) else max(filter(None, outcomes), key=COUNTED.index, default=None)
 
 
 def signs(sight: Sight) -> tuple[str, ...]:

@@ -11,7 +11,6 @@ from typing import Any
 
 from ...module_utils._power.supply import Supply
 from .._records.kinds import StateOutcomeFields, StateRecord, SweepRecord
-from .._records.records import COUNTED
 from .._trial.control import run_control
 from .._trial.device import TrialDevice
 from .._trial.experiment import Copy, Experiment
@@ -20,7 +19,7 @@ from .._trial.trial import expect_data
 from .._trial.verdict import describe
 from .._updaters.lines import abridged
 from .examiner import Sight
-from .groups import Group, group_states
+from .groups import Group, group_states, inferred_outcome, needs_a_boot
 from .options import SweepOptions
 from .recording import Recording
 from .states import State, within
@@ -103,13 +102,13 @@ class Sweep:
             self._write(group, [state], {"outcome": predicted, "inferred": True})
 
     def _infer(self, group: Group, heading: str, copy: Copy) -> tuple[str | None, list[State]]:
-        """Records the group, but for the states that are to test the inference. "clean" takes two boots that agree."""
+        """Records the group, but for the states that are to test the inference."""
         states = group.to_boot(self._options.seed)
         outcomes: list[str | None] = []
-        while states and outcomes in ([], ["clean"]) and (booted := self._boot(states[0], heading, copy)):
+        while states and needs_a_boot(outcomes) and (booted := self._boot(states[0], heading, copy)):
             self._write(group, [states.pop(0)], booted)
             outcomes.append(booted["outcome"])
-        outcome = max(filter(None, outcomes), key=COUNTED.index, default=None)
+        outcome = inferred_outcome(outcomes)
         kept = self._options.validate if outcome else 0
         self._write(group, states[kept:], {"outcome": outcome, "inferred": outcome is not None})
         return outcome, states[:kept]

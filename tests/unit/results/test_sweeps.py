@@ -63,3 +63,9 @@ def test_states_that_a_budget_left_out_are_not_called_safe(tmp_path):
     summary, _ = reported(tmp_path, [record("sweep", **HEAD | {"states": 9, "examined": 2}), *part])
     assert "at least 0% (100% is unknown) of the time after it. Of 1 disk states" in summary["answer"][0]
     assert summary["answer"][0].endswith("The other 8 states have no outcome, and may need one.")
+
+
+def test_a_group_with_states_left_unknown_is_not_shown_as_clean(tmp_path):
+    part = [state(0, 0, 10, "clean", inferred=False), *(state(n, 5 + 5 * n, 5, None, inferred=False) for n in (1, 2))]
+    _, page = reported(tmp_path, [record("sweep", **HEAD | {"states": 3, "examined": 3}), *part])
+    assert "1 clean, 2 unknown" in page

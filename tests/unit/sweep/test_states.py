@@ -4,7 +4,7 @@ import struct
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import RigError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.examiner import Sight
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.groups import group_states
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.groups import group_states, inferred_outcome
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.states import (
     State,
     Write,
@@ -84,6 +84,20 @@ def test_a_boot_file_that_is_whole_does_not_answer_for_one_that_is_not():
     sights = [Sight((Finding("boot_file", f"/boot/firmware/initrd.img {kind}"),), "") for kind in kinds]
     groups = group_states({State(number, "flush", 0, 0, 0, 1): sight for number, sight in enumerate(sights)})
     assert sorted([state.number for state in group.states] for group in groups) == [[0], [1, 3], [2]]
+
+
+@pytest.mark.parametrize(
+    ("booted", "inferred"),
+    [
+        ([], None),
+        (["clean"], None),
+        (["clean", "clean"], "clean"),
+        (["clean", "lost"], "lost"),
+        (["needs_repair"], "needs_repair"),
+    ],
+)
+def test_a_group_is_clean_only_after_two_clean_boots(booted, inferred):
+    assert inferred_outcome(booted) == inferred
 
 
 @pytest.mark.parametrize(
