@@ -69,7 +69,7 @@ def test_recover_repairs_a_real_cut_and_a_torn_state(site, tmp_path):
 
 def test_rewind_puts_the_boot_files_back_on_a_real_fat_partition(site):
     def run(verb):
-        reply = site.ssh("sudo -S sh -s", f"{site.vars['ansible_become_password']}\n{script.assemble('dnf', {}, verb)}")
+        reply = site.as_root(script.assemble("dnf", {}, verb))
         assert reply.returncode == 0, reply.stdout + reply.stderr
 
     sums = "find /boot -type f -exec cksum {} + | sort"

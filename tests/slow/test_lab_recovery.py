@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.partitions import partitions_of
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from support.lab import BOOT_ID, Run, needs_lab, wait_until
 from support.playbooks import only_run, play, start, valid_records
 
@@ -57,6 +58,17 @@ def test_rewind_makes_the_same_update_pending_for_each_trial_and_afterwards(site
     assert (result.returncode, summary["resilience"]["debian"]["trials"]) == (0, 1), result.stdout
     assert valid_records(only_run(tmp_path))[-1]["conditions"]["restore"] == "rewind"
     assert site.sudo(pending).stdout == before != ""
+
+
+def test_a_rewind_leaves_the_caches_as_cold_as_a_boot_does(site):
+    def megabytes_from_the_disk():
+        return int(site.sudo("cat /var/tmp/zeros >/dev/null; sed -n 's/^read_bytes: //p' /proc/$$/io").stdout) / 1e6
+
+    site.as_root(assemble("apt", {}, "stage rewind")).check_returncode()
+    site.sudo("head -c 20MB /dev/zero >/var/tmp/zeros").check_returncode()
+    assert megabytes_from_the_disk() < 10
+    site.as_root(assemble("apt", {}, "rewind")).check_returncode()
+    assert megabytes_from_the_disk() >= 20
 
 
 def test_a_trial_finds_a_file_that_the_card_has_garbled_and_the_update_has_not_touched(tmp_path):

@@ -12,8 +12,7 @@ KERNEL = 'uname -r; test -d "/usr/lib/modules/$(uname -r)/kernel" && echo with i
 
 
 def call(site, *verbs, **settings):
-    text = script.assemble("apt", settings | {"FROZEN": "1"}, *verbs)
-    result = site.ssh("sudo -S sh -s", f"{site.vars['ansible_become_password']}\n{text}")
+    result = site.as_root(script.assemble("apt", settings | {"FROZEN": "1"}, *verbs))
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 

@@ -137,7 +137,7 @@ def test_a_kernel_that_fails_after_its_reboot_is_rolled_back_with_another(tmp_pa
         state = "uname -r; dpkg -l | grep ^ii | tr -s ' ' | cksum"
         before = site.ssh(state).stdout
         # Its trials would take many minutes.
-        preview = site.ssh("sudo -S sh -s", f"{site.vars['ansible_become_password']}\n{assemble('apt', {}, 'preview')}")
+        preview = site.as_root(assemble("apt", {}, "preview"))
         source = passed_run(tmp_path, preview.stdout.splitlines())
         host = site.vars | {"testbed_checks": [f"test $(uname -r) = {before.split()[0]}"]}
         result = roll_out(tmp_path, {"one": host}, "-e", "update_reboot=true", source=source, soak=10)

@@ -69,6 +69,10 @@ class Site:
             return self.ssh(command)
         return self.ssh(f"sudo -S sh -c {shlex.quote(command)}", self.vars["ansible_become_password"] + "\n")
 
+    def as_root(self, script):
+        """For a script that is too long for a command line."""
+        return self.ssh("sudo -S sh -s", f"{self.vars['ansible_become_password']}\n{script}")
+
     def plug(self, method="update"):
         async def call():
             power = self.vars["testbed_power"]

@@ -78,6 +78,8 @@ verb_rewind() {
     restart_services >&2
     rm -f "$STATE/intents"
     sync
+    # With warm caches the next update would outrun the control's, which follows a boot, and its cut would come too late.
+    [ -n "$IS_ROLLBACK" ] || { say 3 >/proc/sys/vm/drop_caches; } 2>/dev/null
     # The device still answers now, and might not after a reboot.
     unsound=$(examine_boot_files | without_known | sed -n 's/^finding //p' | head -n 3 | paste -s -d ';')
     [ -n "$unsound" ] || return 0
