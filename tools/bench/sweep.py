@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from sides import Figures, Side, compare, seconds_between
 
 WHOLE = "seconds"
@@ -12,15 +14,14 @@ def sweep(side: Side) -> Figures:
     records = side.play("sweep", {"pi": {"testbed_lab": {}}}, "sweep_seed=1")
     (head,) = (record for record in records if record["kind"] == "sweep")
     states = [record for record in records if record["kind"] == "state"]
-    in_update = [state for state in states if state["seconds"] < head["update_seconds"]]
-    fatal = sum(state["lasts"] for state in in_update if state["outcome"] != "clean")
+    (totals,) = json.loads((side.folder / "results/bench/summary.json").read_text())["sweeps"]
     return {
         WHOLE: seconds_between(head["started"], states[-1]["time"]),
         "seconds until all states are examined": seconds_between(head["started"], head["time"]),
         "states": len(states),
         "groups": len({state["group"] for state in states}),
         "boots": sum(not state["inferred"] for state in states),
-        "percent of the update in which a cut needs a person": 100 * fatal / sum(it["lasts"] for it in in_update),
+        "percent of the update in which a cut is clean": 100 * totals["update"]["clean"],
     }
 
 
