@@ -153,17 +153,19 @@ def test_a_device_rolls_itself_back_after_its_controller_has_died(fleet, tmp_pat
     fleet.add("second")
     fleet.kill_controller_when("first", "test -e /run/hanging")
     assert last_words(tmp_path)["first"]["status"] == "failed"
-    first.sh("rm /run/hang-*; for p in /proc/[0-9]*; do ! grep -qs '^sleep.120' $p/cmdline || kill ${p#/proc/}; done")
+    first.sh("rm /run/hang-*; kill $(grep -als '^sleep.120' /proc/[0-9]*/cmdline | cut -d / -f 3)")
     wait_until(lambda: first.pipe(f"test -e {STATE}/rollout/at-rolled_back").returncode == 0, 300)
     assert first.sh(VERSIONS) == "1 1 1"
-    assert fleet.roll_out().statuses == {"first": "rolled_back", "second": "not_tried"}
+    result = fleet.roll_out()
+    assert result.statuses == {"first": "rolled_back", "second": "not_tried"}
+    assert "check_failed grep -qx" in result.reasons["first"]
 
 
 def test_an_update_that_was_cut_short_is_finished_by_the_next_run(fleet):
     first = fleet.add("first", "touch /run/hang-foo-preinst")
     fleet.kill_controller_when("first", "test -e /run/hanging")
     first.sh("""rm /run/hang-*; read -r job _ </run/edgelab-rollout/pid; kill -KILL -$job
-        cd /proc; for p in [0-9]*; do ! grep -Eqs '^(sleep.120|/usr/bin/dpkg)' $p/cmdline || kill -KILL $p || :; done
+        cd /proc; for p in [0-9]*; do ! grep -Eaqs '^(sleep.120|/usr/bin/dpkg)' $p/cmdline || kill -KILL $p || :; done
         rm -r /run/edgelab-rollout /srv/mirror""")
     assert first.sh("dpkg --audit") != ""
     assert (fleet.roll_out().statuses, first.sh(f"{VERSIONS}; dpkg --audit")) == ({"first": "updated"}, "2 2 2")

@@ -15,7 +15,7 @@ package() (
     printf '%s\n' "Package: $name" "Version: $version" "Architecture: ${ARCH:-all}" "Maintainer: Tests <tests@site.example>" \
         "Description: test package" "$@" >DEBIAN/control
     for script in preinst postinst; do
-        printf '#!/bin/sh\n[ ! -e %s ] || { touch /run/hanging; sleep 120; }\n' "/run/hang-$name-$script" >"DEBIAN/$script"
+        printf '#!/bin/sh\n[ ! -e %s ] || { touch /run/hanging; sleep 120 || :; }\n' "/run/hang-$name-$script" >"DEBIAN/$script"
         chmod 755 "DEBIAN/$script"
     done
     dpkg-deb -Zgzip -b . "/srv/pool/${name}_${version#*:}.deb" >/dev/null
