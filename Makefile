@@ -3,8 +3,8 @@ SHELL_SCRIPTS = $(shell grep -rlE --exclude='*.py' --exclude='*.pyc' --exclude='
 
 # The unit tests mostly wait, so the linters run beside them, and give way to them.
 SIDE_BY_SIDE = --jobs=2 --output-sync=target --no-print-directory
-# Twice the two cores, since many integration tests wait too.
-WORKERS = 4
+# One more than two cores, since many integration tests wait too.
+WORKERS = 3
 
 .PHONY: run setup bench test test-all test-fast test-setup test-unit test-lint test-ansible-lint
 
