@@ -27,8 +27,7 @@ def repair_until_cut(site, syncs):
     """Returns the last step that began, or None if the repair came to its end first."""
     assert site.sudo(f"echo {syncs} >/run/stall-at").returncode == 0
     with ThreadPoolExecutor() as pool:
-        text = f"{site.vars['ansible_become_password']}\n{script.assemble('apt', {}, 'repair')}"
-        repair = pool.submit(site.ssh, "sudo -S sh -s", text)
+        repair = pool.submit(site.as_root, script.assemble("apt", {}, "repair"))
         wait_until(lambda: repair.done() or site.ssh("sleep 2; test -e /run/stalled").returncode == 0, 900)
         if repair.done():
             return None
