@@ -10,5 +10,5 @@ from ..plugin_utils._recover.repair import Repairer
 
 class ActionModule(RecoverAction):
     def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
-        bench, _ = self.read_settings(task_vars)
-        return self.attend(bench, "recover-examine.log", Repairer.examine)
+        bench, options = self.read_settings(task_vars)
+        return self.attend(bench, options, "recover-examine.log", Repairer.examine)

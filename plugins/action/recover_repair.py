@@ -21,6 +21,7 @@ class ActionModule(RecoverAction):
             return self.report(writer, {**earlier, **writer.head("health"), "reason": reason})
         return self.attend(
             bench,
+            options,
             "recover-repair.log",
             lambda repairer: repairer.repair(upgrade=options.upgrade, reboots=options.reboot, reconnect=self.reconnect),
         )

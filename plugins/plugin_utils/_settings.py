@@ -13,6 +13,7 @@ from . import _distros
 from ._lab.options import parse_lab
 from ._paths import EXAMPLES
 from ._updaters import script
+from ._updaters.checks import Check, read_checks
 from ._updaters.progress import PHASES
 from ._values import flag, fraction, items, one_of, optional, refuse, seconds, text, title, whole, words
 from ._workloads.options import Workload, read_workload
@@ -29,7 +30,7 @@ NAMES = (
     *("kernel_hold", "kernel_series", "harden_boot", "harden_notify", "harden_state"),
     *("suit_device_class", "suit_public_key", "suit_sequence_number", "suit_vendor"),
     *("sweep_boot", "sweep_minutes", "sweep_seed", "sweep_states", "sweep_validate"),
-    *("recover_reboot", "recover_upgrade", "report_dir", "report_inputs"),
+    *("recover_reboot", "recover_restore", "recover_upgrade", "report_dir", "report_inputs"),
     *("update_from", "update_reboot", "update_rollback", "update_soak", "update_waves"),
     *("benchmark_dir", "benchmark_engine", "benchmark_profile", "benchmark_select", "pqc_profile", "pqc_select"),
     *("runtimes_echo_endpoints", "runtimes_images", "runtimes_profile", "runtimes_select"),
@@ -49,7 +50,7 @@ class Bench:
     distro: str | None
     updater: str | None
     services: tuple[str, ...] | None
-    checks: tuple[str, ...]
+    checks: tuple[Check, ...]
     console: str | None
     prepare: tuple[str, ...]
     #: rewind, prompt or command.
@@ -109,7 +110,7 @@ def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
         distro=optional(variables, "testbed_distro", one_of(_distros.names()), None),
         updater=optional(variables, "testbed_updater", script.read_updater, _lab_script(lab_updater)),
         services=optional(variables, "testbed_services", _units, None),
-        checks=optional(variables, "testbed_checks", items, ()),
+        checks=optional(variables, "testbed_checks", read_checks, ()),
         console=optional(variables, "testbed_console", _console, None),
         prepare=optional(variables, "testbed_prepare", _roles, ()),
         restore=restore,

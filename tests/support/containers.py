@@ -135,12 +135,17 @@ def _derive(name, parent, script, network):
 class Container:
     """Runs from its creation to the end of a `with` block. The image is an Image, or any name that podman knows."""
 
-    def __init__(self, image, *, name=None, network=False):
+    def __init__(self, image, *, name=None, network=False, systemd=False):
         self.name = name or f"edgelab-test-{uuid.uuid4().hex[:12]}"
         reference = image.build() if isinstance(image, Image) else image
         options = ["--detach", "--rm", f"--name={self.name}", f"--network={'host' if network else 'none'}"]
         # It ends by itself if its owner is killed, and its shell reaps orphans.
-        self._id = podman(*RUN, *options, "--entrypoint=sh", reference, "-c", "sleep 3600 & wait").stdout.strip()
+        start = ["--entrypoint=sh", reference, "-c", "sleep 3600 & wait"]
+        if systemd:
+            start = ["--systemd=always", "--timeout=3600", "--entrypoint=/lib/systemd/systemd", reference]
+        self._id = podman(*RUN, *options, *start).stdout.strip()
+        if systemd:
+            self.sh("timeout 120 sh -c 'until systemctl is-system-running | grep -E run\\|degr; do sleep 0.1; done'")
 
     def __enter__(self):
         return self

@@ -115,6 +115,8 @@ VERBS = {
         *(f"package {name} {2 if count('state-installed') else 1}" for name in PACKAGES), "service ssh", "service app"
     ),
     "await": lambda: say("" if is_damaged() and "service_down" in str(fate["damage"]) else "ready"),
+    "record": lambda: None,
+    "metadata": lambda: None,
     "examine": examine,
     "update": update,
     "repair": repair,

@@ -49,6 +49,7 @@ class Updater:
         kept = ("pending ", "package ", "service ", "boot ")
         baseline = "".join(f"{line}\n" for line in staged.stdout.splitlines() if line.startswith(kept))
         self.settings = {"FROZEN": "1", "UPGRADE": "1", "BASELINE": baseline}
+        self.settings["BASELINE"] += self.run("record").stdout
         for code, detail in self.run("examine").last.findings:
             self.settings["BASELINE"] += f"known {code} {detail}\n"
         return staged

@@ -10,6 +10,8 @@ APT_FIXTURES, PACMAN_FIXTURES = (
 )
 # A container's sync would flush the whole host.
 NO_SYNC = "ln -s /bin/true /usr/local/bin/sync"
+#: wipe FILE... empties files as a power cut does, which leaves their times as they were.
+WIPE = 'wipe() { for f; do was=$(stat -c %y "$f"); : >"$f"; touch -d "$was" "$f"; done; }'
 APT_WHOLE = replace(IMAGES["debian-13"], script=f"{APT_FIXTURES}\noffer_update; {NO_SYNC}")
 # With one checksum for each of Debian's own packages, an examination has little to read.
 FEW_CHECKSUMS = "find /var/lib/dpkg/info -name '*.md5sums' -size +1 -exec sed -i '2,$d' {} +"

@@ -6,14 +6,19 @@ examine_contents() {
     if [ $? -ge 2 ]; then
         : >"$WORK/contents.claims"
         report_error dpkg && blame_files
+        examine_without_tools
         skipped contents "dpkg cannot verify them"
     fi
-    # Paths left out on purpose, and the files of packages that were cut in mid-install.
-    cat "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/dpkg/dpkg.cfg.d/* 2>/dev/null | sed -n 's/^path-exclude[= ] */excluded /p' >"$WORK/context"
-    # shellcheck disable=SC2046 # one word for each package
-    [ ! -s "$WORK/unfinished" ] || query -L $(cut -d ' ' -f 3 "$WORK/unfinished") 2>/dev/null | sed 's/^/touched /' >>"$WORK/context"
-    (cd "$database/info" && xargs -r sed 's/^/recent /') <"$WORK/recent" >>"$WORK/context"
-    kinds_of_differing "$WORK/context" <"$WORK/verify" | judge_files | remember_sound contents
+    cat "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/dpkg/dpkg.cfg.d/* 2>/dev/null | sed -n 's/^path-exclude[= ] *//p' >"$WORK/excluded"
+    kinds_of_differing "$WORK/excluded" <"$WORK/verify" | while read -r kind path; do
+        # It gets its name when its package is set up.
+        [ "$kind" != config ] || [ -e "$ROOT$path" ] || [ ! -e "$ROOT$path.dpkg-new" ] || continue
+        say "$kind $path"
+    done | judge_files | remember_sound contents
+    # A reinstall must keep the owner's changes to a package that the database has lost, too.
+    while read -r package; do
+        (cd "$ROOT/" && cat "$database/info/$package".md5sums "$database/info/$package":*.md5sums | md5sum --quiet -c) 2>/dev/null
+    done <"$WORK/forgotten" | sed -n 's|^\(.*\): FAILED.*|other /\1|p' | judge_files
     # dpkg does not verify a diverted file, so look for those that hold nothing but NULs.
     set --
     [ ! -f "$database/diversions" ] || while read -r _ && read -r path && read -r _; do
@@ -50,24 +55,20 @@ files_of_packages() (
     ' "$@"
 )
 
-# Usage: kinds_of_differing CONTEXT_FILE
-# Reads the output of dpkg --verify, and prints "KIND PATH" for judge_files, bar the excluded files that are missing.
-# The context has "excluded GLOB", "touched PATH" and "recent PATH". A path's first line counts.
+# Usage: kinds_of_differing EXCLUDED_FILE
+# Reads the output of dpkg --verify, and prints "KIND PATH" for judge_files, bar the missing files that match one of the
+# file's patterns.
 kinds_of_differing() {
     awk '
         FILENAME == ARGV[1] {
-            rest = substr($0, length($1) + 2)
-            if ($1 != "excluded") { if (!(rest in kind)) kind[rest] = $1; next }
-            gsub(/[.+]/, "[&]", rest); gsub(/\*/, ".*", rest); gsub(/\?/, ".", rest)
-            excluded = excluded (excluded ? "|" : "") rest
+            gsub(/[.+]/, "[&]"); gsub(/\*/, ".*"); gsub(/\?/, ".")
+            excluded = excluded (excluded ? "|" : "") $0
             next
         }
         {
             path = substr($0, index($0, "/"))
             if ($1 == "missing") sub(/ \([^(]*\)$/, "", path)
-            if ($1 == "missing" && excluded && path ~ "^(" excluded ")$") next
-            if ($2 == "c") print (path in kind ? "recent_config" : "config"), path
-            else print (path in kind ? kind[path] : "other"), path
+            if ($1 != "missing" || !excluded || path !~ "^(" excluded ")$") print ($2 == "c" ? "config" : "other"), path
         }
     ' "$1" -
 }

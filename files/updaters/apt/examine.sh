@@ -11,42 +11,42 @@ examine() {
         return
     fi
     examine_journal
-    examine_state_files
-    examine_settings "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/dpkg/dpkg.cfg.d/* "$ROOT"/etc/apt/apt.conf "$ROOT"/etc/apt/apt.conf.d/* \
-        "$ROOT"/etc/apt/sources.list "$ROOT"/etc/apt/sources.list.d/* "$ROOT"/etc/apt/preferences "$ROOT"/etc/apt/preferences.d/*
+    # In these folders apt and dpkg pass over other names, such as an editor's swap file.
+    # shellcheck disable=SC2046 # one word for each file
+    examine_settings "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/apt/apt.conf "$ROOT"/etc/apt/preferences $(apt_sources) $(
+        printf '%s\n' "$ROOT"/etc/dpkg/dpkg.cfg.d/* "$ROOT"/etc/apt/apt.conf.d/* "$ROOT"/etc/apt/preferences.d/* | grep -E '/[[:alnum:]_-]+(\.conf|\.pref)?$'
+    )
     for tool in dpkg dpkg-query; do
         tool_works "$tool" --version && continue
         blame_files
+        examine_without_tools
         skipped packages "dpkg does not run"
         return
     done
     status_is_whole "$database/status" || finding database_damaged /var/lib/dpkg/status
     if ! states >"$WORK/states" 2>"$WORK/complaint" || [ ! -s "$WORK/states" ]; then
+        examine_state_files
         [ ! -s "$WORK/complaint" ] || { report_error dpkg-query && blame_files; }
+        examine_without_tools
         skipped packages "the database cannot be read"
         return
     fi
-    unfinished_packages <"$WORK/states" | tee "$WORK/unfinished"
-    unfinished_transaction | sed 's/^/finding transaction_unfinished /'
-    if logs_are_in_memory; then skipped history "apt's log is in memory, and shows no update from before this boot"; fi
-    installation_times | last_transaction >"$WORK/recent"
+    examine_transaction
+    examine_state_files
+    if logs_are_in_memory && ! has_open_record; then skipped history "apt's log is in memory, and shows no update from before this boot"; fi
     is_untouched metadata "$database/info" "$database/status" "$database/updates" || examine_metadata | remember_if_silent
     examine_triggers
     examine_alternatives
-    forgotten_packages | sed 's/^/finding package_missing /'
-    examine_contents
+    forgotten_packages | tee "$WORK/forgotten" | sed 's/^/finding package_missing /'
     examine_lists
+    # A tool that fails says which of the differing files it needs, so the proofs come first.
     examine_apt
-    ! is_live || examine_dpkg
-}
-
-# Reads the lines of states, and prints a finding for each package that dpkg has left half done.
-unfinished_packages() {
-    awk '
-        $1 !~ /^(installed|not-installed|config-files)$/ || $2 != "ok" {
-            print "finding", ($2 == "ok" && $1 != "half-installed" ? "package_unconfigured" : "package_half_installed"), $3
-        }
-    '
+    if is_live; then
+        examine_dpkg
+        is_untouched signatures /var/lib/apt/lists /etc/apt /usr/share/keyrings /usr/lib/apt || examine_signatures | remember_if_silent
+        is_untouched debconf /usr/share/debconf /usr/share/perl5/Debconf /usr/lib/*/perl-base || examine_debconf | remember_if_silent
+    fi
+    examine_contents
 }
 
 examine_journal() {
@@ -68,31 +68,6 @@ status_is_whole() {
     [ "$entries" -ge $((lists - lists / 20)) ]
 }
 
-# Prints NAME=VERSION for what apt's last run set out to install and, having never ended, did not.
-unfinished_transaction() {
-    [ -f "$ROOT/var/log/apt/history.log" ] || return 0
-    tr -d '\000' <"$ROOT/var/log/apt/history.log" | unended_installs | while read -r name version; do
-        installed=$(awk -v name="$name:" '$1 != "not-installed" && index($3, name) == 1 { print $4; exit }' "$WORK/states")
-        dpkg --compare-versions "$installed" ge "$version" || say "$name=$version"
-    done
-}
-
-# Reads apt's history.log. If its last run has no end, prints "NAME VERSION" for what that was to install, last first.
-unended_installs() {
-    awk '
-        /^Start-Date/ || /^End-Date/ { open = "" }
-        /^(Install|Upgrade): .*\)$/ { sub(/^[A-Za-z]*: /, ""); open = open $0 ", " }
-        END {
-            gsub(/, automatic/, "", open)
-            for (n = split(open, item, /\), /); n > 1; n--) {
-                words = split(item[n - 1], word, /[ (,]+/)
-                sub(/:.*/, "", word[1])
-                print word[1], word[words]
-            }
-        }
-    '
-}
-
 # A database put back from a copy lacks the packages that came after it, whose file lists remain.
 forgotten_packages() {
     printf '%s\n' "$database"/info/*.list | lists_without_record "$WORK/states"
@@ -105,25 +80,5 @@ lists_without_record() {
         FILENAME != "-" { sub(/:.*/, "", $3); known[$3]; next }
         { sub(/.*\//, ""); sub(/(:.*)?\.list$/, "") }
         $0 != "*" && !($0 in known)
-    ' "$1" -
-}
-
-# Prints "SECONDS FILE_LIST" for the packages that were installed since the system was built, as far as dpkg's log shows.
-# The log's last lines are often lost with the power.
-installation_times() {
-    log=$ROOT/var/log/dpkg.log
-    cat "$log.1" "$log" 2>/dev/null | tr -d '\000' | awk '$3 ~ /^(install|upgrade)$/ { sub(/:.*/, "", $4); print $4 }' >"$WORK/logged"
-    if logs_are_in_memory; then since=0; else since=$(stat -c %Y "$log" 2>/dev/null); fi
-    find "$database/info" -name '*.list' -printf '%T@ %f\n' | logged_or_newer "$WORK/logged" "$since"
-}
-
-# Usage: logged_or_newer NAMES_FILE SINCE
-# Reads "SECONDS FILE_LIST". Passes the lines of the named packages, and those over a second after SINCE.
-# With an empty SINCE, only the names count.
-logged_or_newer() {
-    awk -v since="$2" '
-        FILENAME != "-" { logged[$0]; next }
-        { name = $2; sub(/(:.*)?\.list$/, "", name) }
-        name in logged || since != "" && $1 > since + 1
     ' "$1" -
 }

@@ -18,7 +18,7 @@ decompressed() {
 }
 
 PYTHON_XZ='import lzma, sys; sys.stdout.buffer.write(lzma.open(sys.argv[1]).read())'
-PYTHON_SHA256='import hashlib, sys; print(hashlib.sha256(sys.stdin.buffer.read()).hexdigest())'
+PYTHON_SHA256='import sys; sys.modules["_hashlib"] = None; import hashlib; print(hashlib.sha256(sys.stdin.buffer.read()).hexdigest())'
 
 # Usage: has_sha256 FILE SUM
 # sha256sum and apt may share a broken OpenSSL, which Perl and Python can do without.
@@ -82,7 +82,9 @@ download_refreshing() {
     if is_working apt-get --version; then
         download "$1" "$2${3:+=$3}" && return
         # A cleaned image has no package lists, and an old one's name files that the mirror has dropped.
-        if [ -z "$FROZEN" ] && [ ! -e "$WORK/refreshed" ]; then
+        if [ -n "$LOOKING" ]; then
+            download_any_version "$1" "$2" && return
+        elif [ -z "$FROZEN" ] && [ ! -e "$WORK/refreshed" ]; then
             : >"$WORK/refreshed"
             system_apt update
             download "$1" "$2${3:+=$3}" && return
@@ -91,12 +93,21 @@ download_refreshing() {
     [ -n "${3:-}" ] && download_without_apt "$@"
 }
 
+# Usage: download_any_version FOLDER PACKAGE
+# For a look at a file's kind, which any version shows. Only a device with no lists at all fetches some, for itself alone.
+download_any_version() {
+    download "$1" "$2" && return
+    [ -z "$(find "$ROOT/var/lib/apt/lists" -name '*Packages*')" ] && mkdir -p "$1/lists/partial" || return
+    set -- "$1" "$2" -o "Dir::State::Lists=$1/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+    (shift 2 && system_apt "$@" update) && download "$@"
+}
+
 # Prints the path of an intact package file for $1 whose version compares as $2 (eq, ge, gt) with $3.
 package_at_hand() {
     for deb in $(printf '%s\n' "$STATE"/old/"${1%:*}"_*.deb "$ROOT"/var/cache/apt/archives/"${1%:*}"_*.deb \
-        "$STATE"/new/"${1%:*}"_*.deb "$STATE"/fetched/"${1%:*}"_*.deb | tac); do
+        "$ROOT"/var/lib/edgelab-harden/new/"${1%:*}"_*.deb "$STATE"/new/"${1%:*}"_*.deb "${LOOKING:-$STATE/fetched}/${1%:*}"_*.deb | tac); do
         [ -f "$deb" ] || continue
-        case $1 in *:*) case $deb in *_"${1#*:}".deb) ;; *) continue ;; esac ;; esac
+        case $1 in *:*) [ "$(dpkg-deb -f "$deb" Architecture)" = "${1#*:}" ] || continue ;; esac
         version=$(dpkg-deb -f "$deb" Version) || continue
         if dpkg --compare-versions "$version" "$2" "$3" && dpkg-deb --fsys-tarfile "$deb" >/dev/null; then
             say "$deb"
@@ -106,22 +117,39 @@ package_at_hand() {
     return 1
 }
 
+# Usage: exact_package_file PACKAGE VERSION
+exact_package_file() {
+    package_at_hand "$1" eq "$2" && return
+    mkdir -p "${LOOKING:-$STATE/fetched}" && download_refreshing "${LOOKING:-$STATE/fetched}" "$1" "$2" >&2 </dev/null &&
+        { package_at_hand "$1" eq "$2" || { [ -n "$LOOKING" ] && package_at_hand "$1" ne "$2"; }; }
+}
+
+installed_version() { awk -v name="$1" '$3 == name || index($3, name ":") == 1 { print $4; exit }' "$WORK/states"; }
+
+refuse_for_lack_of() { refuse "no copy of $1 $2 can be had; put one in /var/cache/apt/archives, or allow upgrades"; }
+
+installed_package_file() {
+    installed=$(installed_version "$1")
+    exact_package_file "$1" "$installed" || refuse_for_lack_of "$1" "$installed"
+}
+
+# Usage: package_file PACKAGE[=VERSION]
 # The installed version, unless the package was on its way to a newer one or upgrades are allowed.
 package_file() {
-    installed=$(awk -v name="$1" '$3 == name || index($3, name ":") == 1 { print $4; exit }' "$WORK/states")
+    case $1 in *=*) installed=${1#*=} && set -- "${1%=*}" ;; *) installed=$(installed_version "$1") ;; esac
     [ -n "$installed" ] || installed=$(from_baseline "package $1")
     [ -n "$installed" ] || installed=$(cat "$ROOT"/var/log/dpkg.log.1 "$ROOT"/var/log/dpkg.log 2>/dev/null |
         last_logged_version "${1%:*}")
     if found package_half_installed | grep -qxF "$1"; then
-        package_at_hand "$1" gt "$installed" && return
+        target=$(awk -v package="$1" '$1 == "pending" && $2 == package { print $5 }' "$WORK/transaction")
+        if [ -n "$target" ]; then exact_package_file "$1" "$target"; else package_at_hand "$1" gt "$installed"; fi && return
     fi
-    package_at_hand "$1" eq "$installed" && return
-    download_refreshing "$STATE/fetched" "$1" "$installed" >&2 && package_at_hand "$1" eq "$installed" && return
+    exact_package_file "$1" "$installed" && return
     if [ -n "$UPGRADE" ] || found package_half_installed | grep -qxF "$1"; then
         download_refreshing "$STATE/fetched" "$1" >&2
         package_at_hand "$1" ge "$installed" && return
     fi
-    refuse "no copy of $1 $installed can be had; put one in /var/cache/apt/archives, or allow upgrades"
+    refuse_for_lack_of "$1" "$installed"
 }
 
 # Usage: last_logged_version NAME

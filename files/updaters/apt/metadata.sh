@@ -1,42 +1,90 @@
 #!/bin/sh
-# Examines what dpkg keeps of each package in its folder info: file lists, checksums, scripts and the rest.
+# Examines and restores what dpkg keeps of each package in its folder info: file lists, checksums, scripts and the rest.
+
+MEMBERS='list md5sums conffiles preinst postinst prerm postrm config templates triggers shlibs symbols'
 
 examine_metadata() {
     info=$database/info
     {
-        torn "$info"/*.list "$info"/*.md5sums
-        grep -slav '^/' "$info"/*.list
-        garbled "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs "$info"/*.symbols "$info"/*.templates
-        find "$info" -size 0 \( -name '*inst' -o -name '*rm' -o -name '*.config' -o -name '*.templates' -o -name '*.symbols' \)
-        damaged_scripts "$info"/*inst "$info"/*rm "$info"/*.config
-        unended "$info"/*inst "$info"/*rm "$info"/*.config "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs \
-            "$info"/*.symbols "$info"/*.templates | while read -r file; do ! must_end_its_line "$file" || say "$file"; done
-        lost_lists
-        lost_conffiles
-        lost_library_members
-        lost_members
-    } | sed "s|^$ROOT|finding metadata_damaged |"
+        # dpkg, sh or debconf rejects these.
+        {
+            torn "$info"/*.list "$info"/*.md5sums
+            grep -slav '^/' "$info"/*.list
+            garbled "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs "$info"/*.symbols "$info"/*.templates
+            damaged_scripts "$info"/*inst "$info"/*rm "$info"/*.config
+            lost_lists
+            lost_conffiles
+            changed_metadata | without_rewritten_lists | sed "s|^|$info/|"
+        } | sed 's/^/damaged /'
+        # An owner gets round a failing script by emptying or deleting it.
+        { find "$info" -size 0 \( -name '*inst' -o -name '*rm' -o -name '*.config' \); lost_members; } | sed 's/^/short /'
+    } | while read -r state file; do
+        if has_role leaving "$file"; then
+            continue
+        elif has_role '[a-z]*' "$file" && { [ "$state" = damaged ] || ! is_written_since_unpacking "$file"; }; then
+            finding metadata_damaged "${file#"$ROOT"}"
+        elif [ -z "$IS_SELF_REPAIR" ] && { [ "$state" = damaged ] || [ -n "$BASELINE" ] || is_requested "${file#"$ROOT"}"; }; then
+            finding metadata_damaged "${file#"$ROOT"}"
+        elif [ -e "$file" ]; then
+            note file_changed "${file#"$ROOT"}"
+        else
+            note file_missing "${file#"$ROOT"}"
+        fi
+    done
+}
+
+# The folder changes with every package, so nothing dates the loss of a file in it.
+is_written_since_unpacking() {
+    ! has_role outgoing "$1" || has_open_record || return 0
+    [ -e "$1" ] || return 1
+    read_times "${1%.*}.list" && unpacked=$modified && read_times "$1"
+    [ "$modified" -gt "$unpacked" ] && [ "$modified" -gt "$(interruption_time)" ]
 }
 
 # A maintainer script may be a compiled program.
 damaged_scripts() {
     garbled "$@" | while read -r file; do
-        if ! is_elf "$file" || ! is_whole_elf "$file" || is_zeroed "$file"; then say "$file"; fi
+        if ! is_elf "$file" || is_truncated_elf "$file" || is_zeroed "$file"; then say "$file"; fi
     done
 }
 
-# A distro's own packages, which come with a changelog, end each line. In another's, only a script can show a cut.
-must_end_its_line() {
-    ! is_elf "$1" || return 1
-    grep -qs '/changelog[.A-Za-z]*\.gz$' "${1%.*}.list" && return
-    head -n 1 "$1" | grep -q '^#!.*sh' && ! sh -n "$1" 2>/dev/null
+# Usage: metadata_sums [FOLDER]
+metadata_sums() (
+    cd "${1:-$ROOT/var/lib/dpkg/info}" && states 2>/dev/null >"$WORK/versions" &&
+        find . -type f -name '*.*' -exec cksum {} + | sums_with_versions "$WORK/versions"
+)
+
+# Usage: sums_with_versions STATES_FILE
+# Reads the output of cksum for files in info. Prints "metadata VERSION SUM NAME" for those of the unpacked packages.
+sums_with_versions() {
+    awk '
+        FILENAME == ARGV[1] {
+            if ($1 !~ /^(not-installed|config-files|half-installed)$/ && $2 == "ok") { version[$3] = $4; sub(/:.*/, "", $3); version[$3] = $4 }
+            next
+        }
+        { name = substr($3, 3); stem = name; sub(/\.[^.]*$/, "", stem) }
+        stem in version { print "metadata", version[stem], $1, name }
+    ' "$1" -
+}
+
+# Reads names in info. Drops the lists that an update or its rewind may rightly have changed under the same version.
+without_rewritten_lists() {
+    while read -r name; do
+        case $name in
+        *.list | *.conffiles)
+            package=${name%.*} && package=${package%:*}
+            { ! grep -qsxF "$package" "$RECORD/replaced" && ! from_baseline pending | grep -q "^$package:"; } || continue
+            ;;
+        esac
+        say "$name"
+    done
 }
 
 # Prints the file lists and checksum lists that are empty or gone, though their package has files.
 lost_lists() {
     find "$info" \( -name '*.list' -o -name '*.md5sums' \) -printf '%f %s\n' | empty_or_absent_lists "$WORK/states" |
-        while read -r stem member; do
-            if [ "$member" = list ] || has_files_to_sum "$info/$stem.list"; then say "$info/$stem.$member"; fi
+        while read -r name member; do
+            if [ "$member" = list ] || has_files_to_sum "$info/$name.list"; then say "$info/$name.$member"; fi
         done
 }
 
@@ -55,11 +103,10 @@ empty_or_absent_lists() {
     ' - "$1"
 }
 
-# The checksums of configuration files are in the database.
+# The checksums of configuration files are in the database, and dpkg makes none for them.
 has_files_to_sum() {
     while IFS= read -r path; do
-        case $path in /etc/*) continue ;; esac
-        if [ -f "$ROOT$path" ] && [ ! -L "$ROOT$path" ]; then return 0; fi
+        if [ -f "$ROOT$path" ] && [ ! -L "$ROOT$path" ] && ! grep -qsxF "$path" "${1%.*}.conffiles"; then return 0; fi
     done <"$1"
     return 1
 }
@@ -68,9 +115,9 @@ has_files_to_sum() {
 lost_conffiles() {
     # shellcheck disable=SC2016 # dpkg-query's own variables
     query -W -f '${db:Status-Status} ${binary:Package} ${Package}\n${Conffiles}\n' | packages_with_conffiles |
-        while read -r state stem name; do
-            [ -e "$info/$stem.list" ] || stem=$name
-            [ "$state" != installed ] || [ -s "$info/$stem.conffiles" ] || say "$info/$stem.conffiles"
+        while read -r state package name; do
+            [ -e "$info/$package.list" ] || package=$name
+            [ "$state" != installed ] || [ -s "$info/$package.conffiles" ] || say "$info/$package.conffiles"
         done
 }
 
@@ -83,46 +130,55 @@ packages_with_conffiles() {
     '
 }
 
-# Debian's tools give a library both of these files, and neither is ever empty.
-lost_library_members() {
-    find "$info" -size 0 \( -name '*.triggers' -o -name '*.shlibs' \) | while read -r file; do
-        if [ -s "${file%.*}.shlibs" ] || grep -qs ldconfig "${file%.*}.triggers"; then say "$file"; fi
-    done
-}
-
-# Nothing in the database says which scripts a package has. An interrupted update leaves its package files, which do.
+# Nothing in the database says which scripts a package has, but a package file at hand does.
+# Prints the files in info that are gone or cut short. Any other difference is an edit.
 lost_members() {
     is_working dpkg-deb --version || return 0
-    recently_unpacked "$WORK/recent" <"$WORK/states" | while read -r package version; do
-        stem=$info/$package
-        [ -e "$stem.list" ] || stem=$info/${package%:*}
+    while read -r state flag package version; do
+        case $state:$flag in installed:ok | unpacked:ok | half-configured:ok | triggers-*:ok) ;; *) continue ;; esac
         for deb in "$ROOT/var/cache/apt/archives/${package%:*}"_*"${version#*:}_${package#*:}.deb" \
-            "$STATE/new/${package%:*}"_*"${version#*:}_${package#*:}.deb"; do
-            [ -f "$deb" ] || continue
-            rm -rf "$WORK/members"
-            dpkg-deb -e "$deb" "$WORK/members" 2>/dev/null || continue
-            for member in "$WORK"/members/*; do
-                [ "${member##*/}" = control ] || ! is_lacking "$stem.${member##*/}" "$member" || say "$stem.${member##*/}"
+            "$STATE/new/${package%:*}"_*"${version#*:}"[_.]*deb; do
+            { [ -f "$deb" ] && info_stem "$package" && members_of "$deb" "$stem"; } || continue
+            for member in "$members"/*; do
+                file=$stem.${member##*/}
+                if [ ! -e "$file" ] || is_truncated_copy "$file" "$member"; then say "$file"; fi
             done
             break
         done
+    done <"$WORK/states"
+}
+
+# Usage: members_of PACKAGE_FILE STEM [list]
+# Sets $members to a folder with the package's files for info. Making its list means unpacking all of it, which is worth
+# the time for an interrupted transaction alone.
+members_of() {
+    members=$WORK/members/${1##*/}
+    if [ ! -d "$members" ]; then
+        { mkdir -p "$WORK/members" && dpkg-deb -e "$1" "$members" 2>/dev/null && rm "$members/control"; } || { rm -rf "$members" && return 1; }
+    fi
+    [ ! -f "$members/list" ] && { [ -n "${3:-}" ] || { has_open_record && has_role installed "$2.list"; }; } || return 0
+    dpkg-deb --fsys-tarfile "$1" | tar -t --quoting-style=literal | sed 's|^\./$|./.|; s|^\.||; s|/$||' >"$members/list"
+}
+
+repair_restore_lists() {
+    found metadata_damaged | while read -r path; do
+        name=${path##*/} && package=${name%.*}
+        # shellcheck disable=SC2016 # dpkg-query's own variables
+        state=$(query -W -f '${db:Status-Status} ${Version}' "$package")
+        case $state in not-installed* | half-installed* | '') continue ;; esac
+        if [ -f "$RECORD/info/$name" ] && grep -F "metadata ${state#* } " "$RECORD/metadata" | grep -qF " $name"; then
+            original=$RECORD/info/$name
+        else
+            { deb=$(installed_package_file "$package") && members_of "$deb" "${path%.*}" list; } || continue
+            original=$members/${name##*.}
+        fi
+        # An empty script runs with success, and has left its package unconfigured.
+        if [ "${name##*.} ${state% *}" = "postinst installed" ] && has_role installed "$path"; then
+            intend setup_unfinished "configure $package"
+        fi
+        # dpkg makes the checksums that a package lacks, once it is installed again.
+        [ -f "$original" ] || { intend reinstall_unfinished "$package" && continue; }
+        copy_aside "$ROOT$path" && copy_whole "$original" "$ROOT$path" && say replaced "$path" >&4
     done
-}
-
-# Usage: recently_unpacked RECENT_FILE
-# Reads the lines of states. Prints "PACKAGE VERSION" for those that wait to be set up, and for the installed ones whose
-# file list is named in the file.
-recently_unpacked() {
-    awk '
-        FILENAME == ARGV[1] { sub(/(:.*)?\.list$/, ""); recent[$0]; next }
-        { name = $3; sub(/:.*/, "", name) }
-        $1 ~ /^(unpacked|half-configured)$/ || $1 ~ /^(installed|triggers)/ && name in recent { print $3, $4 }
-    ' "$1" -
-}
-
-# Usage: is_lacking FILE ORIGINAL
-# True if the file is gone or cut short. Any other difference may be its owner's way round a failing script.
-is_lacking() {
-    [ -e "$1" ] || return 0
-    ! cmp -s "$1" "$2" && cmp -s -n "$(wc -c <"$1")" "$1" "$2"
+    rm -rf "$STATE/fetched"
 }

@@ -3,6 +3,7 @@
 
 # Prints a finding for each file that the error in $WORK/complaint names, so that a step can mend it.
 blame_files() {
+    need '/usr/share/dpkg/*table' '/usr/lib/apt/methods/*' '*/bin/diff' '*bin/ldconfig' '*bin/start-stop-daemon' '*/bin/dpkg-split'
     {
         grep -aoE "/(var/lib|etc)/(dpkg|apt)/[^ ']+" "$WORK/complaint" | sed 's/:[0-9]*:*$//'
         sed -n -e "s|.*files list file for package '\\([^']*\\)' [ic].*|/var/lib/dpkg/info/\\1.list|p" \
@@ -19,6 +20,9 @@ blame_files() {
         esac
     done
 }
+
+# Where neither a file nor an unfinished package explains its error, the program itself is at fault.
+blame_files_or_program() { blame_files | grep . || [ -s "$WORK/transaction" ] || blame_program "$1"; }
 
 # Unpacks a package of one file, with a copy of the database, in a root of its own.
 examine_dpkg() {
@@ -41,7 +45,7 @@ examine_dpkg() {
     fi
     if ! (export EDGELAB_PROOF=1 && prove dpkg dpkg "--admindir=$probe/var/lib/dpkg" "--instdir=$probe" --log=/dev/null \
         --no-triggers --no-debsig --force-not-root "$@" --unpack "$probe/probe.deb"); then
-        blame_files
+        blame_files_or_program dpkg
     elif [ $# = 0 ] && ! grep -qsx proof "$probe/edgelab-probe"; then
         finding tool_error "dpkg: it reports success, and unpacks nothing"
     fi
@@ -66,7 +70,7 @@ examine_apt() {
     if grep -qi 'unmet dependencies' "$WORK/complaint"; then
         finding dependencies_broken "apt reports unmet dependencies"
     elif is_live; then
-        report_error apt-get && blame_files
+        report_error apt-get && blame_files_or_program apt-get
     fi
 }
 

@@ -1,12 +1,9 @@
 #!/bin/sh
-# Installs packages again with dpkg, and finds those that own the damaged files.
+# Installs packages again with dpkg, and takes single files from them.
 
 repair_reinstall() {
     # shellcheck disable=SC2046 # one word for each package
-    reinstall $({
-        found package_half_installed package_missing reinstall_unfinished
-        { damaged_files | owners; found metadata_damaged; } | sed 's|.*/||; s|\.[a-z0-9]*$||'
-    } | fullest_names)
+    intend_marks && reinstall $(found package_half_installed package_missing reinstall_unfinished | fullest_names)
 }
 
 # Reads NAME and NAME:ARCHITECTURE. Prints each once, in any order, but no bare name that also came with an architecture.
@@ -33,30 +30,61 @@ undiverted() {
     '
 }
 
+# Usage: extract_originals FOLDER
+extract_originals() {
+    cat >"$WORK/to-extract"
+    owners <"$WORK/to-extract" >"$WORK/owners"
+    while read -r list; do
+        package=${list##*/} && package=${package%.list}
+        places_in_package "$ROOT/var/lib/dpkg/diversions" "${package%:*}" "$WORK/to-extract" <"$list" >"$WORK/places"
+        # Many packages list the same folder.
+        cut -f 2 "$WORK/places" | while IFS= read -r path; do [ -e "$1$path" ] || say lacking; done | grep -q . || continue
+        { deb=$(installed_package_file "$package") && rm -rf "$1/.package" && mkdir "$1/.package"; } || continue
+        cut -f 1 "$WORK/places" | sed 's|^|.|' >"$WORK/members-wanted"
+        # A hard link cannot be extracted without its other name.
+        payload "$deb" | tar -C "$1/.package" -xp --no-recursion --verbatim-files-from -T "$WORK/members-wanted" 2>/dev/null ||
+            payload "$deb" | tar -C "$1/.package" -xp
+        while IFS='	' read -r member path; do
+            if [ -d "$1/.package$member" ] && [ ! -L "$1/.package$member" ]; then
+                mkdir -p "$1$path" && chmod --reference="$1/.package$member" "$1$path" && chown --reference="$1/.package$member" "$1$path"
+            else
+                mkdir -p "$1${path%/*}" && cp -a "$1/.package$member" "$1$path"
+            fi
+        done <"$WORK/places"
+    done <"$WORK/owners"
+}
+
+# Usage: places_in_package DIVERSIONS_FILE PACKAGE WANTED_FILE
+# Reads the package's file list. Prints "MEMBER<tab>PATH" for each of its files that is installed at a wanted path.
+places_in_package() {
+    awk -v table="$1" -v package="$2" '
+        BEGIN { while ((getline from <table) > 0 && (getline to <table) > 0 && (getline by <table) > 0) if (by != package) moved[from] = to }
+        FILENAME == ARGV[1] { wanted[$0]; next }
+        { path = $0 in moved ? moved[$0] : $0 }
+        path in wanted { print $0 "\t" path }
+    ' "$3" -
+}
+
+was_elf() { extracts_as_elf "$1"; }
+
+# Usage: reinstall PACKAGE[=VERSION]...
 # shellcheck disable=SC2086 # one word for each package or file
 reinstall() {
-    mkdir -p "$STATE/fetched"
+    asked=$*
     debs=$(for package; do package_file "$package"; done | sort -u)
     [ -n "$debs" ] || return 1
     # shellcheck disable=SC2016 # dpkg-deb's own variables
     names=$(for deb in $debs; do dpkg-deb -W --showformat '${Package}:${Architecture}\n' "$deb"; done)
     # Installing a package drops its hold.
-    intend reinstall_unfinished $names && keep_holds "$database/status" || return
-    damaged_files >"$WORK/damaged"
-    for deb in $debs; do make_way_for "$deb"; done
-    while IFS= read -r file; do [ ! -s "$ROOT$file" ] || copy_aside "$ROOT$file"; done <"$WORK/damaged"
+    intend reinstall_unfinished $names && keep_holds "$database/status" && copy_outgoing_aside || return
+    for deb in $debs; do
+        found metadata_damaged | info_files_of "$(dpkg-deb -f "$deb" Package)" | while read -r file; do set_aside "$ROOT$file"; done
+        # dpkg itself keeps the owner's configuration files.
+        dpkg-deb -I "$deb" conffiles >"$WORK/conffiles" 2>/dev/null
+        payload "$deb" | tar -t --quoting-style=literal | sed 's|^\.||; s|/$||' | unseen_lines "$WORK/conffiles"
+    done >"$WORK/overwritten"
     keeping_changes install_again $debs
-    rm -rf "$STATE/fetched" "$WORK/lost-config"
-}
-
-# Only what can be replaced is set aside. dpkg would otherwise keep a damaged configuration file as the user's.
-make_way_for() {
-    name=$(dpkg-deb -f "$1" Package)
-    found metadata_damaged | info_files_of "$name" | while read -r file; do set_aside "$ROOT$file"; done
-    dpkg-deb -I "$1" conffiles 2>/dev/null | grep -xFf "$WORK/damaged" | while read -r file; do
-        set_aside "$ROOT$file"
-        say "$file" >>"$WORK/lost-config"
-    done
+    rm -rf "$STATE/fetched"
 }
 
 # Usage: info_files_of NAME
@@ -70,20 +98,19 @@ info_files_of() {
 
 # Takes package files, whose packages are in $names. A later step sets up those that still wait for another.
 install_again() {
-    force=--force-confold
-    [ ! -s "$WORK/lost-config" ] || force=--force-confmiss
-    dpkg_keeping_config --unpack "$@" || { unpack_damaged "$@" && dpkg_keeping_config --unpack "$@"; }
-    unpack_status=$?
+    # shellcheck disable=SC2046,SC2086 # one word for each package
+    if dpkg_keeping_config --unpack "$@" || { unpack_damaged "$@" && dpkg_keeping_config --unpack "$@"; }; then
+        fulfil reinstall_unfinished $names $(for name in $names; do printf '%s\n' $asked | grep -Ex "($name|${name%:*})(=.*)?"; done)
+    fi
     # shellcheck disable=SC2086 # one word for each package
-    [ "$unpack_status" != 0 ] || fulfil reinstall_unfinished $names
-    # shellcheck disable=SC2086 # one word for each package
-    dpkg_keeping_config "$force" --configure $names
+    dpkg_keeping_config --configure $names
     dpkg --triggers-only --pending
     repair_finish_setup hold
 }
 
 # A package's own scripts may need the very files that are damaged.
 unpack_damaged() {
+    damaged_files >"$WORK/damaged"
     for deb; do
         paths=$(payload "$deb" | tar -t | cut -c 2- | grep -xFf "$WORK/damaged" | grep -v '^/etc/')
         for path in $paths; do copy_aside "$ROOT$path" && payload "$deb" | tar -C "$ROOT/" -xp ".$path"; done

@@ -2,17 +2,17 @@
 # The repair ladder for apt.
 
 ladder() {
-    say set_settings_aside settings_damaged
+    say restore_settings settings_damaged
     say restore_database database_damaged
     say set_journal_aside journal_damaged
     say restore_state state_damaged
     say unpack_tools tool_broken
     say clear_cache cache_damaged
-    say restore_lists metadata_damaged
     # An empty maintainer script runs with success, and its package would never be set up.
-    say reinstall metadata_damaged
+    say restore_lists metadata_damaged
+    say restore_files file_missing file_empty file_zeroed file_changed
     say dpkg_configure dpkg_interrupted package_unconfigured
-    say reinstall package_half_installed package_missing reinstall_unfinished file_missing file_empty file_zeroed file_changed
+    say reinstall package_half_installed package_missing reinstall_unfinished
     # First, since any other run of apt hides the unfinished one in its history.
     say finish_transaction transaction_unfinished
     say fix_dependencies dependencies_broken package_unconfigured
@@ -21,13 +21,14 @@ ladder() {
     say unpack_tools tool_error
 }
 
-# A reinstall brings a package's own file back. Of any other there is no copy, and apt would go on without it in silence.
-repair_set_settings_aside() {
-    found settings_damaged | while IFS= read -r file; do
-        if [ -n "$(say "$file" | owners)" ]; then
-            set_aside "$ROOT$file"
+# A damaged file stops apt from downloading the package that has its original, so it is set aside first.
+# Only a package's own file has an original, and only one that apt or dpkg rejects may be replaced.
+repair_restore_settings() {
+    found settings_damaged | while IFS= read -r path; do
+        if [ -n "$(say "$path" | owners)" ] && [ -n "$(garbled "$ROOT$path")" ] && is_listed "$path" blamed; then
+            intend file_missing "$path" && set_aside "$ROOT$path"
         else
-            refuse "$file is damaged, and no package has a copy; write it again, or remove it"
+            refuse "$path is damaged; write it again, or remove it"
         fi
     done
 }
@@ -44,15 +45,39 @@ keep_holds() {
     for held in $(whole_lines "$1" | held_packages); do intend setup_unfinished "hold $held" || return; done
 }
 
+# Usage: intend_later_versions STATUS_FILE
+# A copy of the database lacks the upgrades since. dpkg's log has those, and installing them again records them.
+intend_later_versions() {
+    cat "$ROOT"/var/log/dpkg.log.1 "$ROOT"/var/log/dpkg.log 2>/dev/null | tr -d '\000' | installed_since "$1" >"$WORK/later"
+    # shellcheck disable=SC2046 # one word for each package
+    intend reinstall_unfinished $(cat "$WORK/later")
+}
+
+# Usage: installed_since STATUS_FILE
+# Reads dpkg.log. Prints PACKAGE=VERSION for each package that it last shows installed in another version than the file has.
+installed_since() {
+    awk '
+        FILENAME == ARGV[1] { if ($1 == "Package:") name = $2; if ($1 == "Version:") has[name " " $2]; if ($1 == "Version:") known[name]; next }
+        $3 == "status" { last[$5] = $4 == "installed" ? $6 : "" }
+        END {
+            for (package in last) {
+                name = package; sub(/:.*/, "", name)
+                if (last[package] && name in known && !((name " " last[package]) in has)) print package "=" last[package]
+            }
+        }
+    ' "$1" -
+}
+
 repair_restore_database() {
     # shellcheck disable=SC2045 # these names are plain
     for backup in $(ls -t "$database/status-old" "$ROOT"/var/backups/dpkg.status* 2>/dev/null); do
         if ! gzip -cdf "$backup" >"$WORK/status" 2>/dev/null || ! status_is_whole "$WORK/status"; then continue; fi
-        keep_holds "$database/status" && copy_aside "$database/status" && write_whole "$database/status" <"$WORK/status"
+        keep_holds "$database/status" && intend_later_versions "$WORK/status" && copy_aside "$database/status" &&
+            write_whole "$database/status" <"$WORK/status"
         return
     done
     # A dpkg-query that is damaged itself can read none of them.
-    repair_unpack_tools
+    blame '*/bin/dpkg-query' && repair_unpack_tools
     status_is_whole "$database/status" || refuse "no intact copy of dpkg's database is left: flash the device again"
 }
 
@@ -61,19 +86,23 @@ repair_clear_cache() {
     await_holders && refresh system_apt
 }
 
-repair_dpkg_configure() { dpkg_keeping_config --configure -a; }
+repair_dpkg_configure() { intend_marks && dpkg_keeping_config --configure -a; }
 
-# Usage: set_up "hold PACKAGE" | "configure PACKAGE" | "select ALTERNATIVE PATH"
+# Usage: set_up "hold PACKAGE" | "mark PACKAGE" | "unmark PACKAGE" | "configure PACKAGE" | "select ALTERNATIVE PATH"
 set_up() {
     case $1 in
     hold) say "$2 hold" | dpkg --set-selections ;;
-    configure) guarding_boot_files dpkg-reconfigure "$2" ;;
+    mark) ! is_unpacked "$2" || apt-mark ${ROOT:+-o "Dir=$ROOT"} auto "$2" ;;
+    unmark) ! is_unpacked "$2" || apt-mark ${ROOT:+-o "Dir=$ROOT"} manual "$2" ;;
+    configure) without_starting_services guarding_boot_files dpkg-reconfigure "$2" ;;
     select)
         # shellcheck disable=SC3013 # every sh has it
         [ ! -f "$database/alternatives/$2" ] || [ "/etc/alternatives/$2" -ef "$3" ] || update-alternatives --set "$2" "$3"
         ;;
     esac
 }
+
+is_unpacked() { query -L "$1" >/dev/null 2>&1; }
 
 # Usage: repair_finish_setup [WORD]
 # The intents are sorted, so an alternative is registered before it is chosen.
@@ -84,29 +113,10 @@ repair_finish_setup() {
     done
 }
 
-# Until its lists are back, nothing shows which of a package's files its owner has changed, and a reinstall would lose those.
-repair_restore_lists() {
-    mkdir -p "$STATE/fetched"
-    found metadata_damaged | grep -E '\.(list|md5sums)$' | while read -r file; do
-        package=${file##*/} && package=${package%.*}
-        # shellcheck disable=SC2016 # dpkg-query's own variables
-        version=$(query -W -f '${db:Status-Status} ${Version}' "$package" | sed -n 's/^installed //p')
-        [ -n "$version" ] || continue
-        deb=$(package_at_hand "$package" eq "$version") ||
-            { download_refreshing "$STATE/fetched" "$package" "$version" && deb=$(package_at_hand "$package" eq "$version"); } || continue
-        case $file in
-        *.list) payload "$deb" | tar -t --quoting-style=literal | sed 's|^\./$|./.|; s|^\.||; s|/$||' ;;
-        *) dpkg-deb -I "$deb" md5sums ;;
-        esac >"$WORK/list"
-        [ ! -s "$WORK/list" ] || { copy_aside "$ROOT$file" && write_whole "$ROOT$file" <"$WORK/list"; }
-    done
-    rm -rf "$STATE/fetched"
-}
-
 # Runs apt, unless its plan is to remove packages.
 apt_without_removals() {
     removals=$(apt -s "$@" | awk '$1 == "Remv" { print $2 }' | while read -r name; do
-        from_baseline pending | grep -q "^$name:.* -\$" || say "$name"
+        from_baseline pending | grep -q "^$name:.* -\$" || grep -Eq "^(remove|purge) $name " "$WORK/asked" || say "$name"
     done | xargs)
     [ -z "$removals" ] || refuse "apt would remove $removals" || return
     apt "$@"
@@ -115,12 +125,6 @@ apt_without_removals() {
 repair_fix_dependencies() {
     [ -z "$FROZEN" ] || apt update
     apt_without_removals --fix-broken install
-}
-
-repair_finish_transaction() {
-    [ -z "$FROZEN" ] || apt update
-    # shellcheck disable=SC2046 # one word for each package
-    apt_without_removals --fix-broken --mark-auto install $(found transaction_unfinished)
 }
 
 # Reinstalling a kernel runs the hooks that build its initramfs and copy both to the firmware's partition.
@@ -138,7 +142,12 @@ repair_rebuild_boot_files() {
         } | owners | sed 's|.*/||; s|\.list$||'
     } | sort -u)
     # shellcheck disable=SC2086 # one word for each package
-    if is_live && ! lacks_packaged_modules; then guarding_boot_files dpkg-reconfigure $packages; else reinstall $packages; fi
+    if is_live && ! lacks_packaged_modules; then
+        : >"$WORK/overwritten"
+        keeping_changes without_starting_services guarding_boot_files dpkg-reconfigure $packages
+    else
+        reinstall $packages
+    fi
 }
 
 # A kernel that lingers on the firmware's partition lacks its modules too, but only needs replacing.

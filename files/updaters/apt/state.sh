@@ -13,13 +13,16 @@ examine_state_files() {
         # Had its last entry been removed on purpose, dpkg's old copy would have that.
         [ -s "$database/statoverride" ] || [ -s "$database/statoverride-old" ] ||
             [ ! -s "$ROOT/var/backups/dpkg.statoverride.0" ] || say "$database/statoverride"
-        [ -s "$ROOT$EXTENDED_STATES" ] || [ ! -s "$ROOT/var/backups/apt.extended_states.0" ] || say "$ROOT$EXTENDED_STATES"
+        # apt ends each entry with a blank line.
+        [ -z "$(tail -n 1 "$ROOT$EXTENDED_STATES" 2>/dev/null | tr -d '\000')" ] || say "$ROOT$EXTENDED_STATES"
         for file in "$ROOT"/var/cache/debconf/config.dat "$ROOT"/var/cache/debconf/templates.dat; do
             [ -s "$file" ] || [ ! -s "$file-old" ] || say "$file"
         done
         grep -qsx 1 "$database/info/format" || [ -z "$(find "$database/info" -name '*:*' -print -quit)" ] ||
             say "$database/info/format"
     } | sed "s|^$ROOT|finding state_damaged |"
+    # It is also empty once its owner has marked every package as manual.
+    [ -s "$ROOT$EXTENDED_STATES" ] || [ ! -s "$ROOT/var/backups/apt.extended_states.0" ] || suspect state_damaged "$EXTENDED_STATES"
 }
 
 # Usage: has_lost_entries FILE LINES_OF_AN_ENTRY
@@ -121,6 +124,9 @@ repair_restore_state() {
         *)
             rebuilt "$ROOT$path" >"$WORK/rebuilt"
             copy_aside "$ROOT$path" && write_whole "$ROOT$path" <"$WORK/rebuilt"
+            case $path in */extended_states | */diversions | */statoverride | */debconf/*)
+                say lost "any entry of $path that was newer than its last backup and did not survive" >&4 ;;
+            esac
             # The copy from before the last change would now look like proof of a loss.
             case $path in */diversions | */statoverride) set_aside "$ROOT$path-old" ;; esac
             ;;

@@ -2,13 +2,6 @@
 # Takes files straight from a package file, when dpkg cannot install it.
 # Any one program may be the broken one, so this leans on the shell's own commands and has a way round the others.
 
-# Prints the names of the tools that the last examination found broken.
-broken_tool_names() {
-    while read -r kind code name _; do
-        [ "$kind $code" != "finding tool_broken" ] || say "${name%:}"
-    done <"$WORK/examination"
-}
-
 # Usage: differing_files PACKAGE
 differing_files() {
     if [ -n "$has_md5sum" ]; then
@@ -26,19 +19,10 @@ is_diverted() {
     return 1
 }
 
-# Usage: is_needed_by_tools PACKAGE PATH
+# Usage: is_needed_by_tools PATH
 is_needed_by_tools() {
-    ! is_diverted "$2" || return 1
-    case $2 in
-    */lib/lib*.so* | */lib/*-linux-*/lib*.so* | /usr/lib/apt/* | /usr/share/dpkg/*table) return 0 ;;
-    */bin/* | */sbin/*) case $1 in dpkg | apt | tar | diffutils | libc-bin | coreutils) return 0 ;; esac ;;
-    *) return 1 ;;
-    esac
-    for name in $broken_names; do
-        # shellcheck disable=SC3013 # every sh has it. awk is a link to one of several programs.
-        if [ "${2##*/}" = "$name" ] || [ "${2##*/}" = "m$name" ] || [ "$ROOT$2" -ef "$(command -v "$name")" ]; then return 0; fi
-    done
-    return 1
+    case $1 in /etc/*) return 1 ;; esac
+    ! is_diverted "$1" && { is_listed "$1" blamed || { is_listed "$1" needed && [ ! -s "$ROOT$1" ]; }; }
 }
 
 # Usage: recorded_version PACKAGE
@@ -100,35 +84,35 @@ tar_members() {
     done 2>/dev/null
 }
 
-# Usage: is_wanted PATH
+# Usage: is_wanted PATH SIZE
 is_wanted() {
-    case " ${wanted:-$1} " in *" $1 "*) is_needed_by_tools "$package" "$1" ;; *) return 1 ;; esac
+    case " $wanted " in *" $1 "*) is_needed_by_tools "$1" && ! is_another_build "$ROOT$1" "$2" ;; *) return 1 ;; esac
 }
 
 unpack_with_tar() {
-    is_working tar --version && tar -tf "$1" >"$scratch/members" || return
-    while IFS= read -r member; do
-        is_wanted "${member#.}" || continue
+    is_working tar --version && tar -tvf "$1" >"$scratch/members" || return
+    while read -r _ _ size _ _ member _; do
+        is_wanted "${member#.}" "$size" || continue
         copy_aside "$ROOT${member#.}"
-        tar -C "$ROOT/" -xpf "$1" "$member" || return
+        tar -C "$ROOT/" -xpf "$1" "$member" && say replaced "${member#.}" >&4 || return
     done <"$scratch/members"
 }
 
 # tar shares libraries with cp, mv and mkdir. So ln puts a file in place, and the old one is set aside afterwards.
 unpack_without_tar() {
     tar_members "$1" | while read -r at size mode path; do
-        is_wanted "$path" || continue
+        is_wanted "$path" "$size" || continue
         new=$ROOT$path.edgelab-new
         rm -f "$scratch/replaced" "$new"
         [ ! -s "$ROOT$path" ] || cat "$ROOT$path" >"$scratch/replaced"
         bytes "$1" "$at" "$size" >"$new" && [ -s "$new" ] && chmod "$mode" "$new" && sync && ln -f "$new" "$ROOT$path"
         rm -f "$new"
         copy_aside "$scratch/replaced" "$path"
+        say replaced "$path" >&4
     done
 }
 
-# Usage: unpack_tools_of PACKAGE [PATH...]
-# With no path, it takes all that a tool may need.
+# Usage: unpack_tools_of PACKAGE PATH...
 unpack_tools_of() {
     package=$1
     shift
@@ -137,21 +121,56 @@ unpack_tools_of() {
     unpack_with_tar "$scratch/payload.tar" || unpack_without_tar "$scratch/payload.tar"
 }
 
+cat_lines() { [ ! -f "$1" ] || while IFS= read -r line; do say "$line"; done <"$1"; }
+
+# A plain run of dpkg has no record, but leaves its journal.
+is_in_record() {
+    case $(cat_lines "$RECORD/packages" && for entry in /var/lib/dpkg/updates/[0-9]*; do cat_lines "$entry"; done) in
+    *"install $1:"* | *"Package: $1$NEWLINE"*) ;;
+    *) return 1 ;;
+    esac
+}
+
+# Usage: differing_for_tools SUMS_FILE
+# Sets $package, and prints its files that differ.
+differing_for_tools() {
+    package=${1##*/} && package=${package%.md5sums}
+    # The cut that hit a program may have hit its checksums too.
+    read -r first_sum _ <"$1"
+    if [ "${#first_sum}" = 32 ]; then
+        differing_files "$package"
+    else
+        cat_lines "${1%.*}.list" | while IFS= read -r path; do ! is_needed_by_tools "$path" || say "$path"; done
+    fi
+}
+
+may_unpack() { [ -z "$IS_SELF_REPAIR" ] || is_in_record "${package%:*}"; }
+
+# Names the differing files while dpkg or a basic tool cannot.
+examine_without_tools() {
+    has_md5sum=$(md5sum --version 2>/dev/null)
+    for sums in "$ROOT"/var/lib/dpkg/info/*.md5sums; do
+        [ ! -f "$sums" ] || differing_for_tools "$sums" >"$WORK/candidates"
+        [ ! -f "$sums" ] || while IFS= read -r path; do
+            if is_needed_by_tools "$path" && may_unpack; then
+                finding file_changed "$path" && say evidence needed "$path"
+            elif [ -e "$ROOT$path" ]; then
+                is_diverted "$path" || note file_changed "$path"
+            else
+                case $path in /usr/share/doc/* | /usr/share/man/* | /usr/share/locale/*) ;; *) note file_missing "$path" ;; esac
+            fi
+        done <"$WORK/candidates"
+    done
+}
+
 repair_unpack_tools() {
-    broken_names=$(broken_tool_names)
     has_md5sum=$(md5sum --version 2>/dev/null)
     scratch=$(mktemp -d -p "$ROOT/var/tmp") && [ -d "$scratch" ] || scratch=$WORK
     for sums in "$ROOT"/var/lib/dpkg/info/*.md5sums; do
-        package=${sums##*/} && package=${package%.md5sums}
-        # The cut that hit a program may have hit its checksums too.
-        read -r first_sum _ <"$sums"
-        if [ "${#first_sum}" != 32 ]; then
-            unpack_tools_of "$package"
-            continue
-        fi
-        paths=$(differing_files "$package" | while IFS= read -r path; do ! is_needed_by_tools "$package" "$path" || say "$path"; done)
+        differing_for_tools "$sums" >"$scratch/candidates"
+        paths=$(while IFS= read -r path; do ! is_needed_by_tools "$path" || say "$path"; done <"$scratch/candidates")
         # shellcheck disable=SC2086 # one word for each path
-        [ -z "$paths" ] || unpack_tools_of "$package" $paths
+        [ -z "$paths" ] || ! may_unpack || unpack_tools_of "$package" $paths
     done
     # An earlier step may have made the cache without these libraries.
     ! is_live || ldconfig

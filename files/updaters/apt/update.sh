@@ -42,7 +42,7 @@ pending_in_plan() {
 }
 
 download() (
-    cd "$1" && shift && system_apt -o APT::Sandbox::User=root download "$@"
+    cd "$1" && shift && system_apt -o APT::Sandbox::User=root ${LOOKING:+-o Dir::Cache::pkgcache=/proc/none/cache} download "$@"
 )
 
 index() (

@@ -90,7 +90,7 @@ examine_boot_file() {
     elif belies_its_name "$ROOT$1"; then
         finding boot_file "$1 differs from its original"
     elif is_stray_kernel "$@"; then
-        report_bad_copy "$1"
+        report_bad_copy "$1" "$ROOT"/boot/vmlinuz-* "$ROOT"/boot/initrd.img-*
     fi
 }
 
@@ -112,8 +112,14 @@ examine_modules() {
         ;;
     *) return ;;
     esac
-    [ -d "$ROOT/usr/lib/modules/$release" ] || [ -d "$ROOT/lib/modules/$release" ] || [ -z "$release" ] ||
+    [ ! -d "$ROOT/usr/lib/modules/$release" ] && [ ! -d "$ROOT/lib/modules/$release" ] && [ -n "$release" ] || return 0
+    # A kernel that no package brought, and that runs with no module, is its owner's own build.
+    if [ -z "$BASELINE" ] && [ "$release" = "$(uname -r)" ] && [ ! -e "$ROOT/boot/vmlinuz-$release" ] &&
+        ! grep -qs . /proc/modules && ! grep -qsF "$release" "$ROOT/var/log/dpkg.log"; then
+        note modules_missing "$release"
+    else
         finding modules_missing "$release"
+    fi
 }
 
 examine_boot_files() {

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Tells from a file's content alone that nobody would have left it so.
+# What a file's bytes show, whoever wrote them.
 
 # What no text holds in any encoding: a NUL, a control character beside a high byte, or a run of erased or unused codes.
 GARBAGE='\x00|[\x01-\x06\x10-\x1a\x1c-\x1f][\x80-\xff]|[\x80-\xff][\x01-\x06\x10-\x1a\x1c-\x1f]|[\x80-\x9f]{6}|\xff{4}'
@@ -7,16 +7,16 @@ GARBAGE='\x00|[\x01-\x06\x10-\x1a\x1c-\x1f][\x80-\xff]|[\x80-\xff][\x01-\x06\x10
 # Prints those of the given text files that hold garbage.
 garbled() { grep -slaP "$GARBAGE" "$@"; }
 
-# Usage: unended FILE...
-# Prints those of the given text files that end in mid-line.
-unended() {
-    tail -v -c 1 "$@" 2>/dev/null | tr '\000' 0 |
-        awk '/^==> .* <==$/ { file = substr($0, 5, length - 8); next } $0 != "" { print file }'
-}
-
+# Usage: torn FILE...
+# Only for a package manager's own tables, in which it ends every line. Prints those that hold garbage or end in mid-line.
 torn() {
     garbled "$@"
     unended "$@"
+}
+
+unended() {
+    tail -v -c 1 "$@" 2>/dev/null | tr '\000' 0 |
+        awk '/^==> .* <==$/ { file = substr($0, 5, length - 8); next } $0 != "" { print file }'
 }
 
 is_torn() { [ -n "$(torn "$1")" ]; }
@@ -30,62 +30,31 @@ is_zeroed() {
     [ "$(head -c 4096 "$1" | tr -d '\000' | wc -c)" = 0 ] || [ "$(tail -c 4096 "$1" | tr -d '\000' | wc -c)" = 0 ]
 }
 
-is_elf() { [ "$(od -A n -t x1 -N 4 "$1")" = " 7f 45 4c 46" ]; }
+# True for a file that is empty, or holds nothing but NULs.
+is_blank() { [ -f "$1" ] && [ "$(tr -d '\000' <"$1" | head -c 1 | wc -c)" = 0 ]; }
 
-# Usage: number_at FILE OFFSET WIDTH
-# Prints a little-endian number, or -1 for one that is beyond the file's end or larger than any file.
-# That limit is 2 to the 40th, written out because Debian's BusyBox awk has no powers.
-number_at() {
-    od -A n -t u1 -j "$2" -N "$3" -v "$1" 2>/dev/null | awk -v width="$3" '
-        { for (i = NF; i; i--) sum = sum * 256 + $i; count = NF }
-        END { printf "%.0f\n", (count == width && sum < 1099511627776 ? sum : -1) }'
+# Usage: is_truncated_copy FILE ORIGINAL
+is_truncated_copy() { ! cmp -s "$1" "$2" && cmp -s -n "$(wc -c <"$1")" "$1" "$2"; }
+
+is_elf() { [ "$(od -A n -t x1 -N 4 "$1" 2>/dev/null)" = " 7f 45 4c 46" ]; }
+
+# True for a little-endian ELF file that ends before the table of sections that its header announces.
+is_truncated_elf() { is_elf "$1" && od -A n -t u1 -N 64 -v "$1" | ends_before_its_sections "$(wc -c <"$1")"; }
+
+# Usage: ends_before_its_sections SIZE
+# Reads an ELF header, as bytes in decimal.
+ends_before_its_sections() {
+    awk -v size="$1" '
+        function number(at, width,  sum) { while (width--) sum = sum * 256 + byte[at + width]; return sum }
+        { for (i = 1; i <= NF; i++) byte[count++] = $i }
+        END {
+            word = 4 * byte[4]
+            sections_end = number(24 + 2 * word, word) + number(34 + 3 * word, 2) * number(36 + 3 * word, 2)
+            exit !(size < 52 || byte[5] == 1 && size < sections_end)
+        }
+    '
 }
 
-# True for a little-endian ELF file with a sound header, and with the table of sections that it ends with.
-is_whole_elf() (
-    case $(od -A n -t u1 -j 4 -N 12 -v "$1" | tr -s ' ') in
-    " 1 1 1 "*" 0 0 0 0 0 0 0") word=4 ;;
-    " 2 1 1 "*" 0 0 0 0 0 0 0") word=8 ;;
-    *) exit 1 ;;
-    esac
-    table=$(number_at "$1" $((24 + 2 * word)) "$word") entry=$(number_at "$1" $((34 + 3 * word)) 2)
-    count=$(number_at "$1" $((36 + 3 * word)) 2) names=$(number_at "$1" $((38 + 3 * word)) 2)
-    [ "$table" -ge 0 ] && [ "$names" -ge 0 ] && [ $((table + entry * count)) -le "$(wc -c <"$1")" ] || exit 1
-    [ "$count" != 0 ] || exit 0
-    # One section holds the names of all, each after a NUL.
-    start=$(number_at "$1" $((table + entry * names + 8 + 2 * word)) "$word")
-    size=$(number_at "$1" $((table + entry * names + 8 + 3 * word)) "$word")
-    [ "$start" -gt 0 ] && [ "$size" -gt 1 ] || exit 1
-    ! tail -c "+$((start + 2))" "$1" | head -c $((size - 1)) | tr '\000\n' '\n\000' | grep -qavx -e '[[:print:]][[:print:]]*'
-)
-
-# True if the file is a copy of another one in /usr, as when somebody has put one program in another's place.
-has_twin() {
-    sum=$(cksum <"$1")
-    find "$ROOT/usr" -xdev -type f -size "${sum#* }c" ! -samefile "$1" -exec cksum {} + 2>/dev/null | grep -q "^$sum "
-}
-
-# Usage: is_binary PATH
-is_binary() {
-    case $1 in
-    *.gpg | *.kbx | *.pgp | *.der | *.p12 | *.db | *.bin | *.img | *.fw | *.ucode | *.dtb* | *.pyc | *.mo | *.jar | *.zip) ;;
-    *.png | *.jpg | *.jpeg | *.gif | *.bmp | *.ico | *.ttf | *.otf | *.wav | *.ogg | *.gz | *.xz | *.zst | */firmware/*) ;;
-    *) return 1 ;;
-    esac
-}
-
-# For a file that differs from its package's.
-is_garbled() {
-    if is_elf "$1"; then
-        # Distros strip their programs and leave this link, which a build of one's own lacks.
-        ! is_whole_elf "$1" || { grep -qaF .gnu_debuglink "$1" && ! has_twin "$1"; }
-        return
-    fi
-    case $1 in
-    *.gz) ! gzip -t <"$1" ;;
-    *.xz) have xz && ! xz -t <"$1" ;;
-    *.zst) have zstd && ! zstd -q -t <"$1" ;;
-    */lib*.so.[0-9] | */lib*.so.[0-9]*[0-9]) true ;;
-    *) ! is_binary "$1" && [ -n "$(garbled "$1")" ] && ! has_twin "$1" ;;
-    esac 2>/dev/null
-}
+# Usage: is_another_build FILE SIZE_OF_THE_PACKAGED_ONE
+# Damage does not change the size of an ELF file, unless it truncates it.
+is_another_build() { is_elf "$1" && [ "$(wc -c <"$1")" != "$2" ] && ! is_truncated_elf "$1"; }

@@ -1,92 +1,121 @@
 #!/bin/sh
-# Tells damage from a deliberate change, for files that differ from their package.
+# Decides, for each file that differs from its package, whether there is evidence of damage. Without evidence the
+# difference is a note, and no repair touches the file. docs/findings.md has the rule.
+# Each finding is followed by "evidence WORD PATH", where the word is one of:
+#   requested     recover_restore names the file
+#   outgoing      An interrupted transaction has yet to replace it
+#   interrupted   An interrupted transaction wrote it, and nobody has written it since
+#   recorded      It held settings before the interrupted transaction, and that transaction wiped them
+#   baseline      It was intact at the trial's baseline
+#   unusable      It is a program or a library that cannot be loaded
+#   needed        The package manager, the boot or the login fails without it
+# An updater lists its interrupted transaction's files in $WORK/interrupted, as "ROLE FROM TO PATH". The role is
+# "outgoing", "installed", or "leaving" for a package that is being removed. An installed file was written between the
+# times FROM and TO, in milliseconds.
 
-# True for what a running system without a screen can do without, and so what the builders of images delete.
-is_dispensable() {
-    case $1 in
-    /usr/share/icons* | /usr/share/fonts* | /usr/share/pixmaps* | /usr/share/sounds* | /usr/share/backgrounds*) ;;
-    /usr/share/calendar* | /usr/share/doc-base* | /usr/share/help* | /usr/src/* | /usr/include/*) ;;
-    */systemd-firstboot.service | */EXTERNALLY-MANAGED) ;;
-    *) return 1 ;;
-    esac
-}
-
-# True for programs, libraries and what boots, and for the data that the package manager cannot do without.
-is_code() {
-    ! is_dispensable "$1" || return 1
-    case $1 in
-    */bin/* | */sbin/* | */libexec/* | /boot/* | *.so | *.so.* | *.ko | *.ko.* | *.py | *.pm | *.pl | *.sh) ;;
-    /usr/share/dpkg/* | /usr/share/debconf/* | /usr/share/keyrings/* | /usr/share/pacman/* | /usr/lib/rpm/*) ;;
-    # Helpers have no suffix there, and units, rules and other settings do.
-    /usr/lib*/* | /lib*/*) case ${1##*/} in *.* | README*) return 1 ;; esac ;;
-    *) return 1 ;;
-    esac
-}
-
-# Reads "SECONDS NAME", the time at which each package was installed. Prints the names of the last transaction, and
-# notes when it began.
-last_transaction() { newest_transaction "$(date +%s)" "$WORK/transaction-start"; }
-
-# Usage: newest_transaction NOW START_FILE
-# Reads "SECONDS NAME". Prints the names from the hour up to the newest, or none if that is over a week old.
-# Writes to START_FILE the time a minute before the first of them, or 0.
-newest_transaction() {
-    sort -rn | awk -v now="$1" -v start="$2" '
-        NR == 1 { newest = $1 }
-        newest < now - 7 * 86400 || $1 < newest - 3600 { exit }
-        { print $2; earliest = $1 }
-        END { printf "%d\n", (earliest ? earliest - 60 : 0) >start }
-    '
-}
-
-# An update leaves an edited configuration file alone, so an owner's change from before it is the older one.
-is_written_by_update() {
-    [ "$(stat -c %Z "$ROOT$1")" -ge "$(cat "$WORK/transaction-start" 2>/dev/null || say 0)" ]
-}
-
-is_cut_short() { ! is_binary "$1" && ! is_elf "$1" && [ -n "$(unended "$1")" ]; }
-
-# Usage: is_damage KIND CODE PATH
-is_damage() {
-    # A baseline accounts for every deliberate change.
-    if [ -n "$BASELINE" ] || was_damaged "$3"; then return 0; fi
-    ! is_kept "$3" || return 1
-    if [ "$2" = file_changed ] && { [ -L "$ROOT$3" ] || [ ! -f "$ROOT$3" ]; }; then
-        [ "$1" = touched ]
-        return
-    fi
-    case $1:$2 in
-    config:file_missing | recent_config:file_missing | config:file_empty) return 1 ;;
-    recent_config:file_empty) is_written_by_update "$3" ;;
-    config:file_changed) is_garbled "$ROOT$3" ;;
-    recent_config:file_changed) is_garbled "$ROOT$3" || { is_cut_short "$ROOT$3" && is_written_by_update "$3"; } ;;
-    other:file_missing) is_code "$3" ;;
-    recent:file_missing) ! is_dispensable "$3" ;;
-    other:file_changed) is_garbled "$ROOT$3" || { is_code "$3" && is_cut_short "$ROOT$3"; } ;;
-    # Python rewrites its compiled files, which have a probe of their own.
-    recent:file_changed) is_garbled "$ROOT$3" || is_cut_short "$ROOT$3" || { is_binary "$3" && [ "${3##*.}" != pyc ]; } ;;
-    esac
-}
-
-# Reads lines of "KIND PATH". KIND is "touched" if its package was interrupted, "recent" if that was in the last
-# transaction, or "other". For a configuration file it is "recent_config" in the first two cases, or "config".
+# Reads "config PATH" for a configuration file that differs from its package, and "other PATH" for any other file.
 judge_files() {
-    while read -r kind path; do
-        if [ ! -e "$ROOT$path" ] && [ ! -L "$ROOT$path" ]; then
-            case $path in
-            # Small images leave these out, and nothing runs from them.
-            /usr/share/doc/* | /usr/share/man/* | /usr/share/info/* | /usr/share/locale/* | /usr/share/lintian/*) continue ;;
-            esac
+    : >>"$WORK/interrupted"
+    with_roles "$WORK/interrupted" | judge_files_with_roles
+}
+
+judge_files_with_roles() {
+    while read -r kind role from to path; do
+        file=$ROOT$path
+        if [ "$role" = leaving ]; then
+            continue
+        elif [ ! -e "$file" ] && [ ! -L "$file" ]; then
+            # Small images leave out thousands of these, and a baseline would have to list them all.
+            case ${BASELINE:+$path} in /usr/share/doc/* | /usr/share/man/* | /usr/share/info/* | /usr/share/locale/*) continue ;; esac
             code=file_missing
-        elif [ -f "$ROOT$path" ] && [ ! -L "$ROOT$path" ] && [ ! -s "$ROOT$path" ]; then
+        elif [ -L "$file" ] || [ ! -f "$file" ]; then
+            code=file_changed
+        elif [ ! -s "$file" ]; then
             code=file_empty
-        elif [ -f "$ROOT$path" ] && [ ! -L "$ROOT$path" ] && is_zeroed "$ROOT$path"; then
+        elif is_zeroed "$file"; then
             code=file_zeroed
         else
             code=file_changed
         fi
-        if is_damage "$kind" "$code" "$path"; then finding "$code" "$path"; else note "$code" "$path"; fi
+        if find_evidence; then finding "$code" "$path" && say evidence "$evidence" "$path"; else note "$code" "$path"; fi
     done
+}
+
+# Usage: with_roles INTERRUPTED_FILE
+# Reads "KIND PATH", and prints "KIND ROLE FROM TO PATH". A path's first line in the file counts, and "none" is no role.
+with_roles() {
+    awk '
+        { path = substr($0, index($0, "/")) }
+        FILENAME == ARGV[1] { if (!(path in role)) role[path] = $1 " " $2 " " $3; next }
+        { print $1, (path in role ? role[path] : "none 0 0"), path }
+    ' "$1" -
+}
+
+# Sets $evidence for the file that judge_files_with_roles has in hand, or fails.
+find_evidence() {
+    evidence=requested && is_requested "$path" && return
+    is_kept "$path" && return 1
+    evidence=recorded && is_wiped_setting "$path" && return
+    evidence=baseline && [ -n "$BASELINE" ] && return
+    evidence=$(earlier_evidence "$path") && return
+    evidence=interrupted && was_put_back "$file" && return
+    if [ "$kind" = config ]; then
+        [ "$role" != none ] && was_config_being_written && return
+        # A typing mistake can stop a package manager too, and is its owner's to mend.
+        evidence=needed && [ -z "$IS_SELF_REPAIR" ] && is_listed "$path" blamed && [ -n "$(garbled "$file")" ]
+        return
+    fi
+    case $role in
+    outgoing) evidence=outgoing && return ;;
+    installed) is_as_transaction_left_it && return ;;
+    none) [ -z "$IS_SELF_REPAIR" ] || return 1 ;;
+    esac
+    evidence=unusable && is_unusable_program "$path" && return
+    evidence=needed
+    is_listed "$path" blamed || { is_listed "$path" needed && { [ "$code" = file_missing ] || is_blank "$file"; }; }
+}
+
+is_requested() { case $NEWLINE$RESTORE$NEWLINE in *"$NEWLINE$1$NEWLINE"*) ;; *) return 1 ;; esac }
+
+# A package manager gives each file that it unpacks the package's own, older time. A write in place replaces that time.
+is_as_transaction_left_it() {
+    read_times "$file"
+    [ "$born" -le "$to" ] && { [ "$modified" -le "$to" ] || [ "$modified" -le "$(interruption_time)" ]; } || return 1
+    [ "$code" != file_changed ] || [ "$modified" -lt "$born" ]
+}
+
+# pacman and rpm write a configuration file only if it is absent, or its owner has not changed it.
+was_config_being_written() {
+    [ "$from" != 0 ] || return 1
+    if [ "$code" = file_missing ]; then
+        evidence=outgoing && [ "$role" = outgoing ]
+        return
+    fi
+    read_times "$file"
+    is_blank "$file" && [ "$born" -ge "$from" ] && [ "$born" -le "$to" ] && [ "$modified" -le "$born" ]
+}
+
+# Owners do empty scripts, and do install programs of their own. Nobody means to have one that cannot be loaded.
+is_unusable_program() {
+    case $1 in /etc/*) return 1 ;; esac
+    [ -f "$ROOT$1" ] && [ ! -L "$ROOT$1" ] || return 1
+    ! is_truncated_elf "$ROOT$1" || return 0
+    case ${1##*/} in
+    lib*.so.*[!0-9.]*) return 1 ;;
+    lib*.so.[0-9]*) ! is_elf "$ROOT$1" && return ;;
+    # It may always have been a linker script.
+    *.so) ! is_elf "$ROOT$1" && was_packaged_as_elf "$1" && return ;;
+    *) [ -x "$ROOT$1" ] && is_blank "$ROOT$1" && was_packaged_as_elf "$1" && return ;;
+    esac
+    return 1
+}
+
+# The updater's was_elf may have to download the package, so it is asked once for each file.
+was_packaged_as_elf() {
+    if ! grep -qsxF -e "yes $1" -e "no $1" "$WORK/was-elf"; then
+        if have was_elf && was_elf "$1" </dev/null >/dev/null 2>&1 4>&1; then say "yes $1"; else say "no $1"; fi >>"$WORK/was-elf"
+    fi
+    grep -qxF "yes $1" "$WORK/was-elf"
 }
 
 damaged_files() { found file_missing file_empty file_zeroed file_changed; }
@@ -94,3 +123,7 @@ damaged_files() { found file_missing file_empty file_zeroed file_changed; }
 # Usage: examine_settings FILE...
 # For a package manager's settings and sources, which it may read past in silence, and which no package need own.
 examine_settings() { garbled "$@" | sed "s|^$ROOT|finding settings_damaged |"; }
+
+# Usage: suspect CODE DETAIL
+# For what is damage in a trial, and may otherwise be the owner's choice.
+suspect() { if [ -n "$BASELINE" ]; then finding "$@"; else note "$@"; fi; }

@@ -9,7 +9,8 @@ examine_filesystems() {
         [ -e "$source" ] || [ -e "$(findfs "$source" 2>/dev/null)" ] || finding mount_missing "$target needs $source"
     done
     # btrfs has no fixed number of inodes.
-    stat -f -c '%f %S %c %d' /var | awk '$1 * $2 < 1048576 || $3 && $4 < 16 { print "finding disk_full /var" }'
+    stat -f -c '%f %S %c %d %b %n' /var /boot /boot/firmware 2>/dev/null |
+        awk '$5 && ($1 * $2 < 1048576 || $3 && $4 < 16) { print ($6 == "/var" ? "finding" : "note"), "disk_full", $6 }'
     for counter in /sys/fs/ext4/*/errors_count; do
         grep -qs '^[1-9]' "$counter" || continue
         device=${counter%/*}

@@ -28,12 +28,6 @@ without_spare_sets() {
     fi
 }
 
-# True after rpi-update, and where Pi OS's hooks have been told to copy nothing.
-owner_copies_boot_files() {
-    [ -e "$ROOT$FIRMWARE/.firmware_revision" ] ||
-        grep -Es '^(KERNEL|INITRAMFS)=' "$ROOT/etc/default/raspi-firmware" | grep -qv auto
-}
-
 # Usage: is_stray_kernel PATH "CHECKSUM SIZE"
 # True for a kernel or an initramfs that should be a copy of one in /boot, and is not.
 is_stray_kernel() {
@@ -48,18 +42,36 @@ is_stray_kernel() {
     grep -q ' /boot/vmlinuz-' "$WORK/boot" && ! grep -q "^$2 [0-9]* /boot/[^/]*\$" "$WORK/boot"
 }
 
-# Usage: report_bad_copy PATH
+# Usage: report_bad_copy PATH ORIGINAL...
+# An owner may boot a kernel or firmware of their own, but never a part of the packaged one.
 report_bad_copy() {
-    if [ -z "$BASELINE" ] && owner_copies_boot_files; then
-        note boot_file "$1 differs from its package's, as rpi-update or its owner leaves it"
-    else
-        finding boot_file "$1 differs from its original"
-    fi
+    bad_copy=$1 is_damaged=$BASELINE
+    shift
+    if [ -n "${IS_ABOUT_TO_BOOT:-}" ] && ! owner_copies_boot_files && ! is_whole_device_tree "$ROOT$bad_copy"; then is_damaged=1; fi
+    for original; do
+        [ -f "$original" ] || continue
+        if is_truncated_copy "$ROOT$bad_copy" "$original" || { is_zeroed "$ROOT$bad_copy" && ! is_zeroed "$original"; }; then is_damaged=1; fi
+    done
+    if [ -n "$is_damaged" ]; then finding boot_file "$bad_copy differs from its original"; else note boot_file "$bad_copy is not its package's"; fi
 }
 
 # A device tree starts with its magic number and its size.
 is_whole_device_tree() {
     [ "$(od -A n -t x1 -N 8 "$1" | tr -d ' ')" = "d00dfeed$(printf %08x "$(wc -c <"$1")")" ] && ! is_zeroed "$1"
+}
+
+# Usage: report_missing_copy PATH
+# Owners delete the overlays, and the files for other boards, to make room.
+report_missing_copy() {
+    name=${1##*/} board=$(sed 's/\x00//g; s/ Rev .*//' "$ROOT/proc/device-tree/model" 2>/dev/null)
+    case $name:$board in
+    start4.elf:*Pi\ [1-3Z5]* | fixup4.dat:*Pi\ [1-3Z5]* | start.elf:*Pi\ [45]* | fixup.dat:*Pi\ [45]* | bootcode.bin:*Pi\ [45]*) false ;;
+    start4.elf:* | fixup4.dat:* | start.elf:* | fixup.dat:* | bootcode.bin:*) true ;;
+    *.dtb:*) grep -qsaF "$board" "$trees/$name" "$trees/broadcom/$name" ;;
+    *.dtbo:*) grep -Eqs "^dtoverlay=${name%.dtbo}(,|[[:space:]]|\$)" "$ROOT$FIRMWARE/config.txt" ;;
+    *) false ;;
+    esac || [ -n "$BASELINE${IS_ABOUT_TO_BOOT:-}" ] || { note boot_file "$1 is missing" && return; }
+    finding boot_file "$1 is missing"
 }
 
 # Usage: firmware_sums DEPTH FOLDER...
@@ -79,13 +91,12 @@ unlike_originals() {
         $3 == 0 || (name in packaged) && !((name, $2, $3) in whole) { print path }'
 }
 
-# Prints where the copies belong of the firmware, and of the device trees of the newest kernel.
+# Prints where the copies belong of the firmware, and of the device trees in the folder $trees.
 expected_copies() {
     for original in "$ROOT"/usr/lib/raspi-firmware/bootcode.bin "$ROOT"/usr/lib/raspi-firmware/start*.elf \
         "$ROOT"/usr/lib/raspi-firmware/fixup*.dat; do
         [ ! -f "$original" ] || say "$FIRMWARE/${original##*/}"
     done
-    trees=$(printf '%s\n' "$ROOT"/usr/lib/linux-image-* | sort -V | tail -n 1)
     for original in "$trees"/bcm27*.dtb "$trees"/broadcom/bcm27*.dtb; do
         [ ! -f "$original" ] || say "$FIRMWARE/${original##*/}"
     done
@@ -100,20 +111,26 @@ examine_firmware() {
         finding boot_file "$FIRMWARE/new/state is bad: the new boot files failed their try, and the old ones run"
     fi
     coming=$(coming_set)
+    firmware_sums 2 "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-firmware-raspi* \
+        "$ROOT"/usr/lib/linux-image-* "$ROOT"/usr/lib/firmware/*/device-tree >"$WORK/firmware"
     {
-        firmware_sums 2 "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-firmware-raspi* \
-            "$ROOT"/usr/lib/linux-image-* "$ROOT"/usr/lib/firmware/*/device-tree | sed 's/^/original /'
+        sed 's/^/original /' "$WORK/firmware"
         firmware_sums 1 "$ROOT$FIRMWARE" "$ROOT$coming" "$ROOT$coming/overlays" | sort -u | sed 's/^/copy /'
     } | unlike_originals | while IFS= read -r file; do
         if [ ! -s "$file" ]; then
             finding boot_file "${file#"$ROOT"} is empty"
-        elif [ -z "$BASELINE" ] && is_whole_device_tree "$file"; then
-            note boot_file "${file#"$ROOT"} is whole, but not its package's"
         else
-            report_bad_copy "${file#"$ROOT"}"
+            # shellcheck disable=SC2046 # one word for each file
+            report_bad_copy "${file#"$ROOT"}" $(grep -F "/${file##*/}" "$WORK/firmware" | cut -d ' ' -f 3)
         fi
     done
-    if [ "$coming" = "$FIRMWARE" ] && [ -d "$ROOT/usr/lib/raspi-firmware" ] && ! owner_copies_boot_files; then
-        expected_copies | while IFS= read -r path; do [ -e "$ROOT$path" ] || finding boot_file "$path is missing"; done
-    fi
+    [ "$coming" = "$FIRMWARE" ] && [ -d "$ROOT/usr/lib/raspi-firmware" ] && ! owner_copies_boot_files || return 0
+    trees=$(printf '%s\n' "$ROOT"/usr/lib/linux-image-* | sort -V | tail -n 1)
+    expected_copies | while IFS= read -r path; do [ -e "$ROOT$path" ] || report_missing_copy "$path"; done
+}
+
+# True after rpi-update, and where Pi OS's hooks have been told to copy nothing.
+owner_copies_boot_files() {
+    [ -e "$ROOT$FIRMWARE/.firmware_revision" ] ||
+        grep -Es '^(KERNEL|INITRAMFS)=' "$ROOT/etc/default/raspi-firmware" | grep -qv auto
 }

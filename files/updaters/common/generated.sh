@@ -46,7 +46,7 @@ examine_compiled_python() {
     have python3 || return 0
     set --
     [ -z "$FROZEN" ] || [ ! -d "$STATE/new" ] || set -- -cnewer "$STATE/new"
-    find /usr/lib/python3* /usr/lib64/python3* /usr/local/lib/python3* -name '*.pyc' -type f "$@" 2>/dev/null >"$WORK/compiled"
+    find /usr/lib/python3* /usr/lib64/python3* /usr/local/lib/python3* -path '*/__pycache__/*.pyc' -type f "$@" 2>/dev/null >"$WORK/compiled"
     [ -s "$WORK/compiled" ] || return 0
     unloadable_by_python <"$WORK/compiled" >"$WORK/unloadable" 2>"$WORK/complaint"
     sed -n 's|^/|finding generated_damaged /|p' "$WORK/unloadable"

@@ -70,9 +70,11 @@ guarding_boot_files() {
     return "$guarded_status"
 }
 
-# Examines the stock boot files alone. With the argument "idle", first waits for the package manager.
+# Examines the stock boot files alone. No repair follows, so every doubt counts.
+# With the argument "idle", first waits for the package manager.
 verb_examine_boot() {
     [ "${1:-}" != idle ] || require_no_holders
+    IS_ABOUT_TO_BOOT=1
     examine_boot_files
     say examined
 }

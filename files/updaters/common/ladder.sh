@@ -18,6 +18,21 @@ copy_aside() {
 
 set_aside() { copy_aside "$1" && rm -rf "$1"; }
 
+# Keeps this repair's copies, and those of earlier ones up to 100 MB and twenty folders, newest first.
+# A folder with another name is from release 0.2, and may hold the only copy of an owner's file.
+prune_aside() {
+    [ -d "$ASIDE" ] || return 0
+    du -sk "$STATE"/aside/*-repair | sort -r -k 2 | beyond_limits "$ASIDE" 100000 20 | xargs -r -d '\n' rm -rf
+}
+
+# Usage: beyond_limits CURRENT_FOLDER KILOBYTES FOLDERS
+# Reads "KILOBYTES<tab>FOLDER", newest first. Prints the folders, bar the current one, that exceed either limit.
+beyond_limits() {
+    awk -F '\t' -v current="$1" -v most_size="$2" -v most="$3" '
+        $2 != current && ((size += $1) > most_size || ++count >= most) { print $2 }
+    '
+}
+
 refuse() {
     say refused "$@" >&4
     return 1
@@ -63,7 +78,7 @@ climb() {
         for code in $codes; do
             case $open in *" $code "*) ;; *) continue ;; esac
             say step "$step"
-            remember_damage
+            remember_evidence
             if ("repair_$step") >&2; then
                 case $step in update) RETRY_FAILED='' UPDATE_ERROR='' ;; set_clock) CLOCK_LAG=0 ;; esac
             elif [ "$step" = update ]; then
@@ -80,13 +95,17 @@ climb() {
 # Nothing else can run until the basic tools do. An updater's unpack_basic_tools must do without each of them.
 verb_mend_tools() {
     if ! is_live || ! have unpack_basic_tools; then return 0; fi
-    broken_tools=$(examine_basic_tools)
-    [ -n "$broken_tools" ] || return 0
-    say "$broken_tools" >"$WORK/examination"
-    say "$broken_tools${NEWLINE}skipped packages a basic tool is broken${NEWLINE}examined${NEWLINE}step unpack_tools"
-    (unpack_basic_tools) >&2
-    sync
-    return 0
+    # The loader names one damaged library at a time.
+    for _ in 1 2 3; do
+        rm -f "$WORK/blamed"
+        broken_tools=$(examine_basic_tools)
+        [ -n "$broken_tools" ] && [ "$broken_tools" != "${mended_before:-}" ] || return 0
+        report_broken_tools
+        say step unpack_tools
+        (unpack_basic_tools) >&2
+        sync
+        mended_before=$broken_tools
+    done
 }
 
 verb_repair() {
@@ -103,11 +122,21 @@ verb_repair() {
         [ -z "$(open_codes)" ] || refuse "$OVERLAY_ADVICE"
         return 0
     fi
+    note_stopped_services
     # A later step can clear the way for an earlier one, so climb again for as long as that changes anything.
     for _ in 1 2 3 4; do
         before=$(cat "$WORK/examination")
         climb
         [ "$before" != "$(cat "$WORK/examination")" ] || break
     done
-    grep -q '^finding ' "$WORK/examination" || { forget_changes && rm -rf "$STATE/damaged" "$STATE/fetched" "$STATE/intents"; }
+    remember_evidence
+    prune_aside
+    grep -q '^finding ' "$WORK/examination" || close_repair
+}
+
+close_repair() {
+    # Release 0.2 listed its guesses in the file "damaged".
+    forget_changes && rm -rf "$STATE/damaged" "$STATE/fetched" "$STATE/intents"
+    # A hardened device need not repair the same transaction at its next boot.
+    if [ -z "$IS_SELF_REPAIR" ] && is_live && [ -e /var/lib/edgelab-harden/transaction/alive ]; then sh "$RESCUE/heal" end >&2; fi
 }

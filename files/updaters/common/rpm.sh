@@ -95,11 +95,12 @@ rpm_unsatisfied() {
     '
 }
 
-# Runs a transaction on the copy of the database, which is spoilt by it. With no rpmbuild, that is a removal.
+# Runs a transaction on the copy of the database, and then copies that again. With no rpmbuild, that is a removal.
 rpm_examine_writing() {
     is_live || return 0
     prove rpm rpm_query -e --justdb --nodeps --noscripts --notriggers --noplugins --allmatches \
         "$(rpm_last_installed <"$WORK/installed")"
+    rpm_copy_database
 }
 
 # Reads "INSTANCE NEVRA NAME ...", and prints the last name that is no signing key.

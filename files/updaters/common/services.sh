@@ -31,17 +31,60 @@ services_down() {
     done
 }
 
+# Prints the name of each check that fails. A command may hold a secret, and so may what it prints, which is dropped.
 checks_failing() {
     eval "set -- $CHECKS"
+    number=0
     for check; do
-        timeout 60 sh -c "$check" >&2 </dev/null || say "$(printf '%s' "$check" | tr '\n' ' ')"
+        number=$((number + 1))
+        # shellcheck disable=SC2016 # the inner shell reads the command, so that no process list shows it
+        say "$check" | timeout 60 sh -c 'eval "$(cat)" </dev/null' >/dev/null 2>&1 && continue
+        check_status=$?
+        name=$(say "$CHECK_NAMES" | sed -n "${number}p")
+        say "${name:=check $number}"
+        say "$name ended with status $check_status" >&2
     done
+}
+
+# Prints the services that systemd keeps starting again after a failure. One that runs just now is watched for ten seconds.
+looping_services() {
+    restart_states >"$WORK/restart-states"
+    read -r uptime _ </proc/uptime
+    if in_restart_loop "${uptime%.*}" /dev/null <"$WORK/restart-states" | grep -q '^young '; then sleep 10; fi
+    restart_states | in_restart_loop 0 "$WORK/restart-states" | while read -r state unit; do
+        # One that ends with success is meant to run again and again.
+        if [ "$state" = waiting ] || [ -n "$(journalctl -q -b --since=-1min -n 1 -o cat "UNIT=$unit" "MESSAGE_ID=$UNIT_FAILED")" ]; then say "$unit"; fi
+    done
+}
+
+# systemd's id for the message "Failed with result".
+UNIT_FAILED=d9b373ed55a64feb8242e02dbe79a49c
+
+restart_states() { systemctl show -p Id,SubState,Result,NRestarts,ExecMainStartTimestampMonotonic '*.service' 2>/dev/null; }
+
+# Usage: in_restart_loop UPTIME EARLIER_FILE
+# Reads restart_states. Prints "waiting UNIT" for a failed service that is to be started again, "again UNIT" for one that
+# was running in the earlier file and has been started again since, and "young UNIT" for one that was started again in the
+# ten seconds before UPTIME.
+in_restart_loop() {
+    awk -v uptime="$1" -v RS= '
+        { split("", of); for (i = 1; i <= NF; i++) { split($i, pair, "="); of[pair[1]] = pair[2] } }
+        FILENAME == ARGV[1] { if (of["SubState"] !~ /^auto-restart/) restarts[of["Id"]] = of["NRestarts"]; next }
+        of["SubState"] ~ /^auto-restart/ { if (of["Result"] != "success") print "waiting", of["Id"]; next }
+        of["Id"] in restarts && of["NRestarts"] + 0 > restarts[of["Id"]] + 0 { print "again", of["Id"]; next }
+        uptime && of["NRestarts"] > 0 && of["ExecMainStartTimestampMonotonic"] / 1000000 > uptime - 10 { print "young", of["Id"] }
+    ' "$2" -
 }
 
 examine_services() {
     if [ -n "$SERVICES" ]; then
         services_down | sed 's/^/finding service_down /'
+        ! has_systemd || looping_services | while read -r unit; do
+            case " $SERVICES " in *" $unit "* | *" ${unit%.service} "*) ;; *) note service_failed "$unit" && continue ;; esac
+            case " $SERVICES " in *" $unit "*) finding service_down "$unit" ;; *) finding service_down "${unit%.service}" ;; esac
+        done
     elif has_systemd; then
+        looping_services | sed 's/^/finding service_down /'
         # With no list to go by, a failed unit may have nothing to do with the update.
         systemctl list-units --state=failed --no-legend --plain | awk '{ print "note service_failed", $1 }'
     else
@@ -50,24 +93,58 @@ examine_services() {
     checks_failing | sed 's/^/finding check_failed /'
 }
 
-restart_services() {
-    for unit in $(services_down); do
-        systemctl reset-failed -- "$unit"
-        timeout 120 systemctl restart -- "$unit"
+# Usage: was_stopped UNIT
+# True if its last job in this boot was a stop that somebody ordered. A failure, and the restart after one, are no stop.
+was_stopped() {
+    [ "$(systemctl show -p ActiveState --value -- "$1")" != activating ] || return 1
+    last_job=$(journalctl -q -b -n 1 -o cat --output-fields=JOB_TYPE "UNIT=$(systemctl show -p Id --value -- "$1")" \
+        JOB_TYPE=start JOB_TYPE=stop JOB_TYPE=restart 2>/dev/null)
+    case $last_job:$(systemctl show -p Result --value -- "$1") in
+    *:start-limit-hit) return 1 ;;
+    stop:*) return 0 ;;
+    :*) systemctl show -p ExecMainStatus --value -- "$1" | grep -Eqx '15|143' ;;
+    *) return 1 ;;
+    esac
+}
+
+# Before a repair's first step, which may itself stop a service. In a trial, every stop is the update's.
+note_stopped_services() {
+    [ -n "$BASELINE" ] || found service_down | while read -r unit; do ! was_stopped "$unit" || say "$unit"; done >"$WORK/stopped"
+    : >>"$WORK/stopped"
+}
+
+restart_unit() {
+    systemctl reset-failed -- "$1"
+    timeout 120 systemctl restart -- "$1" </dev/null
+}
+
+restart_services() { for unit in $(services_down); do restart_unit "$unit"; done; }
+
+repair_restart_services() {
+    for unit in $(found service_down); do
+        if grep -qxF -e "$unit" "$WORK/stopped"; then
+            refuse "$unit was stopped on purpose; start it, or take it out of testbed_services"
+        else
+            restart_unit "$unit"
+        fi
     done
+    # A service that fails soon after its start must have the time to show it.
+    [ -n "$BASELINE" ] || sleep 3
 }
 
 # After a repair with no list of services: what the damage kept from starting. A job that runs once is left alone.
 verb_revive() {
     ! has_systemd || systemctl list-units --type=service --state=failed --no-legend --plain | while read -r unit _; do
         if [ "$(systemctl show -p Type --value -- "$unit")" = oneshot ] || ! systemctl -q is-enabled -- "$unit"; then continue; fi
-        systemctl reset-failed -- "$unit"
-        timeout 120 systemctl start -- "$unit" >&2 </dev/null && say step "start $unit"
+        ! was_stopped "$unit" || continue
+        restart_unit "$unit" >&2 && say step "start $unit"
     done
     say revived
 }
 
-repair_restart_services() { restart_services; }
+# Usage: without_starting_services COMMAND...
+# For running a package's scripts outside its own transaction. They would start a service that its owner has stopped.
+without_starting_services() (export SYSTEMD_OFFLINE=1 && "$@")
 
 # Says "ready" as soon as services and checks pass. Gives up $1 seconds after the boot has finished, or after $2.
 verb_await() {
@@ -115,3 +192,5 @@ verb_reboot() {
     say rebooting
     systemctl --no-block reboot || reboot
 }
+
+verb_loops() { ! has_systemd || looping_services | sed 's/^/looping /'; }

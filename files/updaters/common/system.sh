@@ -2,14 +2,17 @@
 # Probes and repairs that are the same on every distro.
 
 examine_system() {
+    : >"$WORK/boot-findings"
     is_untouched boot_files "$ROOT/boot" "$ROOT/efi" "$ROOT/etc/default" "$ROOT"/usr/lib/modules/*/modules.order \
         "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-* "$ROOT"/usr/lib/firmware/*/device-tree ||
-        { examine_boot_files; examine_kept_set; } | remember_if_silent
+        { examine_boot_files; examine_kept_set; } | remember_if_silent | tee "$WORK/boot-findings"
+    sed -n 's/^finding boot_file \([^ ]*\) .*/\1/p' "$WORK/boot-findings" >>"$WORK/blamed"
     examine_try
     examine_rescue
-    examine_host_keys
+    is_untouched host_keys "$ROOT/etc/ssh" "$ROOT/etc/dropbear" || examine_host_keys | remember_if_silent
     examine_generated
     if is_live; then
+        examine_vital_programs
         examine_filesystems
         examine_kernel_log
         examine_services
@@ -49,25 +52,17 @@ examine_clock() { [ "${CLOCK_LAG:-0}" -lt 600 ] || note clock_behind "by $((CLOC
 
 repair_set_clock() { date -s "@$(($(date +%s) + CLOCK_LAG))"; }
 
-bad_host_keys() {
-    for key in "$ROOT"/etc/ssh/ssh_host_*_key; do
-        [ -f "$key" ] || continue
-        # Parsing the key would be surer, but needs a working OpenSSH, and its mode bits as they are on the device.
-        tail -n 1 "$key" | grep -q '^-----END ' || say "${key#"$ROOT"}"
-    done
-    for key in "$ROOT"/etc/dropbear/dropbear_*_host_key; do
-        if [ -f "$key" ] && { [ ! -s "$key" ] || is_zeroed "$key"; }; then say "${key#"$ROOT"}"; fi
-    done
-}
-
-examine_host_keys() { bad_host_keys | sed 's/^/finding host_key /'; }
-
-repair_replace_host_keys() {
-    for key in $(found host_key); do
-        set_aside "$ROOT$key" && set_aside "$ROOT$key.pub" || return 1
-        case $key in
-        /etc/dropbear/*) type=${key#*/dropbear_} && dropbearkey -t "${type%_host_key}" -f "$ROOT$key" ;;
-        *) type=${key#*/ssh_host_} && ssh-keygen -q -N '' -t "${type%_key}" -f "$ROOT$key" ;;
-        esac
+# The running system does not show that its init or its sshd would start again.
+examine_vital_programs() {
+    need "/boot/vmlinuz-$(uname -r)"
+    for program in /usr/lib/systemd/systemd /usr/sbin/sshd; do
+        case $program in
+        */systemd) [ "$(cat /proc/1/comm)" = systemd ] && [ -d "${program%/*}/system" ] ;;
+        *) [ -e /etc/systemd/system/multi-user.target.wants/ssh.service ] || [ -e /etc/systemd/system/multi-user.target.wants/sshd.service ] &&
+            [ ! -e /etc/NIXOS ] ;;
+        esac || continue
+        # sshd knows no such option, and says so.
+        answer=$("$program" --version 2>&1)
+        if [ $? -gt 1 ] || [ -z "$answer" ]; then report_broken "$program" "$answer"; fi
     done
 }

@@ -5,8 +5,41 @@
 NEWLINE='
 '
 
+# When a tool fails, two lists of patterns say which packaged files are the cause, if they differ from their package.
+# Any difference counts for those in $WORK/blamed. Those in $WORK/needed count only if they are missing or blank.
+blame() { printf '%s\n' "$@" >>"$WORK/blamed"; }
+need() { printf '%s\n' "$@" >>"$WORK/needed"; }
+
+# Usage: is_listed PATH blamed | needed
+is_listed() {
+    [ ! -f "$WORK/$2" ] || while IFS= read -r pattern; do
+        # shellcheck disable=SC2254 # a pattern
+        case $1 in $pattern) return 0 ;; esac
+    done <"$WORK/$2"
+    return 1
+}
+
+# Usage: blame_program PROGRAM
+# For one that does not run. Blames the library that the loader names, or else the program and all that it loads.
+blame_program() (
+    set -f
+    loaded=$(export LD_DEBUG=libs && "$1" --version 2>&1 </dev/null)
+    case $loaded in
+    *"error while loading shared libraries: "*) library=${loaded##*libraries: } && library=${library%%:*} && blame "*/${library##*/}*" ;;
+    *)
+        # awk is a link to mawk or gawk.
+        blame "*/${1#/}" "*bin/[mg]$1"
+        for word in $loaded; do case $word in library=*) blame "*/${word#library=}*" ;; esac done
+        ;;
+    esac
+)
+
+# Blames the files that the error in $WORK/complaint names.
+blame_named_files() { grep -aoE '[[:alnum:]_.+-]*(/[[:alnum:]_.+-]*[[:alnum:]])+' "$WORK/complaint" | sed 's|^[^/]|*/&|' >>"$WORK/blamed"; }
+
 # Usage: report_broken TOOL OUTPUT
 report_broken() {
+    blame_program "$1"
     first_words=${2%%"$NEWLINE"*}
     finding tool_broken "$1: ${first_words:-prints nothing}"
 }
@@ -73,6 +106,7 @@ error_or_last_words() {
 
 # Usage: report_error TOOL
 report_error() {
+    blame_named_files
     error_words=$(first_complaint)
     error_words=${error_words#"$1: "}
     finding tool_error "$1: ${error_words:-it failed, and gave no reason}"
@@ -84,6 +118,8 @@ prove() {
     proven_tool=$1
     shift
     "$@" >"$WORK/complaint" 2>&1 && return
+    # It crashed, or could not be started.
+    [ $? -lt 126 ] || blame_program "$proven_tool"
     report_error "$proven_tool"
     return 1
 }

@@ -3,7 +3,7 @@
 # Protocol lines go to standard output, and whatever the tools print goes to standard error.
 
 : "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}" "${NOW:=}"
-: "${MEMORY_NAME:=}" "${IS_ROLLBACK:=}"
+: "${MEMORY_NAME:=}" "${IS_ROLLBACK:=}" "${IS_SELF_REPAIR:=}" "${RESTORE:=}" "${CHECK_NAMES:=}" "${LOOKING:=}"
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/run/current-system/sw/bin
 
@@ -114,7 +114,16 @@ changes_since_baseline() {
 # Reads an examination's lines, and drops the repeated ones and the findings that are known.
 without_known() {
     from_baseline known | sed 's/^/finding /' >"$WORK/known"
-    unseen_lines "$WORK/known"
+    unseen_lines "$WORK/known" | without_stray_evidence
+}
+
+# Reads an examination, and drops each line of evidence that does not follow a finding about its file.
+without_stray_evidence() {
+    awk '
+        { path = substr($0, index($0, "/")) }
+        $1 != "evidence" || path == found { print }
+        { found = $1 == "finding" ? path : "" }
+    '
 }
 
 # Usage: unseen_lines FILE
@@ -126,10 +135,17 @@ unseen_lines() {
     ' "$1" -
 }
 
+report_broken_tools() {
+    say "$broken_tools"
+    ! have examine_without_tools || examine_without_tools
+    say "skipped packages a basic tool is broken${NEWLINE}examined"
+}
+
 verb_examine() {
+    for list in blamed needed interrupted replaceable-keys; do : >"$WORK/$list"; done
     broken_tools=$(! is_live || examine_basic_tools)
     if [ -n "$broken_tools" ]; then
-        say "$broken_tools${NEWLINE}skipped packages a basic tool is broken${NEWLINE}examined"
+        report_broken_tools
         return
     fi
     open_memory
@@ -137,10 +153,11 @@ verb_examine() {
         examine_intents
         examine_system
         examine
+        examine_saved_settings
         compare_packages
         [ -z "$UPDATE_ERROR" ] || finding update_failed "$UPDATE_ERROR"
     } >"$WORK/seen"
-    without_known <"$WORK/seen" >"$WORK/examination" || return 1
+    within_transaction <"$WORK/seen" | without_known >"$WORK/examination" || return 1
     close_memory
     cat "$WORK/examination"
     say examined
@@ -154,11 +171,10 @@ main() {
     WORK=$(mktemp -d -p /run 2>/dev/null || mktemp -d)
     # mktemp may be among the casualties.
     [ -d "$WORK" ] || { WORK=/run/edgelab-$$ && mkdir -m 700 "$WORK" && [ -d "$WORK" ]; } || die "cannot make a temporary folder"
-    ASIDE=$STATE/aside/$(date -u +%Y%m%dT%H%M%SZ)
+    ASIDE=$STATE/aside/$(date -u +%Y%m%dT%H%M%SZ)-repair
     trap 'rm -rf "$WORK"' EXIT
     printf '%s' "$BASELINE" >"$WORK/baseline"
-    # What was amiss already when harden was installed.
-    [ ! -f "$STATE/amiss" ] || sed 's/^/known /' "$STATE/amiss" >>"$WORK/baseline"
+    locate_record
     UPDATE_ERROR='' memory_of_boot=''
     [ -z "$NOW" ] || CLOCK_LAG=$((NOW - $(date +%s)))
     verb=$1

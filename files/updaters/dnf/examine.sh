@@ -2,7 +2,7 @@
 # Examines a system that dnf updates.
 
 examine() {
-    : >"$WORK/touched" && : >"$WORK/transaction" && : >"$WORK/superseded" && : >"$WORK/files"
+    : >"$WORK/transaction" && : >"$WORK/superseded" && : >"$WORK/files"
     if is_busy; then
         finding busy "dnf or rpm is running"
         skipped packages "the database is in use"
@@ -15,17 +15,80 @@ examine() {
     rpm_read_database || return 0
     # dnf 4 writes these in ASCII, and crashes on what it cannot decode.
     grep -slaP '[^ -~]' "$ROOT"/var/cache/dnf/*.json | sed "s|^$ROOT|finding metadata_damaged |"
+    for folder in $HISTORY; do corrupt_databases "$ROOT$folder"/*history.sqlite; done | sed "s|^$ROOT|finding metadata_damaged |"
     examine_history
+    list_interrupted_files
     examine_cached_lists
     examine_dnf5_state
     many=$(sed -n 's/^installonlypkgs *= *//p' "$ROOT/etc/dnf/dnf.conf" 2>/dev/null | xargs)
-    rpm_duplicates "$many" <"$WORK/installed" >"$WORK/duplicates"
+    rpm_duplicates "$many" <"$WORK/installed" | without_side_by_side >"$WORK/duplicates"
     sed 's/^/finding package_duplicate /' "$WORK/duplicates"
     # The files on disk are those of the later copy, unless both are the same version.
     recorded_once "$WORK/installed" <"$WORK/duplicates" >"$WORK/superseded"
-    rpm_dependency_problems | sed 's/^/finding dependencies_broken /'
-    rpm_examine_contents
+    # rpm works on without a dependency that its owner has left out.
+    rpm_dependency_problems | while read -r problem; do
+        name=${problem%% *} && name=${name%-*-*}
+        if grep -q " $name\$" "$WORK/transaction" || grep -q "^$name-[^-]*-[^-]*\$" "$WORK/duplicates"; then
+            finding dependencies_broken "$problem"
+        else
+            suspect dependencies_broken "$problem"
+        fi
+    done
     rpm_examine_writing
+    ! is_live || examine_signatures
+    rpm_examine_contents
+    examine_temporary_files
+}
+
+# Reads NEVRAs. Outside a transaction, drops those that share no file with the package's other copy, as an owner installs them.
+without_side_by_side() {
+    while read -r package; do
+        if [ -n "$BASELINE" ] || grep -q " ${package%-*-*}\$" "$WORK/transaction" ||
+            rpm_query -q --qf '[%{FILEMODES:perms} %{FILENAMES}\n]' "${package%-*-*}" | grep -v ^d | cut -d ' ' -f 2- | sort | uniq -d | grep -q .; then
+            say "$package"
+        fi
+    done
+}
+
+# rpm notes when a transaction began, and when it began on each package. It records a package after its last file.
+list_interrupted_files() {
+    { cat "$WORK/transaction"; recorded_packages | awk '$1 == "install" { print "recorded", $3 }'; } >"$WORK/asked"
+    [ -s "$WORK/asked" ] || return 0
+    rpm_query -qa --qf '@ %{NEVRA} %{NAME} %{INSTALLTID} %{INSTALLTIME}\n[%{FILENAMES}\n]' |
+        roles_in_transaction "$WORK/asked" "$(last_write "$ROOT$(rpm_database)"/*)" | sort -s -k 1,1 >"$WORK/interrupted"
+}
+
+# Usage: last_write DATABASE_FILE...
+# In milliseconds. Even a reader writes to SQLite's shared memory.
+last_write() { stat -c '%.3Y %n' "$@" 2>/dev/null | grep -v -e '-shm$' | sort -n | tail -n 1 | sed 's/ .*//; s/\.//'; }
+
+# Usage: roles_in_transaction ASKED_FILE LAST_WRITE
+# The file has the lines of open_transaction, and "recorded NEVRA".
+# Reads "@ NEVRA NAME BEGAN INSTALLED" for each package, and then its paths. Prints the lines for $WORK/interrupted.
+roles_in_transaction() {
+    awk -v last_write="$2" '
+        FILENAME == ARGV[1] { if ($1 == "out") going[$2]; else coming[$2]; if ($1 == "in") named[$3]; next }
+        $1 == "@" {
+            role = $2 in coming ? "installed " $4 "000 " ($5 + 1) "999" : $3 in named ? "outgoing " last_write " " last_write : $2 in going ? "leaving 0 0" : ""
+            next
+        }
+        role && /^\// { print role, $0 }
+    ' "$1" -
+}
+
+# rpm unpacks each file as NAME;TRANSACTION, and renames them all at the end.
+examine_temporary_files() {
+    find "$ROOT/usr" "$ROOT/etc" "$ROOT/boot" "$ROOT/opt" "$ROOT/var/lib" -xdev -name '*;[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]' \
+        2>/dev/null | sed "s|^$ROOT||" >"$WORK/temporary"
+    sed 's/;[0-9a-f]*$//' "$WORK/temporary" | rpm_owners | cut -d ' ' -f 4- | sed 's/$/;/' | grep -Ff - "$WORK/temporary" |
+        sed 's/^/finding temporary_file /'
+}
+
+# rpm keeps its keys in its database. One that it cannot load fails every signature that it made.
+examine_signatures() {
+    rpm_query -q gpg-pubkey >/dev/null 2>&1 || return 0
+    prove rpm rpm_query -qi gpg-pubkey || return 0
+    ! grep -q '^error' "$WORK/complaint" || report_error rpm
 }
 
 # Usage: recorded_once INSTALLED_FILE
@@ -72,6 +135,7 @@ examine_history() {
     command dnf "--installroot=$WORK/root" --releasever=0 history info last >"$WORK/history" 2>"$WORK/trouble"
     if ! grep -q '^Transaction ID' "$WORK/history"; then
         if ! tool_works env dnf "--installroot=$WORK/root" --releasever=0 --help >"$WORK/broken"; then
+            blame_dnf
             sed 's/ env: / dnf: /' "$WORK/broken" && skipped history "dnf does not run"
         elif grep -qiE 'not a database|malformed|no such (table|column)' "$WORK/trouble"; then
             for folder in $HISTORY; do
@@ -85,20 +149,32 @@ examine_history() {
     fi
     open_transaction <"$WORK/history" >"$WORK/transaction"
     awk '$1 == "in" { print "finding transaction_unfinished", $2 }' "$WORK/transaction"
-    cut -d ' ' -f 3 "$WORK/transaction" >"$WORK/touched"
+    # A package that was installed again since then is no longer part of it.
+    grep -q '^in ' "$WORK/transaction" || while read -r _ package _; do
+        installed=$(rpm_query -q --qf '%{INSTALLTIME}000' "$package") &&
+            [ "$installed" -le "$(last_write "$ROOT"/var/lib/dnf/*history.sqlite* "$ROOT$DNF5_STATE"/*history.sqlite*)" ] &&
+            finding transaction_unfinished "remove $package"
+    done <"$WORK/transaction"
+}
+
+# dnf 4 is a Python program.
+blame_dnf() {
+    blame_named_files
+    (unset -f dnf && blame_program dnf)
+    need '*/bin/dnf*' '*/bin/python3*' '*/dnf/*.py' '*/libdnf/*' '*/hawkey/*' '*-packages/rpm/*'
 }
 
 # Reads "history info" of dnf 4 or dnf5. If the transaction never ended, prints "in NEVRA NAME" for each package that
-# was to come, and "out NEVRA NAME" for each that it was to replace.
+# was to come, and "out NEVRA NAME" for each that it was to replace or remove.
 # The copy that dnf 4 calls "Upgraded" or "Downgraded" is not among them: rpm_duplicates finds that one.
 open_transaction() {
     awk '
         /^Status *: Started/ || /^End rpmdb *: *\**$/ { is_open = 1 }
         /^Status *: (Ok|Error)/ { is_open = 0 }
         { sub(/^ *\*\*/, "") }
-        is_open && $1 ~ /^(Install|Upgrade|Downgrade|Reinstall|Obsolete|Obsoleted|Replaced)$/ {
+        is_open && $1 ~ /^(Install|Upgrade|Downgrade|Reinstall|Obsolete|Obsoleted|Replaced|Removed?)$/ {
             sub(/-0:/, "-", $2); name = $2; sub(/-[^-]*-[^-]*$/, "", name)
-            print ($1 ~ /d$/ ? "out" : "in"), $2, name
+            print ($1 ~ /(d|^Remove)$/ ? "out" : "in"), $2, name
         }
     '
 }

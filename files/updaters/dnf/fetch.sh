@@ -25,7 +25,8 @@ package_at_hand() {
 }
 
 package_files() {
-    find "$ROOT/var/cache/dnf" "$ROOT/var/cache/libdnf5" "$STATE/fetched" "$STATE/new" -name '*.rpm' -size +0 2>/dev/null
+    find "$ROOT/var/cache/dnf" "$ROOT/var/cache/libdnf5" "$STATE/fetched" "$STATE/new" "$ROOT/var/lib/edgelab-harden/new" \
+        -name '*.rpm' -size +0 2>/dev/null
 }
 
 # rpm itself only warns of a signature that it cannot check, and dnf checks none on a file.

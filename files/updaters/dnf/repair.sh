@@ -10,18 +10,36 @@ ladder() {
     # Before any other run of dnf, which would hide the unfinished one in its history.
     say finish_transaction transaction_unfinished
     say remove_duplicates package_duplicate
-    say reinstall package_missing file_missing file_empty file_zeroed file_changed
+    say reinstall package_missing
+    say restore_files file_missing file_empty file_zeroed file_changed
+    say remove_temporary_files temporary_file
+    say finish_setup setup_unfinished
     say fix_dependencies dependencies_broken
     say rebuild_boot_files boot_file
 }
 
+# A rebuild drops the packages whose records it cannot read. The index of names, or else dnf's history, still lists them.
 repair_rebuild_database() {
-    rpm_copy_database && rpm_query --rebuilddb && [ -n "$(rpm_query -qa)" ] ||
-        refuse "rpm's database is beyond rebuilding: flash the device again" || return
     database=$ROOT$(rpm_database)
+    rpm_copy_database && rpm_query -qa 2>&1 | grep -q '^error' && is_lossy=1
+    sql "$database/rpmdb.sqlite" 'select distinct key from Name' >"$WORK/names" 2>/dev/null ||
+        history_sql "select name from $LAST_ACTIONS and action not in (3, 5, 7, 8)" >"$WORK/names" || [ -z "${is_lossy:-}" ] ||
+        refuse "rpm's database has lost packages, and nothing says which; run rpm --rebuilddb, and install them again" || return
+    rpm_query --rebuilddb && rpm_query -qa --qf '%{NAME}\n' >"$WORK/rebuilt" && [ -s "$WORK/rebuilt" ] ||
+        refuse "rpm's database is beyond rebuilding: flash the device again" || return
+    # shellcheck disable=SC2046 # one word for each package
+    intend package_missing $(grep -vx gpg-pubkey "$WORK/names" | unseen_lines "$WORK/rebuilt") || return
     # The old log must not be replayed into the new database.
     copy_aside "$database" && rm -f "$database"/*-wal "$database"/*-shm && cp "$WORK"/rpmdb/* "$database"
 }
+
+# What dnf 4 last did to each package. The actions 3, 5, 7 and 8 take one away, and the reasons 1 and 4 are dependencies.
+LAST_ACTIONS='trans_item join rpm using (item_id) where id in (select max(id) from trans_item join rpm using (item_id)
+    where action not in (3, 7, 10) group by name)'
+
+history_sql() { sql "$ROOT/var/lib/dnf/history.sqlite" "$1" 2>/dev/null; }
+
+repair_remove_temporary_files() { found temporary_file | while IFS= read -r file; do rm -f "$ROOT$file"; done; }
 
 repair_remove_lock() {
     for lock in $(found stale_lock); do set_aside "$lock" || return; done
@@ -30,6 +48,7 @@ repair_remove_lock() {
 repair_set_history_aside() {
     for file in $(found metadata_damaged); do
         for part in "" -wal -shm; do set_aside "$ROOT$file$part" || return; done
+        case $file in /var/cache/*) ;; *) say lost "what $file said of past transactions, and of why packages were installed" >&4 ;; esac
     done
 }
 
@@ -43,13 +62,10 @@ repair_clear_cache() {
 # With rpm unable to start, its files can only be taken straight from the packages. Otherwise rpm mends dnf.
 repair_unpack_tools() {
     found tool_broken | grep -q '^rpm:' || return 0
-    (
-        cd "$ROOT/" || exit
-        find ./usr/bin ./usr/lib* -maxdepth 2 -type f -size 0 \( -name 'lib*.so*' -o -perm -100 \)
-        find ./usr/bin/rpm ./usr/lib* -maxdepth 2 -type f \( -name rpm -o -name 'lib*.so.*[0-9]' \) | while read -r file; do
-            { is_elf "$file" && is_whole_elf "$file"; } || { copy_aside "$ROOT${file#.}" && say "$file"; }
-        done
-    ) >"$WORK/empty"
+    (cd "$ROOT/" && find ./usr/bin ./usr/lib* -maxdepth 2 -type f \( -name rpm -o -name 'lib*.so.*[0-9]' \)) | while read -r file; do
+        { is_listed "${file#.}" blamed && { ! is_elf "$ROOT/$file" || is_truncated_elf "$ROOT/$file"; }; } || continue
+        copy_aside "$ROOT${file#.}" && say "$file"
+    done >"$WORK/empty"
     [ -s "$WORK/empty" ] || return 1
     package_files | while IFS= read -r file; do payload "$file" | (cd "$ROOT/" && cpio -iu --quiet -E "$WORK/empty"); done
 }
@@ -59,7 +75,7 @@ is_installed() { system_rpm -q --quiet "$1"; }
 # Runs dnf, unless its plan is to remove packages that the interrupted update was not going to replace.
 dnf_without_removals() {
     removals=$(dnf --assumeno "$@" 2>/dev/null | removals_in_plan | while read -r name; do
-        grep -qxF "$name" "$WORK/touched" || from_baseline pending | grep -q "^$name " || say "$name"
+        grep -q " $name\$" "$WORK/transaction" || from_baseline pending | grep -q "^$name " || say "$name"
     done | xargs)
     [ -z "$removals" ] || refuse "dnf would remove $removals" || return
     dnf -y "$@"
@@ -79,17 +95,44 @@ removals_in_plan() {
 # shellcheck disable=SC2046,SC2086 # one word for each package or file
 repair_finish_transaction() {
     lacking='' present=''
-    for package in $(found transaction_unfinished); do
+    for package in $(found transaction_unfinished | grep -v '^remove '); do
         if is_installed "$package"; then present="$present $package"; else lacking="$lacking $package"; fi
     done
     lacking_files=$(fetch $lacking) && present_files=$(fetch $present) || return
-    rpm_set_damage_aside $present $(awk '$1 == "out" { print $2 }' "$WORK/transaction")
+    restore_saved_settings && copy_outgoing_aside && set_blank_settings_aside && intend_reasons || return
+    rpm_paths_in $lacking_files $present_files >"$WORK/overwritten"
     offline="--disablerepo=* --setopt=keepcache=1"
     set -f
     [ -z "$lacking" ] || (FROZEN= && keeping_changes dnf_without_removals $offline install $lacking_files) || return
     remove_old $(awk '$1 == "out" { print $2 }' "$WORK/transaction")
     [ -z "$present" ] || (FROZEN= && keeping_changes dnf_without_removals $offline reinstall $present_files) || return
     rm -rf "$STATE/fetched"
+}
+
+rpm_paths_in() { [ $# = 0 ] || rpm --dbpath "$WORK/no-database" -qlp --nosignature "$@"; }
+
+# rpm would keep a damaged configuration file as its owner's.
+set_blank_settings_aside() {
+    damaged_files | rpm_owners | while read -r owner kind _ path; do
+        { [ "$kind" = config ] && [ ! -f "$RECORD/files$path" ] && grep -q " ${owner%-*-*}\$" "$WORK/transaction"; } || continue
+        set_aside "$ROOT$path" || exit
+    done
+}
+
+# dnf takes every package that it installs from a file for one that its owner wants.
+intend_reasons() {
+    for name in $(history_sql "select name from $LAST_ACTIONS and reason in (1, 4) and trans_id = (select max(id) from trans)"
+        awk '$1 ~ /^(Install|Upgrade)$/ && $3 ~ /^(Weak|Dependency)$/ { sub(/-[^-]*-[^-]*$/, "", $2); print $2 }' "$WORK/history"); do
+        intend setup_unfinished "dependency $name" || return
+    done
+}
+
+repair_finish_setup() {
+    if have dnf5; then mark=dependency; else mark=remove; fi
+    intended setup_unfinished | while read -r kind name; do
+        { ! is_installed "$name" || system_dnf -y --cacheonly '--disablerepo=*' mark "$mark" "$name"; } </dev/null &&
+            fulfil setup_unfinished "$kind $name"
+    done
 }
 
 # Only the record and the files that no other package has go, as in the upgrade's own clean-up.
@@ -113,26 +156,59 @@ repair_remove_duplicates() {
 # Through rpm, which needs no Python.
 reinstall() {
     for package; do
-        if file=$(fetch "$package" 4>"$WORK/refusal"); then
-            rpm_set_damage_aside "$package"
-            keeping_changes system_rpm --reinstall --nodeps "$file"
-        elif [ -n "$UPGRADE" ] && rpm_set_damage_aside "$package" && dnf_without_removals upgrade "${package%-*-*}" &&
-            ! is_installed "$package"; then
-            continue
+        file=$(fetch "$package") && rpm_paths_in "$file" >"$WORK/overwritten" && keeping_changes system_rpm --reinstall --nodeps "$file"
+    done
+    rm -rf "$STATE/fetched"
+}
+
+# A package whose record alone was lost gets only that back, so its files stay as they are.
+repair_reinstall() {
+    for name in $(found package_missing); do
+        if ! intended package_missing | grep -qxF "$name"; then
+            dnf_without_removals install "$name" ||
+                (FROZEN= && dnf_without_removals install "$name-$(from_baseline "package $name" | tail -n 1)")
+        elif package=$(lost_package "$name") && file=$(fetch "$package"); then
+            system_rpm -i --justdb --nodeps --replacefiles "$file"
         else
-            cat "$WORK/refusal" >&4
+            refuse "the rebuild of rpm's database lost $name; install it again, or delete its line in ${STATE#"$ROOT"}/intents"
         fi
     done
     rm -rf "$STATE/fetched"
 }
 
-# shellcheck disable=SC2046 # one word for each package
-repair_reinstall() {
-    reinstall $(damaged_files | rpm_owners | cut -d ' ' -f 1 | sort -u)
-    for name in $(found package_missing); do
-        dnf_without_removals install "$name" ||
-            (FROZEN= && dnf_without_removals install "$name-$(from_baseline "package $name" | tail -n 1)")
+# Usage: lost_package NAME
+# Prints the NEVRA that was installed, if dnf's history has it.
+lost_package() {
+    history_sql "select name || '-' || case epoch when 0 then '' else epoch || ':' end || version || '-' || release || '.' || arch
+        from $LAST_ACTIONS and action not in (5, 8) and name = '$1'" | grep -m 1 .
+}
+
+# Usage: extract_originals FOLDER
+extract_originals() {
+    rpm_owners | cut -d ' ' -f 1 | sort -u | while read -r package; do
+        file=$(fetch "$package" </dev/null) && unpack_rpm "$file" "$1"
     done
+}
+
+# Usage: unpack_rpm FILE FOLDER
+unpack_rpm() {
+    if is_working rpm2archive --help && is_working tar --version; then
+        rpm2archive -n - <"$1" | tar -C "$2" -xp
+    else
+        payload "$1" | (cd "$2" && cpio -idum --quiet)
+    fi
+}
+
+was_elf() { rpm_was_elf "$1"; }
+
+# Usage: settings_of NAMES_FILE
+settings_of() { xargs -r rpm -q --qf '[%{FILEFLAGS:fflags} -%{FILEDIGESTS} %{FILENAMES}\n]' <"$1" | sed -n 's/^[a-z]*c[a-z]* -\([0-9a-f]\)/\1/p'; }
+
+# Reads the paths of the package files that dnf is about to install.
+packages_in_hook() {
+    tee "$WORK/package-files" | keep_package_files
+    # shellcheck disable=SC2046 # one word for each file
+    [ ! -s "$WORK/package-files" ] || rpm_describe $(cat "$WORK/package-files") | awk '{ print "install", $1, $3 }'
 }
 
 repair_fix_dependencies() {

@@ -22,6 +22,7 @@ examine() {
     fi
     examine_settings "$ROOT"/etc/nixos/*.nix "$ROOT$HOME/.nix-channels"
     examine_sources
+    examine_id_maps
     examine_menu
     examine_kernels
     if is_live && [ "$(resolve /run/current-system)" != "$system" ]; then
@@ -77,13 +78,25 @@ examine_profiles() {
     [ ! -L "$ROOT$CHANNELS" ] || grep -qxF "$(resolve "$CHANNELS")" "$WORK/valid" || finding profile_broken "$CHANNELS"
 }
 
+# Usage: is_rejected_json FILE
+# A Nix that does not run rejects nothing.
+is_rejected_json() {
+    [ -f "$1" ] && parses_json '"{}"' && ! parses_json "(builtins.readFile $1)"
+}
+
+parses_json() { nix-instantiate --store dummy:// --eval --readonly-mode -E "builtins.seq (builtins.fromJSON $1) 1" >/dev/null 2>&1; }
+
 examine_sources() {
-    lock=$ROOT/etc/nixos/flake.lock
-    if [ -f "$lock" ] && { is_zeroed "$lock" || [ "$(tail -n 1 "$lock" | tail -c 2 | tr -d '\n')" != '}' ]; }; then
-        finding metadata_damaged /etc/nixos/flake.lock
-    fi
-    for cache in "$ROOT$HOME"/.cache/nix/*.sqlite "$STATE"/scratch/home/.cache/nix/*.sqlite; do
-        [ ! -s "$cache" ] || head -c 15 "$cache" | grep -qa '^SQLite format 3' || finding cache_damaged "${cache#"$ROOT"}"
+    ! is_rejected_json "$ROOT/etc/nixos/flake.lock" || finding metadata_damaged /etc/nixos/flake.lock
+    corrupt_databases "$ROOT$HOME"/.cache/nix/*.sqlite "$STATE"/scratch/home/.cache/nix/*.sqlite | sed "s|^$ROOT|finding cache_damaged |"
+    corrupt_databases "$ROOT/nix/var/nix/db/db.sqlite" | sed "s|^$ROOT|finding database_damaged |"
+    has_sql_client || skipped integrity "neither sqlite3 nor Python is installed, so only the pages that Nix reads are checked"
+}
+
+# No package owns these, and the next activation stops at one that it cannot parse.
+examine_id_maps() {
+    for map in uid-map gid-map auto-subuid-map; do
+        ! is_rejected_json "$ROOT/var/lib/nixos/$map" || finding id_map_damaged "/var/lib/nixos/$map"
     done
 }
 

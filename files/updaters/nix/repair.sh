@@ -110,6 +110,18 @@ repair_evaluate_again() {
     repair_repair_paths
 }
 
+# Nothing can fetch or build the manifest of a profile that nix-env made.
+roll_back_other_profiles() {
+    for profile in "$PROFILES"/default "$PROFILES"/per-user/*/profile /root/.local/state/nix/profiles/profile \
+        /home/*/.local/state/nix/profiles/profile; do
+        { [ -L "$profile" ] && ! is_intact "$profile"; } || continue
+        nix-store --query --references "$profile" | sort >"$WORK/had"
+        drop_generations "$profile" || continue
+        lacking=$(nix-store --query --references "$profile" | sort | comm -13 - "$WORK/had" | grep -v manifest | cut -c 45- | xargs)
+        [ -z "$lacking" ] || say lost "$lacking from the profile $profile, which was rolled back; install that again" >&4
+    done
+}
+
 repair_roll_back() {
     can_write || return
     if [ -L "$CHANNELS" ] && ! is_intact "$CHANNELS"; then drop_generations "$CHANNELS"; fi
@@ -119,6 +131,7 @@ repair_roll_back() {
     fi
     drop_generations "$SYSTEM" || return
     [ -z "$spoilt$(found profile_broken)" ] || write_menu
+    roll_back_other_profiles
     delete_unused
 }
 
@@ -146,5 +159,7 @@ repair_activate() {
     [ ! -e /run/current-system ] || [ "$(resolve /run/current-system)" = "$(resolve "$SYSTEM")" ] || return 0
     # With nothing repaired, the service is down for some other reason.
     [ -d "$ASIDE" ] || return 0
+    # An activation starts every service, also one that was stopped on purpose.
+    [ ! -s "$WORK/stopped" ] || return 0
     "$SYSTEM/bin/switch-to-configuration" test
 }

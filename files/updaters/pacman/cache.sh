@@ -15,12 +15,9 @@ examine_downloads() {
     # shellcheck disable=SC2086 # one word for each folder
     find $caches -maxdepth 1 -type f -name '*.pkg.tar*' -printf '%f %p %s\n' 2>/dev/null >"$WORK/cached"
     {
-        # A cache holds gigabytes, so only what the last update used or the next would use is summed.
-        sums_of_downloads "$WORK/installed" "$WORK/recent" "$WORK/cached" <"$WORK/offered" |
+        # A cache holds gigabytes, so only what the next update would use is summed. A repair checks what it takes.
+        sums_of_downloads "$WORK/installed" "$WORK/cached" <"$WORK/offered" |
             sha256sum -c 2>/dev/null | sed -n "s/^'\\{0,1\\}\\([^']*\\)'\\{0,1\\}: FAILED.*/\\1/p"
-        # Without the lists there is no checksum, but a download can still be opened.
-        [ -s "$WORK/offered" ] || recent_downloads "$WORK/recent" <"$WORK/cached" |
-            while read -r file; do untar -tf "$file" 2>/dev/null | grep -q . || say "$file"; done
         awk '$3 == 0 && $1 !~ /\.part$/ { print $2 }' "$WORK/cached"
         awk '$1 ~ /\.sig$/ { print $2 }' "$WORK/cached" | xargs -r grep -LaP '[^\x00]'
         awk '$1 ~ /\.part$/ { print $2 }' "$WORK/cached" | while read -r file; do ! is_zeroed "$file" || say "$file"; done
@@ -42,36 +39,32 @@ offered_packages() {
     '
 }
 
-# Usage: sums_of_downloads INSTALLED_FILE RECENT_FILE CACHED_FILE
-# Reads the lines of offered_packages. Prints "SHA256  PATH" for the cached ones that are recent, or not installed.
+# Usage: sums_of_downloads INSTALLED_FILE CACHED_FILE
+# Reads the lines of offered_packages. Prints "SHA256  PATH" for the cached ones that are not installed.
 sums_of_downloads() {
     awk '
         FILENAME == ARGV[1] { has[$0]; next }
-        FILENAME == ARGV[2] { recent[$0]; next }
-        FILENAME == ARGV[3] { path[$1] = $2; next }
-        (!(($1 " " $2) in has) || ($1 "-" $2) in recent) && $3 in path { print $4 "  " path[$3] }
-    ' "$1" "$2" "$3" -
-}
-
-# Usage: recent_downloads RECENT_FILE
-# Reads "FILE PATH SIZE" for what is cached, and prints the paths of the package files of the entries in the file.
-recent_downloads() {
-    awk '
-        FILENAME == ARGV[1] { recent[$0]; next }
-        $1 !~ /\.(sig|part)$/ { entry = $1; sub(/-[^-]*$/, "", entry); if (entry in recent) print $2 }
-    ' "$1" -
+        FILENAME == ARGV[2] { path[$1] = $2; next }
+        !(($1 " " $2) in has) && $3 in path { print $4 "  " path[$3] }
+    ' "$1" "$2" -
 }
 
 # Prints the path of a readable package file for the name $1 and version $2.
 package_at_hand() {
-    for folder in ${FROZEN:+"$STATE/new"} $caches; do
+    for folder in $LOOKING ${FROZEN:+"$STATE/new"} $caches; do
         for file in "$folder/$1-$2"-*.pkg.tar*; do
             case ${file#"$folder/$1-$2"-} in *-* | *.sig | *.part) continue ;; esac
-            if [ -s "$file" ] && untar -tf "$file" >"$WORK/members" 2>/dev/null && [ -s "$WORK/members" ]; then
+            if [ -s "$file" ] && untar -tf "$file" >"$WORK/members" 2>/dev/null && [ -s "$WORK/members" ] && is_as_offered "$file"; then
                 say "$file"
                 return
             fi
         done
     done
     return 1
+}
+
+# True for a download with the checksum that the lists give it, or that they no longer list.
+is_as_offered() {
+    offered_sum=$(grep -F " ${1##*/} " "$WORK/offered" 2>/dev/null | cut -d ' ' -f 4)
+    [ -z "$offered_sum" ] || ! is_working sha256sum --version || [ "$(sha256sum <"$1")" = "$offered_sum  -" ]
 }

@@ -9,16 +9,46 @@ examine_contents() {
         sed -n "s|^[^ ]* link |$ROOT|p" "$WORK/expected" | while IFS= read -r path; do [ ! -L "$path" ] || say "link  $path"; done
     } | unlike_expected "$WORK/expected" "$ROOT" | extracted >"$WORK/differing"
     grep -ash "$(printf '\t')" "$database"/local/*/files | cut -f 1 >"$WORK/backup"
-    kinds_of_differing "${database#"$ROOT"}/local/" "$WORK/scripts" "$WORK/backup" "$WORK/unfinished" "$WORK/records" \
-        "$WORK/recent" <"$WORK/differing" | while read -r kind path; do
-        # With its list gone, nothing says which of a package's files are configuration.
-        case $kind:$path in
-        unlisted_touched:/etc/* | unlisted_touched:/boot/*.txt) [ ! -e "$ROOT$path" ] || kind=recent_config ;;
-        unlisted_*:/etc/* | unlisted_*:/boot/*.txt) kind=recent_config ;;
-        esac
-        say "${kind#unlisted_} $path"
-    done | judge_files | remember_sound contents
-    cat "$WORK/scripts"
+    list_interrupted_files
+    kinds_of_differing "${database#"$ROOT"}/local/" "$WORK/scripts" "$WORK/backup" "$WORK/records" <"$WORK/differing" |
+        judge_files | remember_sound contents
+    while read -r script; do
+        name=$(say "${script%/*}" | split_names | cut -d ' ' -f 1)
+        # An owner gets round a failing script by editing it.
+        if grep -q "^$name [^-]" "$WORK/unfinished" || [ -n "$BASELINE" ] || is_requested "$script" ||
+            { [ -z "$IS_SELF_REPAIR" ] && [ -n "$(garbled "$ROOT$script")" ]; }; then
+            finding metadata_damaged "$script"
+        else
+            note file_changed "$script"
+        fi
+    done <"$WORK/scripts"
+}
+
+# pacman makes an entry's folder before it unpacks the package's files, and writes its desc after them.
+# An empty desc shows that the package never reached the disk, even where its transaction ended.
+list_interrupted_files() {
+    { cat "$WORK/unfinished"; sed 's|/[a-z]*$||' "$WORK/records" | split_names; } | lines_named_in_input "$WORK/installed" >"$WORK/suspects"
+    while read -r name version; do
+        entry=$database/local/$name-$version
+        if grep -qxF "$name -" "$WORK/unfinished"; then
+            role=leaving
+        elif grep -qxF "$name $version" "$WORK/unfinished" && [ -f "$entry/desc" ]; then
+            role=installed
+        elif grep -q "^$name " "$WORK/unfinished"; then
+            role=outgoing
+        elif [ -f "$entry/desc" ] && [ ! -s "$entry/desc" ] && [ -z "$IS_SELF_REPAIR" ]; then
+            role=installed
+        else
+            continue
+        fi
+        read_times "$entry" && from=$born
+        read_times "$entry/desc" && to=$modified
+        [ "$born" = 0 ] || [ "$born" -ge "$to" ] || to=$born
+        # pacman has yet to reach a package that is still at its old version.
+        [ "$role" != outgoing ] || grep -qxF "$name $version" "$WORK/unfinished" || from=$(($(date +%s) * 1000 + 1000))
+        say "$role $from $to ${entry#"$ROOT"}"
+        awk -v entry="$name-$version" -v role="$role $from $to" '$1 == entry { print role, substr($0, length($1) + 2) }' "$WORK/differing"
+    done <"$WORK/suspects" >"$WORK/interrupted"
 }
 
 # Prints "ENTRY SHA256 PATH" for each packaged file, and "ENTRY link PATH" for each link.
@@ -87,23 +117,26 @@ extracted() (
     done
 )
 
-# Usage: kinds_of_differing FOLDER/ SCRIPTS_FILE BACKUP_FILE UNFINISHED_FILE RECORDS_FILE RECENT_FILE
-# Reads "ENTRY PATH", and prints "KIND PATH" for judge_files. KIND starts with "unlisted_" if the entry's file list is
-# among the damaged records. For a path in the database's folder, it writes a finding to SCRIPTS_FILE instead.
-# The other files list the paths that pacman backs up, the interrupted packages, the damaged records and the recent entries.
+# Usage: lines_named_in_input FILE
+# Reads lines that start with a name, and prints the file's lines that start with one of those.
+lines_named_in_input() {
+    awk '
+        FILENAME == "-" { named[$1]; next }
+        $1 in named
+    ' - "$1"
+}
+
+# Usage: kinds_of_differing FOLDER/ SCRIPTS_FILE BACKUP_FILE RECORDS_FILE
+# Reads "ENTRY PATH", and prints "KIND PATH" for judge_files. A path in the database's folder goes to SCRIPTS_FILE instead.
+# The other files list the paths that pacman backs up, and the damaged records. With an entry's file list gone, nothing
+# says which of its files are configuration, so all in /etc and the text files in /boot count as such.
 kinds_of_differing() {
     awk -v local="$1" -v scripts="$2" '
         BEGIN { printf "" >scripts }
         FILENAME == ARGV[1] { backup["/" $0]; next }
-        FILENAME == ARGV[2] { touched[$1]; next }
-        FILENAME == ARGV[3] { n = split($0, part, "/"); if (part[n] == "files") unlisted[part[n - 1]]; next }
-        FILENAME == ARGV[4] { recent[$1]; next }
-        {
-            path = substr($0, length($1) + 2); name = $1; sub(/-[^-]*-[^-]*$/, "", name)
-            kind = name in touched ? "touched" : $1 in recent ? "recent" : "other"
-            if (index(path, local) == 1) print "finding metadata_damaged", path >scripts
-            else if (path in backup) print (kind == "other" ? "config" : "recent_config"), path
-            else print ($1 in unlisted ? "unlisted_" : "") kind, path
-        }
-    ' "$3" "$4" "$5" "$6" -
+        FILENAME == ARGV[2] { n = split($0, part, "/"); if (part[n] == "files") unlisted[part[n - 1]]; next }
+        { path = substr($0, length($1) + 2) }
+        index(path, local) == 1 { print path >scripts; next }
+        { print (path in backup || $1 in unlisted && path ~ /^\/(etc\/|boot\/.*\.txt$)/ ? "config" : "other"), path }
+    ' "$3" "$4" -
 }

@@ -19,21 +19,26 @@ examine() {
         skipped packages "the database cannot be read"
         return
     fi
-    find "$database/local" -mindepth 1 -maxdepth 1 -type d -printf '%T@ %f\n' | last_transaction >"$WORK/recent"
     examine_tools
     examine_downloads
-    damaged_records | sort -u | tee "$WORK/records" | sed "s|^$ROOT|finding metadata_damaged |"
-    unfinished_transaction | sort -u | tee "$WORK/unfinished" | sed 's/ /=/; s/^/finding transaction_unfinished /'
-    examine_contents
+    unfinished_transaction | sort -u >"$WORK/unfinished"
+    sed 's/\(.*\) -$/remove \1/; t; s/ /=/' "$WORK/unfinished" | sed 's/^/finding transaction_unfinished /'
+    examine_records
     examine_kernels
+    # A tool that fails says which of the differing files it needs, so the proofs come first.
     if [ -n "$(command pacman -V 2>/dev/null)" ]; then
         query -Dk >"$WORK/checked" 2>&1
-        sed -n "s/^error: missing '\\(.*\\)' dependency for '\\(.*\\)'/finding dependencies_broken \\2 needs \\1/p" "$WORK/checked"
         ! grep '^error: ' "$WORK/checked" | grep -v "' dependency for '" >"$WORK/complaint" || report_error pacman
         ! is_live || examine_installing
     else
+        : >"$WORK/checked"
         skipped dependencies "pacman does not run"
     fi
+    examine_contents
+    # pacman works on without a dependency that its owner has left out.
+    sed -n "s/^error: missing '\\(.*\\)' dependency for '\\(.*\\)'/\\2 needs \\1/p" "$WORK/checked" | while read -r unmet; do
+        if grep -qs "^${unmet%% *} " "$WORK/reinstalled" "$WORK/unfinished"; then finding dependencies_broken "$unmet"; else suspect dependencies_broken "$unmet"; fi
+    done
 }
 
 # Installs a package of one file, with links to the database's entries, in a root of its own.
@@ -59,9 +64,7 @@ examine_tools() {
     elif [ ! -s "$ROOT/usr/bin/pacman" ]; then
         finding tool_broken "pacman: is empty or missing"
     fi
-    for file in "$keyring/pubring.gpg" "$keyring/trustdb.gpg"; do
-        if [ -f "$file" ] && ! grep -qaP '[^\x00]' "$file"; then finding keyring_damaged "${file#"$ROOT"}"; fi
-    done
+    examine_keyring
 }
 
 # Hooks delete these before a transaction and make them after it, and no package owns them.

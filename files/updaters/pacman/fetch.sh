@@ -47,3 +47,13 @@ download_from_new_lists() {
     done <"$WORK/lacking"
     rm -rf "$blank"
 }
+
+offered_version() { awk -v name="$1" '$1 == name { print $2 }' "$WORK/offered"; }
+
+# Any version shows a file's kind. Nothing of it is installed, so its signature is not checked, which would write to the keyring.
+download_for_a_look() {
+    read -r name version <"$WORK/wanted" && ! package_at_hand "$name" "$version" >/dev/null || return 0
+    mkdir "$LOOKING/db" && ln -s "$database/sync" "$LOOKING/db/sync" || return
+    sed 's/^SigLevel.*/SigLevel = Never/; /^CacheDir/d; /^DownloadUser/d' "$WORK/config" >"$LOOKING/config"
+    command pacman --noconfirm --config "$LOOKING/config" --dbpath "$LOOKING/db" --cachedir "$LOOKING" --logfile /dev/null -Swdd "$name"
+}

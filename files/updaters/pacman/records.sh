@@ -1,8 +1,53 @@
 #!/bin/sh
 # Examines the entries of pacman's database.
 
+# Leaves the damaged ones in $WORK/records.
+examine_records() {
+    { damaged_records; changed_metadata | sed "s|^|$database/local/|"; } | sort -u | while read -r file; do
+        name=$(say "${file%/*}" | split_names | cut -d ' ' -f 1)
+        if grep -qxF "$name -" "$WORK/unfinished"; then continue; fi
+        if [ -n "$IS_SELF_REPAIR" ] && ! grep -q "^$name " "$WORK/unfinished"; then
+            note metadata_damaged "${file#"$ROOT"}" >&3
+        else
+            finding metadata_damaged "${file#"$ROOT"}" >&3 && say "$file"
+        fi
+    done 3>&1 >"$WORK/records"
+}
+
+# An entry changes with each installation, so its sum is the number of its lines, less those that say when and why.
+metadata_sums() (
+    [ -n "${database:-}" ] || read_config
+    cd "$database/local" && printf '%s\n' ./*/desc ./*/files | xargs -d '\n' grep -saH '' | count_lasting_lines
+)
+
+# Reads "./ENTRY/MEMBER:LINE", and prints "metadata - COUNT ENTRY/MEMBER".
+count_lasting_lines() {
+    awk '
+        { member = $0; sub(/\/(desc|files):.*/, "", member); rest = substr($0, length(member) + 2); split(rest, part, ":") }
+        { member = substr(member, 3) "/" part[1]; line = substr(rest, length(part[1]) + 2); count[member] += 0 }
+        line ~ /^%.*%$/ { is_lasting = line ~ /^%(NAME|VERSION|DEPENDS|PROVIDES|FILES|BACKUP)%$/; next }
+        is_lasting && line != "" { count[member]++ }
+        END { for (member in count) print "metadata", "-", count[member], member }
+    '
+}
+
+# Usage: record_metadata NAMES_FILE RECORD
+# An entry that a cut destroys takes with it why its package was installed.
+record_metadata() {
+    grep -sl '^%REASON%' "$database"/local/*/desc | sed 's|/desc$||' | split_names | cut -d ' ' -f 1 >"$2/dependencies"
+    packages | cut -d ' ' -f 1 >"$2/installed"
+    [ -n "$BASELINE" ] || metadata_sums >"$2/metadata"
+}
+
+# Usage: settings_of NAMES_FILE
+settings_of() {
+    [ -n "${database:-}" ] || read_config
+    packages | entries_named_in "$1" | while read -r entry; do
+        sed -n 's|^\(.*\)	\([0-9a-f]*\)$|\2 /\1|p' "$database/local/$entry/files"
+    done
+}
+
 damaged_records() {
-    set --
     for entry in "$database"/local/*/; do
         [ -s "${entry}desc" ] || say "${entry}desc"
         [ -s "${entry}mtree" ] || say "${entry}mtree"

@@ -6,29 +6,36 @@ reinstall() {
     newest >"$WORK/wanted"
     [ -s "$WORK/wanted" ] || return 1
     [ -n "$FROZEN" ] || { download; download_from_new_lists; }
+    # Only the package's own checksums show what its owner has changed, where its entry has lost them.
+    if grep -q '/mtree$' "$WORK/records"; then (verb_examine) >&4 && remember_evidence; fi
+    : >"$WORK/overwritten"
     set --
     : >"$WORK/ready"
     absent=
     while read -r name version; do
         if file=$(package_at_hand "$name" "$version"); then
             set -- "$@" "${file#"$ROOT"}" && say "$name $version" >>"$WORK/ready"
+            sed 's|^|/|; s|\\\\|\\|g' "$WORK/members" >>"$WORK/overwritten"
         elif [ -n "$UPGRADE" ]; then
             absent="$absent $name" && say "$name $version" >>"$WORK/ready"
         else
             refuse "no copy of $name $version can be had; put one in ${caches%%[[:space:]]*}, or allow upgrades"
         fi
     done <"$WORK/wanted"
-    [ -s "$WORK/ready" ] && remember "$WORK/ready" && make_way || return
+    [ -s "$WORK/ready" ] && remember "$WORK/ready" && intend_reasons && make_way || return
+    cat "$WORK/unfinished" >>"$WORK/reinstalled"
     # Half an upgrade is unsupported, so a newer version comes with all the others.
     # shellcheck disable=SC2086 # one word for each package
     if [ -z "$absent" ]; then
+        # A package whose dependency its owner has left out must be installed without it again.
+        if left_alone dependencies_broken | grep -q .; then set -- -dd "$@"; fi
         keeping_changes pacman_without_removals -U --overwrite '*' "$@" || return
     else
         [ $# = 0 ] || keeping_changes pacman_without_removals -Udd --overwrite '*' "$@" || return
         # Newer packages may be signed with keys that only the newer keyrings have.
         keys=$(keyrings)
         [ -z "$keys" ] || pacman -Sy --needed $keys
-        keeping_changes pacman_without_removals -Syu --overwrite '*' $absent || return
+        pacman_without_removals -Syu --overwrite '*' $absent || return
     fi
     without_names "$WORK/ready" <"$WORK/unfinished" >"$STATE/unfinished"
     [ -s "$STATE/unfinished" ] || rm "$STATE/unfinished"
@@ -64,7 +71,9 @@ make_way() {
     sed -n 's,/\(desc\|files\)$,,p' "$WORK/records" | sort -u | split_names | entries_named_in "$WORK/ready" |
         while read -r entry; do set_aside "$database/local/$entry" || exit; done || return
     damaged_files | copy_damaged_aside || return
-    found file_empty file_zeroed file_changed >"$WORK/damaged"
+    damaged_files | while IFS= read -r path; do
+        [ -f "$RECORD/files$path" ] || say "$path"
+    done >"$WORK/damaged"
     damaged_settings "$ROOT" "$WORK/ready" "$WORK/damaged" "$WORK/backup" <"$WORK/differing" | xargs -r -d '\n' rm -f
 }
 

@@ -7,7 +7,11 @@ ladder() {
     say remove_lock stale_lock
     say clear_cache cache_damaged
     say rebuild_keyring keyring_damaged
-    say reinstall transaction_unfinished package_missing metadata_damaged file_missing file_empty file_zeroed file_changed
+    say reinstall transaction_unfinished package_missing metadata_damaged
+    say restore_files file_missing file_empty file_zeroed file_changed
+    # Where the installed version can no longer be had.
+    [ -z "$UPGRADE" ] || say upgrade_damaged file_missing file_empty file_zeroed file_changed
+    say finish_setup setup_unfinished
     say fix_dependencies dependencies_broken
     say rebuild_boot_files boot_file modules_missing
 }
@@ -36,7 +40,7 @@ repair_unpack_tools() {
     damaged_entries | sort -u | split_names | while read -r name version; do
         file=$(package_at_hand "$name" "$version") || refuse "no copy of $name $version is in ${caches%%[[:space:]]*}" || continue
         grep -xFf "$WORK/damaged" "$WORK/members" >"$WORK/unpack" || continue
-        copy_damaged_aside <"$WORK/unpack" && untar -xpf "$file" -C "$ROOT/" -T "$WORK/unpack"
+        copy_damaged_aside <"$WORK/unpack" && untar -xpf "$file" -C "$ROOT/" -T "$WORK/unpack" && sed 's|^|replaced /|' "$WORK/unpack" >&4
     done
 }
 
@@ -51,6 +55,23 @@ remember() {
         mv "$STATE/unfinished.new" "$STATE/unfinished"
 }
 
+# Usage: extract_originals FOLDER
+extract_originals() {
+    cat >"$WORK/to-extract"
+    entries_owning "$WORK/differing" <"$WORK/to-extract" | sort -u | split_names >"$WORK/wanted"
+    if [ -n "$LOOKING" ]; then download_for_a_look; else (FROZEN='' && download; download_from_new_lists); fi </dev/null
+    while read -r name version; do
+        file=$(package_at_hand "$name" "$version" || { [ -n "$LOOKING" ] && package_at_hand "$name" "$(offered_version "$name")"; }) ||
+            refuse "no copy of $name $version can be had; put one in ${caches%%[[:space:]]*}, or allow upgrades" || continue
+        # tar would read a backslash as an escape, and a hard link needs its other name.
+        cut -c 2- "$WORK/to-extract" | grep -xFf - "$WORK/members" >"$WORK/unpack"
+        { [ "$(wc -l <"$WORK/unpack")" = "$(wc -l <"$WORK/to-extract")" ] && untar -xpf "$file" -C "$1" -T "$WORK/unpack" 2>/dev/null; } ||
+            untar -xpf "$file" -C "$1"
+    done <"$WORK/wanted"
+}
+
+was_elf() { extracts_as_elf "$1"; }
+
 repair_remove_lock() {
     [ -z "$(found tool_broken)" ] || refuse "pacman does not run: repair it from another system" || return
     remember "$WORK/unfinished" && set_aside "$lock"
@@ -60,11 +81,6 @@ repair_clear_cache() {
     remember "$WORK/unfinished" || return
     for file in $(found cache_damaged); do set_aside "$ROOT${file%.sig}.sig" && set_aside "$ROOT$file" || return; done
     ! found cache_damaged | grep -q '\.db$' || pacman -Sy
-}
-
-repair_rebuild_keyring() {
-    in_root gpgconf --homedir "${keyring#"$ROOT"}" --kill all
-    set_aside "$keyring" && in_root pacman-key --init && in_root pacman-key --populate
 }
 
 # Runs pacman, whose own answer to removing a package is no.
@@ -78,28 +94,59 @@ pacman_without_removals() {
 }
 
 repair_reinstall() {
+    restore_saved_settings && finish_removals || return
     {
-        cat "$WORK/unfinished"
-        { damaged_entries && found metadata_damaged | sed 's|/[a-z]*$||'; } | split_names
+        grep -v ' -$' "$WORK/unfinished"
+        found metadata_damaged | sed 's|/[a-z]*$||' | split_names
         for name in $(found package_missing); do from_baseline "package $name" | sed "s/^/$name /"; done
-    } | reinstall
+    } >"$WORK/to-reinstall"
+    [ ! -s "$WORK/to-reinstall" ] || reinstall <"$WORK/to-reinstall"
+}
+
+repair_upgrade_damaged() { damaged_entries | split_names | reinstall; }
+
+# The transaction had already settled the dependencies. Only -n, which deletes the configuration too, is taken from it.
+finish_removals() {
+    # shellcheck disable=SC2046 # one word for each package
+    set -- $(sed -n 's/ -$//p' "$WORK/unfinished")
+    [ $# != 0 ] || return 0
+    ! grep -Eq '^unwanted (-[A-Za-z]*n[A-Za-z]*|--nosave)$' "$WORK/evidence" || set -- --nosave "$@"
+    pacman -Rdd "$@" || return
+    grep -v ' -$' "$WORK/unfinished" >"$WORK/left"
+    mv "$WORK/left" "$WORK/unfinished"
+    if [ -s "$WORK/unfinished" ]; then write_whole "$STATE/unfinished" <"$WORK/unfinished"; else rm -f "$STATE/unfinished"; fi
+}
+
+# pacman calls every package explicit that it installs from a file, unless its entry says otherwise.
+intend_reasons() {
+    while read -r name _; do
+        if [ -f "$RECORD/installed" ] && grep -qxF "$name" "$RECORD/installed"; then
+            grep -qxF "$name" "$RECORD/dependencies" || continue
+        elif grep -q "^$name " "$WORK/installed" && ! grep -qF "/local/$name-" "$WORK/records"; then
+            continue
+        elif grep -Eq "^(had $name|command $name(-.*\\.pkg\\.tar.*)?)\$" "$WORK/evidence" || ! grep -q '^command ' "$WORK/evidence" ||
+            ! grep -q "^$name " "$WORK/unfinished"; then
+            grep -q "^command $name" "$WORK/evidence" ||
+                say lost "whether $name was installed as a dependency; it is now marked as explicitly installed" >&4
+            continue
+        fi
+        intend setup_unfinished "dependency $name" || return
+    done <"$WORK/ready"
+}
+
+repair_finish_setup() {
+    intended setup_unfinished | while read -r kind name; do
+        { ! query -Qq "$name" || pacman -D --asdeps "$name"; } </dev/null && fulfil setup_unfinished "$kind $name"
+    done
 }
 
 repair_fix_dependencies() {
     # shellcheck disable=SC2046 # one word for each dependency
     set -- $(found dependencies_broken | cut -d ' ' -f 3 | sort -u)
-    upgrades=$(pacman -Sp --print-format '%n' "$@" | already_installed "$WORK/installed" | xargs)
+    upgrades=$(pacman -Sp --print-format '%n' "$@" | lines_named_in_input "$WORK/installed" | cut -d ' ' -f 1 | xargs)
     [ -z "$upgrades" ] || [ -n "$UPGRADE" ] || refuse "pacman would upgrade $upgrades; allow upgrades" || return
-    pacman_without_removals -S ${upgrades:+-u} --overwrite '*' "$@"
-}
-
-# Usage: already_installed INSTALLED_FILE
-# Reads names, and prints those that start a line of the file, in its order.
-already_installed() {
-    awk '
-        FILENAME == "-" { planned[$1]; next }
-        $1 in planned { print $1 }
-    ' - "$1"
+    if [ -n "$upgrades" ]; then set -- -u "$@"; else set -- --asdeps "$@"; fi
+    pacman_without_removals -S --overwrite '*' "$@"
 }
 
 # Reinstalling a kernel runs the hooks that copy it to /boot and build its initramfs.

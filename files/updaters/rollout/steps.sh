@@ -28,15 +28,30 @@ accept_installation() {
 install_update() {
     restart_counts >"$STATE/rollout/restarts"
     { write_whole "$STATE/rollout/baseline" <"$WORK/baseline" && note_this_boot began; } || die "cannot write to $STATE"
+    rm -rf "$STATE/scratch/transaction"
+    staged_packages | record_transaction "$STATE/scratch/transaction" >&2 && mark_life_of $$ "$STATE/scratch/transaction"
     go_to_step installing
     say doing updating
-    if (repair_update) >&2; then accept_installation; else unless_flawed "the update failed: $(update_error)"; fi
+    (repair_update) >&2
+    update_status=$?
+    sync && rm -rf "$STATE/scratch/transaction"
+    if [ "$update_status" = 0 ]; then accept_installation; else unless_flawed "the update failed: $(update_error)"; fi
+}
+
+# Usage: repair_by_evidence [VARIABLE=VALUE...]
+# As recover does it: a difference from the baseline proves no damage on a device that is in use.
+repair_by_evidence() {
+    (BASELINE= && locate_record && eval "$*" && verb_repair 4>&1 && verb_revive) | while read -r word rest; do
+        say "$word $rest" >&2
+        case $word in replaced) say doing "put back $rest" ;; lost) say doing "lost $rest" ;; aside) say "$word $rest" ;; esac
+    done
+    rm -rf "$STATE/scratch/transaction"
 }
 
 finish_update() {
     go_to_step installing
     say doing "repairing it, and finishing the update"
-    (UPGRADE=1 && verb_repair && verb_revive) >&2
+    repair_by_evidence UPGRADE=1 RETRY_FAILED=1
     accept_installation
 }
 
@@ -59,7 +74,7 @@ roll_back() {
     [ "$others" = none ] || end_rollout failed "it was not rolled back, since $others"
     IS_ROLLBACK=1
     if ! (verb_rewind) >&2 4>&2; then
-        (verb_repair) >&2
+        repair_by_evidence
         refusal=$( (verb_rewind) 4>&1 >&2) || end_rollout failed "its rollback failed: ${refusal##*error }"
     fi
     # Until a reboot it would go on running what it has booted into.
@@ -75,11 +90,15 @@ prove_rollback() {
     go_to_step rolled_back
 }
 
+# A rollout that is tried again and again adds to the same log.
+keep_end_of() { [ ! -f "$1" ] || [ "$(wc -c <"$1")" -lt 2000000 ] || { tail -c 1000000 "$1" >"$1.new" && mv "$1.new" "$1"; }; }
+
 # Usage: roll_out UPDATE
 verb_roll_out() {
     if [ -z "$(rollout_step)" ] || [ "$(rollout_note update)" != "$1" ]; then
         die "its download has gone; see that no other run is at work on it"
     fi
+    keep_end_of "$STATE/rollout/log"
     exec 2>>"$STATE/rollout/log"
     verb_healed >&2
     case $(rollout_step) in
@@ -87,7 +106,7 @@ verb_roll_out() {
     installing | failed) unless_flawed "$ROLLOUT_FLAW" && finish_update ;;
     installed) unless_flawed "$ROLLOUT_FLAW" ;;
     watched) if [ -n "$ROLLOUT_REBOOT" ] || has_rebooted_since boot; then go_to_step installed; fi ;;
-    rolling_back) (verb_repair) >&2 ;;
+    rolling_back) repair_by_evidence ;;
     esac
     ! is_at_step installed || watch_update
     ! is_at_step rolling_back || roll_back

@@ -3,7 +3,7 @@
 
 examine() {
     locate
-    : >"$WORK/touched" && : >"$WORK/superseded" && : >"$WORK/files"
+    : >"$WORK/superseded" && : >"$WORK/files"
     if is_busy; then
         finding busy "transactional-update or zypper is running"
         skipped packages "an update is under way"
@@ -82,7 +82,12 @@ tools_work() {
 examine_packages() {
     rpm_read_database || return 0
     rpm_duplicates "" <"$WORK/installed" | tee "$WORK/superseded" | sed 's/^/finding package_duplicate /'
-    rpm_dependency_problems | sed 's/^/finding dependencies_broken /'
-    rpm_examine_contents "$1"
+    # rpm works on without a dependency that its owner has left out.
+    rpm_dependency_problems | while read -r problem; do
+        if [ -s "$WORK/superseded" ]; then finding dependencies_broken "$problem"; else suspect dependencies_broken "$problem"; fi
+    done
     rpm_examine_writing
+    rpm_examine_contents "$1"
 }
+
+was_elf() { rpm_was_elf "$1"; }

@@ -37,6 +37,9 @@ last_sound_snapshot() {
 
 # The damaged snapshot stays on the disk. transactional-update may be among its casualties.
 roll_back_to() {
+    in_tree "$TREE/.snapshots/$1/snapshot" rpm_packages | cut -d ' ' -f 1 >"$WORK/earlier"
+    lost=$(packages | cut -d ' ' -f 1 | unseen_lines "$WORK/earlier" | xargs)
+    say lost "${lost:+the packages $lost, and }what has changed in /etc since snapshot $1; snapshot $default still has all of it" >&4
     transactional-update rollback "$1"
     locate
     [ "$default" = "$1" ] || btrfs subvolume set-default "$TREE/.snapshots/$1/snapshot"
@@ -47,7 +50,8 @@ repair_roll_back() {
     number=$(last_sound_snapshot) && roll_back_to "$number"
 }
 
-deliberate_changes() { sed -n 's/^note file_changed //p' "$WORK/examination" | grep -E "$SYSTEM"; }
+# A reinstall keeps a changed configuration file, and no other change.
+deliberate_changes() { left_alone file_changed file_empty file_zeroed file_missing | rpm_owners | grep -v '^[^ ]* config .*' | cut -d ' ' -f 4-; }
 
 # For a system that works but for some files, going back must cost nothing else.
 repair_roll_back_files() {
@@ -56,6 +60,11 @@ repair_roll_back_files() {
     changed=$(deliberate_changes | xargs)
     [ -z "$changed" ] || refuse "a rollback would undo the changes to $changed" || return
     number=$(last_sound_snapshot) || return
+    if [ -z "$BASELINE" ] && changed=$(left_alone file_changed file_empty file_missing | grep '^/etc/' | while IFS= read -r path; do
+        cmp -s "$TREE$path" "$TREE/.snapshots/$number/snapshot$path" || say "$path"
+    done | xargs) && [ -n "$changed" ]; then
+        refuse "a rollback would undo the changes to $changed" || return
+    fi
     in_tree "$TREE/.snapshots/$number/snapshot" rpm_packages | cut -d ' ' -f 1 >"$WORK/earlier"
     from_baseline pending | cut -d ' ' -f 1 >>"$WORK/earlier"
     lost=$(packages | cut -d ' ' -f 1 | grep -vxFf "$WORK/earlier" | xargs)
@@ -66,21 +75,21 @@ repair_roll_back_files() {
 # shellcheck disable=SC2086 # one word for each package
 repair_reinstall() {
     locate
-    # A reinstall would undo a deliberate change to the same package.
-    deliberate_changes | rpm_owners | cut -d ' ' -f 1 >"$WORK/altered"
+    # A reinstall would undo a deliberate change to the same package, and bring back its deleted configuration.
+    { deliberate_changes; left_alone file_missing; } | rpm_owners | cut -d ' ' -f 1 >"$WORK/altered"
     owners=$(damaged_files | rpm_owners | cut -d ' ' -f 1 | sort -u | grep -vxFf "$WORK/altered")
     wanted=$(
         say "$owners" | sed -n 's/^\(.*\)-\([^-]*-[^-]*\)\.\([^.]*\)$/\1.\3=\2/p'
         found package_missing
     )
-    [ -n "$wanted" ] || return 1
+    [ -n "$wanted" ] || refuse "a reinstall would undo the other changes to its package; put those back with recover_restore too" || return
     [ -z "$FROZEN" ] || use_frozen_update
     ask_zypper --xmlout install --dry-run --force --no-recommends $wanted >"$WORK/plan" || return
     others=$(read_plan <"$WORK/plan" | awk -v upgrade="$UPGRADE" '$4 == "-" || !upgrade && $3 != "-" && $3 != $4 { print $2 }' | xargs)
     [ -z "$others" ] || refuse "zypper would remove or change $others" || return
     # A damaged configuration file would be kept as the user's.
     damaged_files | rpm_owners | while read -r owner kind _ path; do
-        if [ "${kind#recent_}" = config ] && say "$owners" | grep -qxF "$owner"; then set_aside "$TREE$path"; fi
+        if [ "$kind" = config ] && say "$owners" | grep -qxF "$owner"; then set_aside "$TREE$path"; fi
     done
     transact pkg install --force --no-recommends $wanted
 }

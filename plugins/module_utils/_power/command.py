@@ -9,6 +9,7 @@ import tempfile
 from typing import IO
 
 from .._errors import RigError
+from .._secrets import without_command
 from .backend import OutletName, Reading
 from .options import Commands, PowerOptions
 from .turns import inheritable_turn
@@ -57,11 +58,13 @@ class CommandSwitch:
         """It holds nothing between commands."""
 
     def _switch(self, on: bool) -> None:
+        command = self._commands.on if on else self._commands.off
         # An off command that is still on its way must not land after the guard's on.
         with inheritable_turn(self._commands.off, self.pinned.timeout + 1) as held:
-            status, output, errors = self._run(self._commands.on if on else self._commands.off, held)
+            status, output, errors = self._run(command, held)
         if status:
-            raise self._failure("on_command" if on else "off_command", status, errors or output)
+            said = errors or without_command(output, command)
+            raise self._failure("on_command" if on else "off_command", status, said)
 
     def _state(self) -> bool:
         status, output, errors = self._run(self._commands.state, None)
@@ -70,6 +73,7 @@ class CommandSwitch:
             return _STATES[words[-1]]
         if status in (0, 1) and not words and not errors:
             return status == 0
+        output = without_command(output, self._commands.state)
         if status:
             raise self._failure("state_command", status, errors or output)
         raise RigError(f"The state_command printed {(output or errors)[-200:]!r}. Its last word must be on or off.")
@@ -88,7 +92,7 @@ class CommandSwitch:
                 )
             except OSError as error:
                 raise RigError(f"The power switch's command cannot be started: {error}.") from None
-            return status, _text(output), _text(errors)
+            return status, _text(output), without_command(_text(errors), command)
 
     def _failure(self, name: str, status: int, said: str) -> RigError:
         if status == _KILLED:

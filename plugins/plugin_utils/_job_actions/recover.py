@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import posixpath
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from .._records.writer import RecordWriter
 from .._recover.repair import Health, Repairer
 from .._remote import first_line
 from .._settings import Bench
-from .._values import flag, optional
+from .._values import flag, optional, phrases, refuse
 from .arguments import folder_of
 from .fleet import FleetAction
 
@@ -26,6 +27,15 @@ from .fleet import FleetAction
 class RecoverOptions(NamedTuple):
     upgrade: bool
     reboot: bool
+    restore: tuple[str, ...]
+
+
+def _paths(name: str, value: object) -> tuple[str, ...]:
+    paths = phrases(name, value)
+    for path in paths:
+        if not path.startswith("/") or not path.isprintable():
+            refuse(f"An item of {name}", path, "the absolute path of a file, as recover lists it")
+    return tuple(posixpath.normpath(path) for path in paths)
 
 
 class RecoverAction(FleetAction):
@@ -34,17 +44,21 @@ class RecoverAction(FleetAction):
         options = RecoverOptions(
             upgrade=optional(variables, "recover_upgrade", flag, False),
             reboot=optional(variables, "recover_reboot", flag, False),
+            restore=optional(variables, "recover_restore", _paths, ()),
         )
         if options.reboot and self._connection.transport == "local":
             raise InputError("recover_reboot would reboot the controller. Leave it unset for this host.")
         return bench, options
 
-    def attend(self, bench: Bench, log_name: str, work: Callable[[Repairer], Health]) -> dict[str, Any]:
+    def attend(
+        self, bench: Bench, options: RecoverOptions, log_name: str, work: Callable[[Repairer], Health]
+    ) -> dict[str, Any]:
         """Does the work on the device, and records its health. A failure is a state of health too."""
         folder, distro, repairer = folder_of(self._task.args), bench.distro or "unknown", None
         try:
             distro, updater = _distros.name_and_updater(self.log_in(), bench.distro, bench.updater)
-            repairer = Repairer(bench, updater, self.retriable_shell, functools.partial(self.tell, bench.host))
+            tell = functools.partial(self.tell, bench.host)
+            repairer = Repairer(bench, updater, self.retriable_shell, tell, options.restore)
             health = work(repairer)
         except (AnsibleError, UnreachableError) as error:
             health = Health("unreachable", reason=first_line(error))

@@ -11,17 +11,13 @@ from typing import TypedDict
 from ...module_utils._errors import InputError
 from .._paths import FILES, ROLES, cache_key, collection_version
 from .._updaters import script
-from .._updaters.lines import after, read_examinations
+from .._updaters.lines import after
 from .device import ManagedDevice, writing
 from .harden_boot import BootState
 
 HEALING = ("apt", "pacman", "dnf")
 STORE = script.HARDEN_FOLDER
 _FILES = ROLES / "harden/files"
-_LASTING = (
-    *("file_missing", "file_empty", "file_zeroed", "file_changed", "settings_damaged", "generated_damaged"),
-    *("boot_file", "modules_missing", "mount_missing"),
-)
 _PROGRAMS = "/usr/local/lib/edgelab-harden"
 _UNIT = "edgelab-heal.service"
 _STATUS_UNIT = "edgelab-status.service"
@@ -56,19 +52,6 @@ def survey(device: ManagedDevice, updater: str) -> Survey:
         "dnf_plugins": after("plugins", seen),
         "files": {path: digest for digest, _, path in (line.partition("  ") for line in after("file", seen))},
     }
-
-
-def note_what_is_amiss(device: ManagedDevice, updater: str) -> None:
-    """Lists the faults that a self-repair is to pass over, such as the files that an image's builder deleted."""
-    if not device.will("note which of its files are amiss already"):
-        return
-    seen = read_examinations(device.run(f"set +e\n{script.assemble(updater, {}, 'examine')}", "examine it"))[-1]
-    if unable := [finding.detail for finding in seen.findings if finding.code in ("busy", "probe_failed")]:
-        raise InputError(f"It cannot be examined now: {unable[0]}. Run this again later.")
-    amiss = [f"{code} {detail}" for code, detail in seen.findings if code in _LASTING]
-    device.run(writing(f"{STORE}/amiss", "".join(f"{line}\n" for line in amiss)), "keep that note")
-    if amiss:
-        device.tell(f"its self-repair will pass over {len(amiss)} faults, such as {amiss[0]}; recover can mend them")
 
 
 def version() -> str:
@@ -110,8 +93,9 @@ def wanted_files(
 
 def _self_repair_files(updater: str, notify: str | None) -> dict[str, str]:
     # apt is to see the kept packages as its only source.
-    settings = {"STORE": STORE, "FROZEN": "1" if updater == "apt" else ""}
+    settings = {"STORE": STORE, "FROZEN": "1" if updater == "apt" else "", "IS_SELF_REPAIR": "1"}
     files = {
+        f"{_PROGRAMS}/record": script.assemble(updater, {"STORE": STORE}, "hook"),
         f"{_PROGRAMS}/repair": script.assemble(updater, settings, "adopt", "repair", "revive"),
         f"{_PROGRAMS}/status": script.assemble(updater, {}, "publish", "notify", parts=["status"]),
     }

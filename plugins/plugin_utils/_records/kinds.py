@@ -279,6 +279,11 @@ class KnownCondition(TypedDict, total=False):
     condition: ConditionFields
 
 
+class ReplacementFields(TypedDict):
+    path: str
+    evidence: str
+
+
 class HealthRecord(Head[Literal["health"]], KnownCondition):
     status: str
     findings: list[FindingFields]
@@ -287,6 +292,7 @@ class HealthRecord(Head[Literal["health"]], KnownCondition):
     repaired: list[FindingFields]
     repairs: list[str]
     set_aside: NotRequired[list[str]]
+    replacements: NotRequired[list[ReplacementFields]]
     reason: str | None
     got_worse: NotRequired[bool]
 

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .._device.detached import Detached
 from .._device.reboot import reboot
 from .._device.shell import PATIENCE_SECONDS, Shell, UnreachableError, patiently
-from .._records.kinds import ConditionFields, FindingFields, Head, HealthRecord, KnownCondition
+from .._records.kinds import ConditionFields, FindingFields, Head, HealthRecord, KnownCondition, ReplacementFields
 from .._settings import Bench
 from .._updaters import script
+from .._updaters.checks import check_settings
 from .._updaters.lines import Examination, Finding, abridged, after, read_examinations
 from .._updaters.script import LONG_SECONDS
 from .condition import read_condition
 from .next_steps import reason_for_visit
+from .replacements import replacements, with_folders_summed_up
 
 # Sound systems can lack these. The table still names them.
-_OPTIONAL_PROBES = ("kernel_log", "services", "boot_entry", "history", "installing")
+_OPTIONAL_PROBES = ("kernel_log", "services", "boot_entry", "history", "installing", "integrity")
 # What a repair writes down of its own unfinished work, and what a tool says of damage that has another finding.
-_NO_NEW_DAMAGE = ("reinstall_unfinished", "setup_unfinished", "changes_kept", "tool_error")
+_NO_NEW_DAMAGE = ("reinstall_unfinished", "setup_unfinished", "changes_kept", "temporary_file", "tool_error")
 # In memory: a reboot ends the job, and should end the claim to it too.
 _JOB = "/run/edgelab-testbed-repair"
 
@@ -38,6 +39,7 @@ class Health:
     repaired: list[FindingFields] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)
+    replacements: list[ReplacementFields] = field(default_factory=list)
     reason: str | None = None
     got_worse: bool = False
     condition: ConditionFields | None = None
@@ -54,6 +56,7 @@ class Health:
             "repaired": self.repaired,
             "repairs": self.repairs,
             "set_aside": self.set_aside,
+            "replacements": self.replacements,
             "reason": self.reason,
             "got_worse": self.got_worse,
         }
@@ -65,19 +68,25 @@ class Repairer:
     updater: str
     shell: Shell
     tell: Callable[[str], None]
+    #: The paths of recover_restore.
+    restore: Sequence[str] = ()
     log: list[str] = field(default_factory=list)
     #: As at its last examination.
     condition: ConditionFields | None = None
 
     def examine(self) -> Health:
         seen = self._examine(self.shell, list(self.bench.services or ()))
-        return replace(_health("damaged" if seen.findings else "healthy", seen), condition=self.condition)
+        seen.notes += self._not_restored(replacements(seen))
+        health = _health("damaged" if seen.findings else "healthy", seen)
+        return replace(health, replacements=replacements(seen), condition=self.condition)
 
     def repair(self, *, upgrade: bool, reboots: bool, reconnect: Callable[[], None]) -> Health:
         wanted = list(self.bench.services or ())
         # The job that runs the repair needs the basic tools too.
         mended = self.shell(self._script("mend_tools", [])).lines
-        running = after("service", self.shell(self._script("baseline", [])).lines)
+        services = self.shell(self._script("baseline", [], "loops")).lines
+        # With no list of its owner's, a service in a restart loop must come back too.
+        running = after("service", services) + ([] if wanted else after("looping", services))
         health = Health("needs a visit")
         try:
             flag = "1" if upgrade else ""
@@ -94,6 +103,7 @@ class Repairer:
             reconnect()
             end = self._examine(lambda text: patiently(self.shell, text), wanted + running)
             end.findings += examinations[-1].update_failures
+            losses = [Finding("repair_lost", what) for what in dict.fromkeys(after("lost", lines))]
             if reboots and health.repairs and not end.findings:
                 health.repairs.append("reboot")
                 end = self._reboot(wanted, running, reconnect)
@@ -105,15 +115,27 @@ class Repairer:
         # Where a probe could not run at first, what it shows now may have been there all along.
         was_blind = bool(set(before.skipped) - set(end.skipped))
         is_worse = any(finding.code in ("service_down", "check_failed") or not was_blind for finding in new)
+        end.notes[:0] = losses
+        # A later examination can see what the first could not, such as the files of a package with a broken record.
+        replaced = {it["path"]: it for seen in examinations for it in replacements(seen)}
+        for path in after("replaced", lines):
+            replaced.setdefault(path, {"path": path, "evidence": "the package manager fails without it"})
+        end.notes += self._not_restored(list(replaced.values()))
         return replace(
             _health("needs a visit" if end.findings else "repaired" if health.repairs else "healthy", end),
             repaired=_listed([finding for finding in before.findings if finding not in end.findings]),
             repairs=health.repairs,
             set_aside=health.set_aside,
-            reason=reason_for_visit(end.findings, after("refused", lines)) if end.findings else None,
+            replacements=list(replaced.values()),
+            reason=reason_for_visit(end, after("refused", lines), log) if end.findings else None,
             got_worse=is_worse,
             condition=self.condition,
         )
+
+    def _not_restored(self, replaced: Sequence[ReplacementFields]) -> list[Finding]:
+        paths = {it["path"] for it in replaced}
+        why = "is as its package has it, or no package lists that path"
+        return [Finding("nothing_to_restore", f"{path} {why}") for path in self.restore if path not in paths]
 
     def _reboot(self, wanted: list[str], running: list[str], reconnect: Callable[[], None]) -> Examination:
         self.tell("rebooting")
@@ -141,7 +163,8 @@ class Repairer:
     def _script(self, call: str, services: list[str], *more_calls: str, **settings: str) -> str:
         settings |= {
             "SERVICES": " ".join(dict.fromkeys(services)),
-            "CHECKS": shlex.join(self.bench.checks),
+            **check_settings(self.bench.checks),
+            "RESTORE": "\n".join(self.restore),
             "NOW": f"{time.time():.0f}",
         }
         return script.assemble(self.updater, settings, call, *more_calls, parts=["status"])
@@ -160,10 +183,10 @@ def judged(seen: Examination) -> Examination:
 
 
 def _health(status: str, seen: Examination) -> Health:
-    notes = list(seen.notes)
+    notes = with_folders_summed_up(seen.notes)
     if seen.awaits_reboot:
         notes.append(Finding("awaits_reboot", seen.awaits_reboot))
-    return Health(status, _listed(seen.findings), _listed(notes), list(seen.skipped))
+    return Health(status, _listed(seen.findings), abridged([note.fields() for note in notes], 1000), list(seen.skipped))
 
 
 def _listed(findings: list[Finding]) -> list[FindingFields]:

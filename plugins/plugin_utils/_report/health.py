@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,6 +17,14 @@ from . import condition
 STATUSES = ("healthy", "repaired", "damaged", "needs a visit", "unreachable")
 HEADER = ("Host", "Distro", "Status", *condition.HEADER)
 _COLUMNS = ("site", "host", "distro", "status", "findings", "repaired", "repairs", "notes", "reason")
+_DIFFERENCES = {
+    "file_changed": "{} differs from its package's",
+    "file_empty": "{} is empty",
+    "file_zeroed": "{} starts or ends with a block of zeros",
+    "file_missing": "{} is missing",
+    "files_missing": "{} are missing",
+    "boot_file": "{}",
+}
 
 
 def latest(records: Iterable[Record]) -> list[HealthRecord]:
@@ -48,6 +58,7 @@ def table(records: Sequence[Record]) -> list[str]:
         lines += [
             row,
             *textwrap.wrap(said, WIDTH, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False),
+            *(f"    {printable(line)}" for line in file_lines(record)),
         ]
     total = ", ".join(f"{count} {status}" for status, count in counts(records).items() if count)
     return [*lines, "", f"Devices: {total}"]
@@ -59,12 +70,14 @@ def csv_rows(records: Iterable[Record]) -> list[Sequence[object]]:
             return value
         return "; ".join(item if isinstance(item, str) else f"{item['code']} {item['detail']}" for item in value)
 
-    rows: list[Sequence[object]] = [(*_COLUMNS, *condition.COLUMNS, "history")]
+    rows: list[Sequence[object]] = [(*_COLUMNS, *condition.COLUMNS, "history", "replacements")]
     for record in latest(records):
         seen = record.get("condition")
         # A spreadsheet would take a dash for a formula.
         state = ["" if it == "-" else it for it in condition.cells(seen)]
-        rows.append([*(cell(record.get(name)) for name in _COLUMNS), *state, _joined(condition.sentences(seen))])
+        replaced = "; ".join(f"{it['path']} ({it['evidence']})" for it in record.get("replacements", []))
+        history = _joined(condition.sentences(seen))
+        rows.append([*(cell(record.get(name)) for name in _COLUMNS), *state, history, replaced])
     return rows
 
 
@@ -74,18 +87,38 @@ def details(record: HealthRecord) -> str:
         ("Found ", _brief(record["findings"])),
         ("Was ", _brief(record["repaired"])),
         ("Ran ", ", ".join(record["repairs"])),
-        ("Set aside in ", _folders_aside(record.get("set_aside") or [])),
-        ("Noted ", _brief(record["notes"])),
+        ("Set aside in ", folders_aside(record.get("set_aside") or [])),
+        ("Noted ", _brief([note for note in record["notes"] if note["code"] not in _DIFFERENCES])),
         ("Not examined: ", ", ".join(record["skipped_probes"])),
     ]
     return _joined([*parts, *condition.sentences(record.get("condition"))])
+
+
+def file_lines(record: HealthRecord, most: int = 100) -> list[str]:
+    """Each file that a repair replaces, with the evidence, and each that differs and is left alone."""
+    replaced = [f"{it['path']}: {it['evidence']}" for it in record.get("replacements", [])]
+    left = [
+        _DIFFERENCES[note["code"]].format(note["detail"]) for note in record["notes"] if note["code"] in _DIFFERENCES
+    ]
+    heading = "Damaged files, with the evidence:" if record["repairs"] else "A repair would replace:"
+    lines = _section(heading, replaced, most)
+    lines += _section("Left alone, since these may be your own changes:", left, most)
+    if first := next((note["detail"] for note in record["notes"] if note["code"].startswith("file_")), None):
+        variables = shlex.quote(json.dumps({"recover_restore": [first]}))
+        lines.append(f"To put one back, run recover with: --limit {shlex.quote(record['host'])} -e {variables}")
+    return lines
+
+
+def _section(heading: str, items: Sequence[str], most: int) -> list[str]:
+    more = [f"and {len(items) - most:,} more, which health.csv lists"] if len(items) > most else []
+    return [heading, *(f"  {item}" for item in [*items[:most], *more])] if items else []
 
 
 def _joined(parts: Iterable[tuple[str, str | None]]) -> str:
     return " ".join(f"{lead}{text.rstrip('. ')}." for lead, text in parts if text)
 
 
-def _folders_aside(paths: list[str]) -> str:
+def folders_aside(paths: list[str]) -> str:
     """The folders that repairs set files aside in. Each repair has a folder, named for its time."""
     return ", ".join(dict.fromkeys(re.sub(r"(/aside/[^/]*)/.*", r"\1", path) for path in paths))
 

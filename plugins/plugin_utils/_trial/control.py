@@ -83,6 +83,7 @@ def run_control(
         experiment.tell(f"{work if device.expected.has_update else 'running the workload'}, with no cut")
         started = time.monotonic()
         uncut = around(device, lambda: _run_uncut(experiment, device))
+        device.learn_metadata()
         # A board that cannot save its memory boots again to record a sweep. That boot must not pass for the reboot.
         recovery.after_control(experiment.link.boot_id() or boot_id)
         if experiment.bench.workload and uncut.acknowledged and recovery.evidence.closing:
@@ -128,7 +129,8 @@ def _take_baseline(device: TrialDevice, bench: Bench) -> None:
     expected = device.expected
     expected.baseline += device.run("baseline").lines
     expected.services = list(after("service", expected.baseline) if bench.services is None else bench.services)
-    expected.checks = list(bench.checks)
+    expected.checks = [check.name for check in bench.checks]
+    device.learn_metadata("record")
     expected.forget_files()
     seen = read_examinations(device.run("examine").lines)[-1]
     if unfit := [finding for finding in seen.findings if finding.code in _UNFIT]:
@@ -145,6 +147,7 @@ def _rehearse_rewind(experiment: Experiment, recovery: Recovery, boot_id: str) -
     experiment.tell("proving that rewind works, before the update is spent")
     try:
         rewind(recovery)
+        recovery.device.learn_metadata()
         reboot_rewound(recovery, boot_id)
         recovery.device.await_services(recovery.grace, recovery.watch.timeout)
         _learn(recovery.device.expected, experiment.bench, [recovery.device.examine()], ("kernel_error",))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import secrets
-import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from ...module_utils._errors import RigError
 from .._device.shell import Result, UnreachableError
 from .._device.ssh import Link, NoRootError, OverdueError, Stream
 from .._updaters import script
+from .._updaters.checks import Check, check_settings
 from .._updaters.lines import Examination, Finding, after, error_of, read_examinations
 from .._updaters.progress import WORKLOAD_SECONDS, Pause, Progress, progress_for
 from .._updaters.script import LONG_SECONDS
@@ -30,6 +30,7 @@ class Expectations:
 
     baseline: list[str] = field(default_factory=list)
     services: list[str] = field(default_factory=list)
+    #: Their names alone, since this is stored.
     checks: list[str] = field(default_factory=list)
     #: Probes that could not run on the undamaged device either.
     unavailable: list[str] = field(default_factory=list)
@@ -57,8 +58,10 @@ class SelfRepair(NamedTuple):
 
 
 class TrialDevice:
-    def __init__(self, link: Link, updater: str, expected: Expectations, log: IO[str]) -> None:
-        self.link, self.updater, self.expected, self.log = link, updater, expected, log
+    def __init__(
+        self, link: Link, updater: str, expected: Expectations, log: IO[str], checks: Sequence[Check] = ()
+    ) -> None:
+        self.link, self.updater, self.expected, self.log, self._checks = link, updater, expected, log, checks
 
     def run(
         self, *calls: str, seconds: float = _SHORT_SECONDS, watch: Callable[[str], None] | None = None, **settings: str
@@ -116,6 +119,11 @@ class TrialDevice:
         except UnreachableError:
             return "rebooting" in heard
         return True
+
+    def learn_metadata(self, verb: str = "metadata") -> None:
+        """Adds the package manager's own files to the baseline, as they are now."""
+        known = set(self.expected.baseline)
+        self.expected.baseline += [it for it in self.run(verb).lines if it.startswith("metadata ") and it not in known]
 
     def examine(self) -> Examination:
         return self.examinations_in(self._lines_of("examine"))[-1]
@@ -185,7 +193,7 @@ class TrialDevice:
             "MEMORY_NAME": self.expected.memory,
             "BASELINE": "".join(f"{line}\n" for line in self.expected.baseline),
             "SERVICES": " ".join(self.expected.services),
-            "CHECKS": shlex.join(self.expected.checks),
+            **check_settings(self._checks if self.expected.checks else ()),
         }
         return script.assemble(self.updater, settings, *calls)
 

@@ -181,7 +181,7 @@ class Experiment:
             off_seconds, attempts = (power.off_seconds, self.design.boot_attempts) if power else (0, 1)
             watch = BootWatch(self.link, supply, off_seconds, attempts, timeout, knock_seconds, self.tell, console)
             yield Recovery(
-                TrialDevice(self.link, state.updater, state.expected, log),
+                TrialDevice(self.link, state.updater, state.expected, log, self.bench.checks),
                 watch,
                 self._crowding * state.grace,
                 update_seconds,

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from ...module_utils._errors import RigError
 from ...module_utils._power.turns import inheritable_turn
+from ...module_utils._secrets import without_command
 from .._device.shell import UnreachableError
 from .._device.ssh import NoRootError
 from .._paths import cache_key, cache_root
@@ -85,11 +87,15 @@ def _run_command(command: str, host: str, recovery: Recovery) -> None:
     print("--- restore command", file=log, flush=True)
     try:
         # It outlives a controller that is killed, and a resumed run must not start a second one beside it.
-        with inheritable_turn(f"{host} {command}", _COMMAND_SECONDS) as held:
+        with inheritable_turn(f"{host} {command}", _COMMAND_SECONDS) as held, tempfile.TemporaryFile() as output:
             arguments = ["sh", "-c", 'sh -c "$0" </dev/null; exit $?', command]
-            status = subprocess.call(
-                arguments, stdin=held or subprocess.DEVNULL, stdout=log, stderr=log, timeout=_COMMAND_SECONDS
-            )
+            try:
+                status = subprocess.call(
+                    arguments, stdin=held or subprocess.DEVNULL, stdout=output, stderr=output, timeout=_COMMAND_SECONDS
+                )
+            finally:
+                output.seek(0)
+                log.write(without_command(output.read().decode(errors="replace"), command))
     except subprocess.TimeoutExpired:
         raise RestoreError(f"The command in testbed_restore did not end within an hour. See {log.name}.") from None
     if status:
@@ -112,6 +118,7 @@ def verify_start(experiment: Experiment, recovery: Recovery) -> None:
     state, device = experiment.state, recovery.device
     if experiment.bench.is_reimaged and state.expected.has_update:
         device.load_frozen(experiment.archive)
+        device.run("record")
     awaiting = f"await {state.grace:.0f} {state.boot_timeout:.0f}"
     lines = device.run("obstacles", awaiting, "baseline", "examine", "digest").lines
     seen = recovery.evidence.start = device.examinations_in(lines)[-1]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from .._recover.condition import read_condition
 from .._recover.repair import judged
 from .._settings import Bench
 from .._updaters import script
+from .._updaters.checks import check_settings
 from .._updaters.lines import Examination, after, error_of, read_examinations
 from .._updaters.script import LONG_SECONDS
 
@@ -71,7 +71,11 @@ class UpdateDevice:
     def damage(self) -> Examination:
         """Examines it as `recover` does, once any self-repair has ended."""
         lines = self.run("healing", "examine", NOW=f"{time.time():.0f}").lines
-        return judged(read_examinations(lines)[-1])
+        seen = judged(read_examinations(lines)[-1])
+        if self.bench.services is None:
+            # A service that is in a restart loop may be what the update mends.
+            seen.findings = [finding for finding in seen.findings if finding.code != "service_down"]
+        return seen
 
     def quirks(self, baseline: Sequence[str]) -> list[str]:
         """The lines that make later examinations pass over what a comparison with the baseline shows even now."""
@@ -103,7 +107,7 @@ class UpdateDevice:
         settings = settings | {
             "BASELINE": "".join(f"{line}\n" for line in baseline),
             "SERVICES": " ".join(services),
-            "CHECKS": shlex.join(self.bench.checks),
+            **check_settings(self.bench.checks),
         }
         return script.assemble(self.updater, settings, *calls, parts=["status", "rollout"])
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...module_utils._errors import RigError
 from .._device.detached import INTERRUPTED
+from .._report.health import folders_aside
 from .._text import count_of, listed
 from .._updaters.lines import after, error_of
 from .device import Standing, UpdateDevice
@@ -27,6 +28,7 @@ class Wave:
     options: UpdateOptions
     update: Tested
     interruptions: int = 0
+    set_aside: list[str] = field(default_factory=list)
 
     def run(self, on_begin: Callable[[], None]) -> Verdict:
         """Calls `on_begin` before the device's versions can change."""
@@ -61,13 +63,22 @@ class Wave:
         return baseline + self.device.quirks(baseline) + self.update.harmless
 
     def _edits_since(self, standing: Standing) -> list[str]:
-        """Makes known what its owner may have changed since an earlier run. After a cut, any change is damage."""
-        if standing.step in ("installing", "rolling_back", "rolled_back"):
+        """Makes known what its owner may have changed since an earlier run: all that is not proven damaged."""
+        if standing.step == "rolled_back":
             return []
         seen = self.device.damage()
         if seen.findings and standing.step == "watched" and not standing.has_rebooted:
             raise RigError(damage_in_words(seen))
-        return [f"known {code} {detail}" for code, detail in seen.notes if code.startswith("file_")]
+        had, has, updated = (
+            {line.split()[0] for line in lines}
+            for lines in (after("package", standing.saved), standing.installed, after("pending", standing.saved))
+        )
+        lost = seen.details("package_missing")
+        removed = [] if seen.skipped.get("packages") else sorted(had - has - updated)
+        return [
+            *(f"known {code} {detail}" for code, detail in seen.notes if code.startswith("file_")),
+            *(f"known package_missing {name}" for name in removed if name.partition(":")[0] not in lost),
+        ]
 
     def _services(self) -> list[str]:
         """The running ones that the trials required, and those that they never saw and that start at each boot."""
@@ -91,6 +102,7 @@ class Wave:
                 ROLLOUT_ROLLBACK="1" if self.options.rollback else "",
                 ROLLOUT_FLAW=f"it restarted {self.interruptions} times by itself" if is_restless else "none",
             )
+            self.set_aside += after("aside", result.lines)
             outcome = "".join(after("outcome", result.lines)[-1:])
             if outcome == "reboot":
                 self.device.reboot()
@@ -125,4 +137,6 @@ class Wave:
             verdict.reason = f"After the update: {end.why.rstrip('.')}. Then {trouble.rstrip('.')}."
         if self.interruptions:
             verdict.reason += f" It was interrupted {count_of(self.interruptions, 'time')}."
+        if self.set_aside:
+            verdict.reason += f" What its repair replaced is in {folders_aside(self.set_aside)}."
         return verdict

@@ -26,6 +26,8 @@ class Examination:
     findings: list[Finding] = field(default_factory=list)
     notes: list[Finding] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
+    #: For each damaged file, the word of files/updaters/common/files.sh that says why it may be replaced.
+    evidence: dict[str, str] = field(default_factory=dict)
     #: Whether the staged update is installed: old, mixed or new. Empty without a baseline.
     versions: str = ""
     #: What is installed but takes a reboot to run.
@@ -47,6 +49,23 @@ class Examination:
         Only the repair that ran the update knows of these, so a later examination must be told.
         """
         return [finding for finding in self.findings if finding.code == "update_failed"]
+
+    def take(self, word: str, rest: str) -> None:
+        """Adds one of its lines. A line with any other first word is passed over."""
+        name, _, detail = rest.partition(" ")
+        match word:
+            case "finding":
+                self.findings.append(Finding(name, detail))
+            case "note":
+                self.notes.append(Finding(name, detail))
+            case "evidence":
+                self.evidence[detail] = name
+            case "skipped":
+                self.skipped[name] = detail
+            case "versions":
+                self.versions = name
+            case "reboot":
+                self.awaits_reboot = rest
 
     def details(self, code: str) -> list[str]:
         return [finding.detail for finding in self.findings if finding.code == code]
@@ -86,23 +105,12 @@ def read_examinations(lines: Sequence[str]) -> list[Examination]:
     current, is_open = Examination(), True
     for line in lines:
         word, _, rest = line.partition(" ")
-        name, _, detail = rest.partition(" ")
-        match word:
-            case "finding":
-                current.findings.append(Finding(name, detail))
-            case "note":
-                current.notes.append(Finding(name, detail))
-            case "skipped":
-                current.skipped[name] = detail
-            case "versions":
-                current.versions = name
-            case "reboot":
-                current.awaits_reboot = rest
-            case "examined":
-                examinations.append(current)
-                current, is_open = Examination(), False
-            case "step":
-                is_open = True
+        current.take(word, rest)
+        if word == "examined":
+            examinations.append(current)
+            current, is_open = Examination(), False
+        elif word == "step":
+            is_open = True
     if is_open or current != Examination():
         reason = next(iter(after("error", lines)), "the examination did not reach its end")
         current.findings.append(Finding("probe_failed", reason))

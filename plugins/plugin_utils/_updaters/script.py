@@ -68,7 +68,7 @@ def assemble(updater: str, settings: Mapping[str, str], *calls: str, parts: Sequ
         [
             # A variable of the same name in the device's environment must not pass for one of ours.
             "unset ROOT STORE BASELINE SERVICES CHECKS FROZEN UPGRADE RETRY_FAILED NOW CLOCK_LAG WAIT_SECONDS",
-            "unset MEMORY_NAME IS_ROLLBACK",
+            "unset MEMORY_NAME IS_ROLLBACK IS_SELF_REPAIR IS_ABOUT_TO_BOOT RESTORE CHECK_NAMES LOOKING",
             *(f"{name}={shlex.quote(value)}" for name, value in settings.items()),
             *(shared, own, run, "exit\n"),
         ]

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._errors import InputError
+from ...module_utils._secrets import without_command
 from .._paths import FILES
 from .._values import one_of, refuse, text
 
@@ -34,6 +35,10 @@ class Workload:
     tidy: str | None = None
     #: Whether `verify` follows each line with a tab and the kind of loss.
     tells_kinds: bool = False
+
+    def masked(self, output: str) -> str:
+        """What a user's own commands printed, less the secrets that they may hold."""
+        return output if self.tidy else without_command(output, f"{self.command}\n{self.verify}")
 
 
 def read_workload(name: str, value: object) -> Workload:
@@ -81,7 +86,7 @@ def _script(name: str, value: object) -> str:
         raise InputError(f"{name} is binary, or longer than 16,000 bytes. Put it in a file, and run that.")
     syntax = subprocess.run(["sh", "-n"], input=script, capture_output=True, text=True, timeout=60, check=False)
     if syntax.returncode:
-        raise InputError(f"{name} is not POSIX sh ({syntax.stderr.strip()}). Mend that line.")
+        raise InputError(f"{name} is not POSIX sh ({without_command(syntax.stderr.strip(), script)}). Mend that line.")
     return script
 
 

@@ -42,7 +42,8 @@ def judge(workload: Workload, link: Link, acknowledged: Acknowledged, fault_at: 
             lost, oldest = lost + 1, min(oldest, moment)
             unmatched.discard(hash(line))
     if unmatched and not answer.failure:
-        answer.failure = f"verify printed lines that were never acknowledged; its first is: {answer.first_line}"
+        first = workload.masked(answer.first_line)
+        answer.failure = f"verify printed lines that were never acknowledged; its first is: {first}"
     if answer.failure:
         return data | {"lost": None, "unreadable": answer.failure}
     if lost:
@@ -102,7 +103,7 @@ def _ask(workload: Workload, link: Link, acknowledged: Acknowledged, more: Seque
         with stream:
             while len(answer.missing) <= most and (line := stream.next_line(deadline)):
                 if line.is_stderr:
-                    last_words = line.text.strip()[:MOST_CHARACTERS] or last_words
+                    last_words = workload.masked(line.text.strip())[:MOST_CHARACTERS] or last_words
                 elif line.text.strip():
                     _note(answer, line.text, workload.tells_kinds)
             status = stream.status() if len(answer.missing) <= most else 0

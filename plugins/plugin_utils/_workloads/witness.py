@@ -120,7 +120,7 @@ class Witness:
                     if line is None or not line.text.strip():
                         continue
                     if line.is_stderr:
-                        self._last_words = line.text[:MOST_CHARACTERS]
+                        self._last_words = self._workload.masked(line.text)[:MOST_CHARACTERS]
                     elif len(line.text) > MOST_CHARACTERS:
                         self._excess = f"a line of more than {MOST_CHARACTERS:,} characters"
                     elif len(times) >= _MOST_LINES or size > _MOST_BYTES:

@@ -12,7 +12,6 @@ for folder in /etc /run /usr/local/lib /usr/lib; do
         ! grep -Eqs '^[[:blank:]]*RuntimeWatchdogSec[[:blank:]]*=' "$file" || echo has own watchdog
     done
 done
-[ ! -f "$STORE/amiss" ] || echo has notes
 [ ! -L "$WANTS/$UNIT" ] || echo has unit
 [ ! -d "$STORE" ] || echo has store
 [ ! -e /usr/local/lib/edgelab-harden/boot ] || echo has boot

@@ -15,11 +15,6 @@
   edgelab.testbed.harden_files:
     survey: "{{ __harden_device }}"
 
-- name: Note the faults that the repair is to pass over
-  edgelab.testbed.harden_notes:
-    updater: "{{ __harden_device.updater }}"
-  when: __harden_device.heals and 'notes' not in __harden_device.has
-
 - name: Have it repair itself at boot
   edgelab.testbed.posix_script:
     files: [made.sh, enable.sh]

@@ -12,3 +12,7 @@ argument_specs:
         description: Reboots a device once it is repaired, and examines it again.
         type: bool
         default: false
+      recover_restore:
+        description: Paths to put back from their packages, though they may be the owner's changes.
+        type: list
+        elements: str

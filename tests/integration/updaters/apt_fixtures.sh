@@ -2,7 +2,8 @@
 # Functions that give a Debian container tiny packages, a mirror of its own and an interrupted upgrade.
 
 # Usage: package NAME VERSION [CONTROL_LINE...]
-# Its preinst and postinst hang while /run/hang-NAME-SCRIPT exists, which gives a cut its moment.
+# Each of its scripts runs /run/hang-NAME-SCRIPT, if that exists, and hangs, which gives a cut its moment.
+# The command $INSTALL adds to its files.
 package() (
     name=$1 version=$2 tree=$(mktemp -d)
     shift 2
@@ -10,14 +11,17 @@ package() (
     for file in "etc/$name.conf" "etc/$name.extra" "usr/lib/$name/code" "usr/lib/$name/data file"; do
         echo "$name $version" >"$file"
     done
-    md5sum "usr/lib/$name"/* >DEBIAN/md5sums
-    printf '/%s\n' etc/* >DEBIAN/conffiles
+    { cat /usr/bin/true && printf '\n%s\n' "$name $version"; } >"usr/lib/$name/program" && chmod 755 "usr/lib/$name/program"
+    eval "${INSTALL:-}"
+    find . -type f ! -path './etc/*' ! -path './DEBIAN/*' -printf '%P\0' | sort -z | xargs -0 md5sum >DEBIAN/md5sums
+    find etc -type f -printf '/%p\n' | sort >DEBIAN/conffiles
     printf '%s\n' "Package: $name" "Version: $version" "Architecture: ${ARCH:-all}" "Maintainer: Tests <tests@site.example>" \
         "Description: test package" "$@" >DEBIAN/control
-    for script in preinst postinst; do
-        printf '#!/bin/sh\n[ ! -e %s ] || { touch /run/hanging; sleep 120 || :; }\n' "/run/hang-$name-$script" >"DEBIAN/$script"
+    for script in preinst postinst prerm postrm; do
+        printf '#!/bin/sh\n[ ! -e %s ] || { . %s; touch /run/hanging; sleep 120 || :; }\n' "/run/hang-$name-$script" "/run/hang-$name-$script" >"DEBIAN/$script"
         chmod 755 "DEBIAN/$script"
     done
+    find . -exec touch -h -d 2020-01-01 {} +
     dpkg-deb -Zgzip -b . "/srv/pool/${name}_${version#*:}.deb" >/dev/null
 )
 

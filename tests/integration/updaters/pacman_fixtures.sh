@@ -2,7 +2,7 @@
 # Functions that give a Debian container tiny signed packages, a mirror of its own and an interrupted upgrade.
 
 # Usage: package NAME VERSION [PKGINFO_LINE...]
-# It also holds the files that $FILES names, and its scriptlet waits while /run/hang-NAME exists.
+# It also holds the files that $FILES names or the command $INSTALL makes, and its scriptlet waits while /run/hang-NAME exists.
 # An upgrade to it ends with the command $AFTER, and it is signed by the keys in $SIGNER.
 package() (
     name=$1 version=$2 tree=$(mktemp -d)
@@ -11,14 +11,17 @@ package() (
     for file in "etc/$name.conf" "etc/$name.extra" "usr/lib/$name/code" "usr/lib/$name/data \\file"; do
         echo "$name $version" >"$file"
     done
+    { cat /usr/bin/true && printf '\n%s\n' "$name $version"; } >"usr/lib/$name/program" && chmod 755 "usr/lib/$name/program"
+    eval "${INSTALL:-}"
     ln -s code "usr/lib/$name/link"
     for file in ${FILES:-}; do cp -a --parents "$file" .; done
     printf '%s\n' "pkgname = $name" "pkgver = $version-1" "arch = any" "size = 1" "backup = etc/$name.conf" \
         "backup = etc/$name.extra" "$@" >.PKGINFO
-    echo "pre_upgrade() { pause $name; }; post_upgrade() { ${AFTER:-:}; }" >.INSTALL
-    bsdtar -czf .MTREE --format=mtree --options='!all,use-set,type,uid,gid,mode,time,size,sha256,link' .INSTALL .PKGINFO etc usr
+    echo "pre_upgrade() { pause $name; }; post_remove() { pause $name; }; post_upgrade() { ${AFTER:-:}; }" >.INSTALL
+    find . -exec touch -h -d 2020-01-01 {} +
+    bsdtar -czf .MTREE --format=mtree --options='!all,use-set,type,uid,gid,mode,time,size,sha256,link' -- .INSTALL .PKGINFO *
     file=/srv/pool/$name-$version-1-any.pkg.tar.gz
-    bsdtar -czf "$file" .INSTALL .MTREE .PKGINFO etc usr && gpg -q --homedir "${SIGNER:-/srv/signer}" --yes --detach-sign "$file"
+    bsdtar -czf "$file" -- .INSTALL .MTREE .PKGINFO * && gpg -q --homedir "${SIGNER:-/srv/signer}" --yes --detach-sign "$file"
 )
 
 # Usage: publish NAME-VERSION...
@@ -43,7 +46,7 @@ offer_update() {
     echo "$key:6:" | gpg -q --homedir /etc/pacman.d/gnupg --import-ownertrust
     printf '%s\n' '[options]' 'SigLevel = Required DatabaseOptional' '[test]' 'Server = file:///srv/mirror' >/etc/pacman.conf
     # shellcheck disable=SC2016 # the script's own argument
-    printf '#!/bin/sh\n[ ! -e "/run/hang-$1" ] || { touch /run/hanging; sleep 120; }\n' >/usr/bin/pause
+    printf '#!/bin/sh\n[ ! -e "/run/hang-$1" ] || { . "/run/hang-$1"; touch /run/hanging; sleep 120; }\n' >/usr/bin/pause
     chmod 755 /usr/bin/pause
     mkdir -p /usr/lib/modules/1 /etc/pacman.d/hooks /etc/mkinitcpio.d && touch /usr/lib/modules/1/modules.builtin
     hook PreTransaction 'rm -f /boot/initramfs-linux.img'

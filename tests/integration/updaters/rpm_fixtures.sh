@@ -11,6 +11,7 @@ package() (
             "BuildArch: ${ARCH:-noarch}" "AutoReqProv: no" "$@" %description %install \
             "mkdir -p %{buildroot}/etc %{buildroot}/usr/lib/$name; cd %{buildroot}" \
             "echo $name $version | tee etc/$name.conf etc/$name.extra usr/lib/$name/code 'usr/lib/$name/data file' usr/lib/$name/only-$version" \
+            "(cat /usr/bin/true; echo; echo $name $version) >usr/lib/$name/program; chmod 755 usr/lib/$name/program" \
             "ln -s code usr/lib/$name/link" "${INSTALL:-}" %files "%config(noreplace) /etc/$name.*" "/usr/lib/$name" "${FILES:-}"
         for scriptlet in pre post preun posttrans; do
             printf '%s\n' "%$scriptlet -p <lua>" "if posix.access('/run/hang-$name-$scriptlet') then" \
@@ -19,6 +20,7 @@ package() (
         echo "local mark = io.open('/etc/finished-$name', 'w'); mark:write('$version'); mark:close()"
     } >"$top/spec"
     rpmbuild --quiet -bb "$top/spec" -D "_topdir $top" -D '_rpmdir /srv/pool' -D '__os_install_post %{nil}' \
+        -D '_binaries_in_noarch_packages_terminate_build 0' -D '_build_id_links none' \
         -D '_rpmfilename %%{NAME}-%%{VERSION}.rpm' >"$top/log" 2>&1 || { cat "$top/log" >&2 && exit 1; }
 )
 

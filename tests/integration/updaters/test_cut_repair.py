@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.detached import Detached
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.shell import UnreachableError
 from support.containers import MISSING_TOOLS, Container
-from support.damage import shell_of
+from support.recovery import shell_of
 from support.updater import Updater
 from support.updaters import APT_QUICK
 

@@ -36,46 +36,132 @@ DPKG_LOG = """
     2025-10-09 08:53:22 status unpacked libc6:arm64 2.41-12
     2025-10-09 08:53:23 status installed libc6-dev:arm64 2.41-13
     """
-LIST_TIMES = """
-    1750000000.0000000000 bash.list
-    1750000000.0000000000 libc6:arm64.list
-    1760000000.9000000000 curl.list
-    1760000001.1000000000 udev.list
-    """
 DIVERSIONS = "/bin/sh\n/bin/sh.distrib\ndash\n/usr/bin/own\n/usr/bin/own.real\n:\n"
 DECLARED = "File /usr/share/man man-db/noawait\nldconfig libc6:arm64\nFile /etc/udev/hwdb.d udev\n"
 
 CASES = [
     Case(
-        "unfinished_packages",
-        "each state",
-        input=STATES,
+        "unended_run",
+        "each action",
+        input=FINISHED + BEGUN + "Purge: telnetd:arm64 (1), ftp:arm64 (2)\n",
         output="""
-        finding package_unconfigured curl:arm64
-        finding package_unconfigured udev:arm64
-        finding package_unconfigured libc-bin:arm64
-        finding package_half_installed tzdata:all
-        finding package_half_installed vim:arm64
+        install agent:arm64 2.0 manual
+        install libnew1:arm64 1.0-1 auto
+        install vim:arm64 2:9.1.1230-2 kept
+        install libc6:arm64 2.41-12 kept
+        remove libold1:arm64 -
+        purge ftp:arm64 -
+        purge telnetd:arm64 -
+        """,
+    ),
+    Case("unended_run", "a later run hides it", input=BEGUN + FINISHED),
+    Case(
+        "unended_run",
+        "a torn line is not believed",
+        input=BEGUN[: BEGUN.index("1230-2")],
+        output="install agent:arm64 2.0 manual\ninstall libnew1:arm64 1.0-1 auto\n",
+    ),
+    Case(
+        "transaction_stages asked arm64",
+        "with no history, dpkg's states alone",
+        files={"asked": ""},
+        input="""
+        install ok installed bash:arm64 5
+        install ok unpacked curl:arm64 8
+        install ok triggers-pending libc-bin:arm64 2
+        install ok half-installed tzdata:all 2025
+        hold reinstreq unpacked vim:armhf 9
+        purge ok half-installed telnetd:all 1
+        deinstall ok installed later:all 1
+        deinstall ok config-files nano:arm64 8
+        """,
+        output="""
+        unconfigured curl:arm64 install curl -
+        triggered libc-bin:arm64 install libc-bin -
+        half-installed tzdata:all install tzdata -
+        half-installed vim:armhf install vim:armhf -
+        pending telnetd:all purge telnetd -
         """,
     ),
     Case(
-        "unfinished_packages",
-        "installed, but to be installed again",
-        input="installed reinstreq bash:arm64 5.2.37-2\n",
-        output="finding package_half_installed bash:arm64\n",
+        "transaction_stages asked arm64",
+        "what was asked for, less what the owner has held, removed or installed again since",
+        files={
+            "asked": """
+            install done 2 kept
+            install waiting 2 kept
+            install held 2 kept
+            install purged 2 kept
+            install new 1 auto
+            remove going -
+            purge back -
+            purge conffiles -
+            """
+        },
+        input="""
+        install ok installed done:all 2
+        install ok installed waiting:arm64 1
+        hold ok installed held:all 1
+        deinstall ok installed going:all 1
+        install ok installed back:all 1
+        purge ok config-files conffiles:all 1
+        """,
+        output="""
+        done done:all install done 2
+        pending waiting:arm64 install waiting 2 1
+        pending going:all remove going -
+        pending conffiles:all purge conffiles -
+        pending new install new 1
+        """,
     ),
     Case(
-        "unended_installs",
-        "the new versions",
-        input=FINISHED + BEGUN,
-        output="vim 2:9.1.1230-2\nlibc6 2.41-12\nagent 2.0\nlibnew1 1.0-1\n",
+        "kinds_of_differing excluded",
+        "an excluded file may be missing, but not changed",
+        files={"excluded": "/usr/share/doc/*\n/usr/lib/libstdc++.so.?\n"},
+        input="""
+        ??5?????? c /etc/issue
+        missing     /usr/share/a b
+        missing     /usr/share/doc/bash/README.gz
+        ??5??????   /usr/share/doc/bash/copyright
+        missing     /usr/lib/libstdc++.so.6
+        missing     /usr/lib/libstdc++.so.6.0.33
+        missing     /usr/lib/x/y (Not a directory)
+        """,
+        output="""
+        config /etc/issue
+        other /usr/share/a b
+        other /usr/share/doc/bash/copyright
+        other /usr/lib/libstdc++.so.6.0.33
+        other /usr/lib/x/y
+        """,
     ),
-    Case("unended_installs", "a later run hides it", input=BEGUN + FINISHED),
     Case(
-        "unended_installs",
-        "a torn line is not believed",
-        input=BEGUN[: BEGUN.index("1230-2")],
-        output="agent 2.0\nlibnew1 1.0-1\n",
+        "sums_with_versions states",
+        "not of a package that is half installed or removed",
+        files={"states": STATES},
+        input="1 9 ./bash.list\n2 9 ./libc6:arm64.postinst\n3 9 ./tzdata.list\n4 9 ./nano.postrm\n",
+        output="metadata 5.2.37-2 1 bash.list\nmetadata 2.41-12 2 libc6:arm64.postinst\n",
+    ),
+    Case(
+        "installed_since status",
+        "only a version that the copy lacks",
+        files={"status": "Package: libc6\nVersion: 2.41-11\n\nPackage: libc6-dev\nVersion: 2.41-12\n"},
+        input=DPKG_LOG,
+        output="libc6-dev:arm64=2.41-13\n",
+    ),
+    Case(
+        "places_in_package diversions bash wanted",
+        "a diverted file is at its other place",
+        files={"diversions": DIVERSIONS, "wanted": "/bin/sh\n/bin/sh.distrib\n/bin/bash\n"},
+        input="/bin\n/bin/bash\n/bin/sh\n",
+        output="/bin/bash\t/bin/bash\n/bin/sh\t/bin/sh.distrib\n",
+    ),
+    Case(
+        "places_in_package diversions dash wanted",
+        "but not the diverting package's own",
+        files={"diversions": DIVERSIONS, "wanted": "/bin/sh\n/bin/sh.distrib\n"},
+        input="/bin/sh\n",
+        output="/bin/sh\t/bin/sh\n",
     ),
     Case(
         "lists_without_record states",
@@ -94,55 +180,6 @@ CASES = [
         "a glob that matched nothing",
         files={"states": STATES},
         input="/var/lib/dpkg/info/*.list\n",
-    ),
-    Case(
-        "logged_or_newer logged 1760000000",
-        "logged, or after the log's end",
-        files={"logged": "libc6\n"},
-        input=LIST_TIMES,
-        output="1750000000.0000000000 libc6:arm64.list\n1760000001.1000000000 udev.list\n",
-    ),
-    Case("logged_or_newer logged ''", "no log", files={"logged": ""}, input=LIST_TIMES),
-    Case(
-        "kinds_of_differing context",
-        "each kind",
-        files={
-            "context": """
-            excluded /usr/share/doc/*
-            excluded /usr/lib/libstdc++.so.?
-            touched /usr/bin/curl
-            recent /usr/bin/curl
-            recent /etc/ssh/ssh_config
-            recent /usr/share/a b
-            """
-        },
-        input="""
-        ??5??????   /usr/bin/curl
-        ??5?????? c /etc/ssh/ssh_config
-        ??5?????? c /etc/issue
-        missing     /usr/share/a b
-        missing     /usr/share/doc/bash/README.gz
-        ??5??????   /usr/share/doc/bash/copyright
-        missing     /usr/lib/libstdc++.so.6
-        missing     /usr/lib/libstdc++.so.6.0.33
-        missing     /usr/lib/x/y (Not a directory)
-        """,
-        output="""
-        touched /usr/bin/curl
-        recent_config /etc/ssh/ssh_config
-        config /etc/issue
-        recent /usr/share/a b
-        other /usr/share/doc/bash/copyright
-        other /usr/lib/libstdc++.so.6.0.33
-        other /usr/lib/x/y
-        """,
-    ),
-    Case(
-        "kinds_of_differing context",
-        "no context",
-        files={"context": ""},
-        input="missing   c /etc/issue\n",
-        output="config /etc/issue\n",
     ),
     Case("last_logged_version libc6", "not that of a longer name", input=DPKG_LOG, output="2.41-12\n"),
     Case("last_logged_version libc", "never logged", input=DPKG_LOG, output="\n"),
@@ -187,22 +224,6 @@ CASES = [
          /etc/ld.so.conf.d/aarch64-linux-gnu.conf {MD5}
         """,
         output="installed bash bash\ninstalled libc6:arm64 libc6\n",
-    ),
-    Case(
-        "recently_unpacked recent",
-        "recent or waiting, but not half installed",
-        files={"recent": "libc6:arm64.list\nlibc-bin.list\ntzdata.list\n"},
-        input=STATES,
-        output="""
-        libc6:arm64 2.41-12
-        curl:arm64 8.14.1-2
-        udev:arm64 257.7-1
-        libc-bin:arm64 2.41-12
-        vim:arm64 2:9.1.1230-2
-        """,
-    ),
-    Case(
-        "recently_unpacked recent", "nothing recent", files={"recent": ""}, input="installed ok bash:arm64 5.2.37-2\n"
     ),
     Case(
         "released_sums",

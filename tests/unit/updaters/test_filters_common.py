@@ -24,7 +24,7 @@ RPM_FILES = f"""
     bash-5.2.26-3.fc40.aarch64 other {SHA256} /usr/bin/bash
     bash-5.2.26-3.fc40.aarch64 other - /usr/bin/sh
     setup-2.14.5-2.fc40.noarch config {MD5} /etc/profile
-    firmware-20240909-1.fc40.noarch recent {SHA1} /usr/lib/firmware/Raspberry Pi.txt
+    firmware-20240909-1.fc40.noarch other {SHA1} /usr/lib/firmware/Raspberry Pi.txt
     """
 RPM_INSTALLED = """
     11 glibc-2.39-2.fc40.x86_64 glibc x86_64 glibc libc.so.6()(64bit)
@@ -54,7 +54,32 @@ RPM_QUERY = f"""
     @ agent-2-1.noarch agent
     0 0 4294967295 33261 -{SHA256} /usr/bin/agent
     """
-RPM_TABLES = {"superseded": "agent-1-1.noarch\n", "touched": "agent\n", "recent": "setup\nagent\n"}
+RPM_TABLES = {"superseded": "agent-1-1.noarch\n"}
+# A 64-bit header whose 30 sections of 64 bytes start at 1000.
+ELF_HEADER = "127 69 76 70 2 1" + " 0" * 34 + " 232 3" + " 0" * 16 + " 64 0 30 0 29 0\n"
+SERVICES = """
+    Id=crashing.service
+    SubState=auto-restart
+    Result=exit-code
+    NRestarts=0
+
+    Id=periodic.service
+    SubState=auto-restart
+    Result=success
+    NRestarts=70
+
+    Id=young.service
+    SubState=running
+    Result=success
+    NRestarts=4
+    ExecMainStartTimestampMonotonic=995000000
+
+    Id=settled.service
+    SubState=running
+    Result=success
+    NRestarts=4
+    ExecMainStartTimestampMonotonic=900000000
+    """
 DMESG = """
     [    0.000000] Booting Linux on physical CPU 0x0000000000 [0x410fd083]
     [    3.104551] FAT-fs (mmcblk0p1): Volume was not properly unmounted. Some data may be corrupt.
@@ -65,6 +90,52 @@ DMESG = """
 EXT4_ERROR = "EXT4-fs error (device mmcblk0p2): ext4_lookup:1855: inode #2: comm ls: deleted inode referenced: 14"
 
 CASES = [
+    Case("ends_before_its_sections 2920", "whole", input=ELF_HEADER, status=1),
+    Case("ends_before_its_sections 2919", "one byte short", input=ELF_HEADER),
+    Case("ends_before_its_sections 20", "within the header", input="127 69 76 70 2 1 1 0\n"),
+    Case("ends_before_its_sections 900", "stripped of its sections", input="127 69 76 70 1 1" + " 0" * 58, status=1),
+    Case(
+        "with_roles interrupted",
+        "a path's first line counts",
+        files={"interrupted": "outgoing 0 5 /usr/a b\ninstalled 1 2 /usr/a b\n"},
+        input="other /usr/a b\nconfig /etc/a\n",
+        output="other outgoing 0 5 /usr/a b\nconfig none 0 0 /etc/a\n",
+    ),
+    Case(
+        "beyond_limits now 100 9",
+        "the current folder counts for nothing",
+        input="900\tnow\n60\tb\n60\tc d\n1\te\n",
+        output="c d\ne\n",
+    ),
+    Case("beyond_limits now 100 3", "too many", input="1\tnow\n1\tb\n1\tc\n1\td\n", output="d\n"),
+    Case(
+        "in_restart_loop 1000 none",
+        "a failure, and not an end with success",
+        files={"none": ""},
+        input=SERVICES,
+        output="waiting crashing.service\nyoung young.service\n",
+    ),
+    Case(
+        "in_restart_loop 0 earlier",
+        "started again while it was watched",
+        files={"earlier": SERVICES.replace("NRestarts=4", "NRestarts=3", 1)},
+        input=SERVICES,
+        output="waiting crashing.service\nagain young.service\n",
+    ),
+    Case(
+        "unlike_known_metadata known",
+        "gone or with no known sum, at a known version",
+        files={"known": "1 10 a.list\n1 11 a.list\n1 12 a.prerm\n1 13 a.postinst\n1 14 b.list\n- 3 c-1-1/desc\n"},
+        input="metadata 1 11 a.list\nmetadata 1 99 a.postinst\nmetadata 2 99 b.list\nmetadata - 2 c-1-1/desc\n",
+        output="a.postinst\na.prerm\nc-1-1/desc\n",
+        any_order=True,
+    ),
+    Case(
+        "without_stray_evidence",
+        "that of a known finding",
+        input="evidence baseline /a\nfinding file_empty /b c\nevidence baseline /b c\nevidence baseline /d\nexamined\n",
+        output="finding file_empty /b c\nevidence baseline /b c\nexamined\n",
+    ),
     Case(
         "paths_in_entry",
         "several files on a line, and none with a variable",
@@ -86,25 +157,6 @@ CASES = [
         output="cut\ncut too\nzeroed\n",
     ),
     Case("unended cut", "a single file", files={"cut": "/usr/b"}, output="cut\n"),
-    Case("number_at elf 1 2", "little-endian", files={"elf": "\x7f\x40\x01\x00"}, output="320\n"),
-    Case("number_at elf 0 8", "over 32 bits", files={"elf": "\1\0\0\0\1\0\0\0"}, output="4294967297\n"),
-    Case("number_at elf 0 8", "larger than any file", files={"elf": "\0\0\0\0\0\1\0\0"}, output="-1\n"),
-    Case("number_at elf 2 4", "across the end", files={"elf": "\x7fELF"}, output="-1\n"),
-    Case("number_at elf 40 8", "beyond the end", files={"elf": "\x7fELF"}, output="-1\n"),
-    Case(
-        "newest_transaction 1760090000 start",
-        "the last hour of installs",
-        input="""
-        1759000000.1234567890 bash.list
-        1760003600.5000000000 libc6:arm64.list
-        1760000000.2500000000 tzdata.list
-        1760000100.7500000000 libc-bin.list
-        """,
-        output="libc6:arm64.list\nlibc-bin.list\n",
-        written={"start": "1760000040\n"},
-    ),
-    Case("newest_transaction 1760604801 start", "over a week old", input="1760000000 bash\n", written={"start": "0\n"}),
-    Case("newest_transaction 1760000000 start", "no packages", written={"start": "0\n"}),
     Case(
         "unlike_originals",
         "any original will do, and a file with none must only not be empty",
@@ -336,7 +388,7 @@ CASES = [
     Case("rpm_unsatisfied", "other lines", input="missing     /usr/bin/agent\n"),
     Case("rpm_last_installed", "no signing key", input=RPM_INSTALLED, output="agent\n"),
     Case(
-        "rpm_files_to_check . superseded touched recent",
+        "rpm_files_to_check . superseded",
         "no folder, ghost, optional, left-out or superseded file",
         files=RPM_TABLES,
         input=RPM_QUERY,
@@ -344,13 +396,13 @@ CASES = [
         bash-5.2.26-3.fc40.aarch64 other {SHA256} /usr/bin/bash
         bash-5.2.26-3.fc40.aarch64 other - /usr/bin/sh
         bash-5.2.26-3.fc40.aarch64 config {SHA256} /etc/skel/.bashrc
-        setup-2.14.5-2.fc40.noarch recent_config - /etc/passwd
-        setup-2.14.5-2.fc40.noarch recent {SHA256} /usr/share/setup/a b
-        agent-2-1.noarch touched {SHA256} /usr/bin/agent
+        setup-2.14.5-2.fc40.noarch config - /etc/passwd
+        setup-2.14.5-2.fc40.noarch other {SHA256} /usr/share/setup/a b
+        agent-2-1.noarch other {SHA256} /usr/bin/agent
         """,
     ),
     Case(
-        "rpm_files_to_check '^/(etc|var)/' superseded touched recent",
+        "rpm_files_to_check '^/(etc|var)/' superseded",
         "a pattern, and empty tables",
         files=dict.fromkeys(RPM_TABLES, ""),
         input=RPM_QUERY,
@@ -370,14 +422,6 @@ CASES = [
             "sums.sha1": f"{SHA1}  ./usr/lib/firmware/Raspberry Pi.txt\n",
         },
     ),
-    Case(
-        "rpm_kinds_of paths",
-        "a path with a space",
-        files={"paths": "/usr/lib/firmware/Raspberry Pi.txt\n/etc/profile\n"},
-        input=RPM_FILES,
-        output="config /etc/profile\nrecent /usr/lib/firmware/Raspberry Pi.txt\n",
-    ),
-    Case("rpm_kinds_of paths", "nothing differs", files={"paths": ""}, input=RPM_FILES),
     Case(
         "rpm_lines_for_paths files",
         "whole paths only",

@@ -93,6 +93,13 @@ XML_START = (
 
 CASES = [
     Case(
+        "roles_in_transaction asked 7000",
+        "installed, still to be replaced, and leaving",
+        files={"asked": "in a-2-1.noarch a\nin b-2-1.noarch b\nout c-1-1.noarch c\nrecorded d-2-1.noarch\n"},
+        input="".join(f"@ {name}-1.noarch {name[0]} 3 4\n/{name}\n" for name in ("a-2", "b-1", "c-1", "d-1", "e-1")),
+        output="installed 3000 5999 /a-2\noutgoing 7000 7000 /b-1\nleaving 0 0 /c-1\n",
+    ),
+    Case(
         "recorded_once installed",
         "not two records of one version",
         files={

@@ -97,6 +97,45 @@ PLAN = """
 
 CASES = [
     Case(
+        "kinds_of_differing /var/lib/pacman/local/ scripts backup records",
+        "each kind",
+        files={
+            "backup": BACKUP,
+            "records": "/var/lib/pacman/local/lib-x-1:2.0-1/files\n/var/lib/pacman/local/app-1-1/desc\n",
+        },
+        input=DIFFERING,
+        output="""
+        other /usr/share/a b
+        config /etc/app.conf
+        config /etc/bash.bashrc
+        other /usr/bin/bash
+        config /boot/x.txt
+        config /usr/share/x/settings
+        """,
+        written={"scripts": "/var/lib/pacman/local/app-1-1/install\n"},
+    ),
+    Case(
+        "kinds_of_differing /var/lib/pacman/local/ scripts backup records",
+        "an earlier finding is cleared",
+        files={"backup": "", "records": "", "scripts": "/old\n"},
+        written={"scripts": ""},
+    ),
+    Case(
+        "lines_named_in_input installed",
+        "whole names, in the file's order",
+        files={"installed": "app 1-1\nlib-x 2-1\ntools 1-1\n"},
+        input="lib-x 3-1\nlib\napp\n",
+        output="app 1-1\nlib-x 2-1\n",
+    ),
+    Case(
+        "count_lasting_lines",
+        "not the date or the reason",
+        input="".join(
+            f"./x-1:2-1/desc:{line}\n" for line in ("%NAME%", "x", "", "%REASON%", "1", "", "%DEPENDS%", "a", "b:c")
+        ),
+        output="metadata - 3 x-1:2-1/desc\n",
+    ),
+    Case(
         "option_values NoExtract",
         "several values on several lines",
         input=CONFIG,
@@ -157,28 +196,20 @@ CASES = [
     ),
     Case("offered_packages", "no databases"),
     Case(
-        "sums_of_downloads installed recent cached",
+        "sums_of_downloads installed cached",
         "neither an old download nor a partial one",
-        files={"installed": INSTALLED, "recent": "lib-x-1:2.0-1\n", "cached": CACHED},
+        files={"installed": INSTALLED, "cached": CACHED},
         input=OFFERED,
         output=f"""
         {SHA256}  /cache/app-2-1-any.pkg.tar.zst
-        {OTHER_SHA256}  /cache/lib-x-1:2.0-1-any.pkg.tar.zst
         {SHA256}  /cache/tools-2-1-any.pkg.tar.zst
         """,
     ),
     Case(
-        "sums_of_downloads installed recent cached",
+        "sums_of_downloads installed cached",
         "an empty cache",
-        files={"installed": INSTALLED, "recent": "", "cached": ""},
+        files={"installed": INSTALLED, "cached": ""},
         input=OFFERED,
-    ),
-    Case(
-        "recent_downloads recent",
-        "no signature and no part",
-        files={"recent": "app-2-1\nmaps-2-1\ntools-1-1\n"},
-        input=CACHED,
-        output="/cache/app-2-1-any.pkg.tar.zst\n",
     ),
     Case(
         "unended_records cut empty whole last",
@@ -211,7 +242,7 @@ CASES = [
         "an interrupted upgrade",
         files={"since": ""},
         input=FINISHED + UPGRADING,
-        output="all\nremoved utils -\ndid lib-x 1:2.0-1\nasked -Syu\nhad app\nhad lib-x\n",
+        output="all\nremoved utils -\ndid lib-x 1:2.0-1\nasked -Syu\ncommand -Syu\nhad app\nhad lib-x\n",
         any_order=True,
     ),
     Case(
@@ -219,7 +250,7 @@ CASES = [
         "an interrupted install of a file",
         files={"since": ""},
         input=BEGUN.format("/usr/bin/pacman -U /tmp/app-2-1-any.pkg.tar.zst"),
-        output="asked -U\nasked app-2-1-any.pkg.tar.zst\n",
+        output="asked -U\nasked app-2-1-any.pkg.tar.zst\ncommand -U\ncommand app-2-1-any.pkg.tar.zst\n",
         any_order=True,
     ),
     Case(
@@ -227,6 +258,13 @@ CASES = [
         "an interrupted removal",
         files={"since": ""},
         input=FINISHED + BEGUN.format("pacman -Rs app"),
+        output="unwanted app\nunwanted -Rs\n",
+    ),
+    Case(
+        "evidence_in_log since",
+        "a removal that its owner broke off",
+        files={"since": ""},
+        input=FINISHED + BEGUN.format("pacman -Rs app") + "[2025-10-09T08:53:21+0000] [ALPM] transaction interrupted\n",
     ),
     Case(
         "evidence_in_log since",
@@ -302,38 +340,6 @@ CASES = [
         output="bash-5-1 /usr/bin/sh\n",
     ),
     Case(
-        "kinds_of_differing /var/lib/pacman/local/ scripts backup unfinished records recent",
-        "each kind",
-        files={
-            "backup": BACKUP,
-            "unfinished": "app 2-1\n",
-            "recent": "lib-x-1:2.0-1\n",
-            "records": "/var/lib/pacman/local/lib-x-1:2.0-1/files\n/var/lib/pacman/local/app-1-1/desc\n",
-        },
-        input=DIFFERING,
-        output="""
-        touched /usr/share/a b
-        recent_config /etc/app.conf
-        config /etc/bash.bashrc
-        other /usr/bin/bash
-        unlisted_recent /boot/x.txt
-        recent_config /usr/share/x/settings
-        """,
-        written={"scripts": "finding metadata_damaged /var/lib/pacman/local/app-1-1/install\n"},
-    ),
-    Case(
-        "kinds_of_differing /var/lib/pacman/local/ scripts backup unfinished records recent",
-        "an earlier finding is cleared",
-        files={
-            "backup": "",
-            "unfinished": "",
-            "records": "",
-            "recent": "",
-            "scripts": "finding metadata_damaged /old\n",
-        },
-        written={"scripts": ""},
-    ),
-    Case(
         "entries_owning differing",
         "a path with a space",
         files={"differing": DIFFERING},
@@ -383,14 +389,6 @@ CASES = [
         input=DIFFERING,
         output="/mnt/boot/x.txt\n/mnt/usr/share/x/settings\n",
     ),
-    Case(
-        "already_installed installed",
-        "not a new package",
-        files={"installed": INSTALLED},
-        input="lib-x\nlib\napp\n",
-        output="app\nlib-x\n",
-    ),
-    Case("already_installed installed", "an empty plan", files={"installed": INSTALLED}),
     Case(
         "package_info desc files",
         "lists, and a backup without its checksum",

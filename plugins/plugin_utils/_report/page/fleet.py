@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..._records.kinds import Record
+from ..._records.kinds import HealthRecord, Record
 from .. import health, updates
 from .blocks import Block, table
 
@@ -16,8 +16,13 @@ _LEGEND = (
 
 
 def status(records: Sequence[Record]) -> Iterator[Block]:
-    if rows := [(*health.cells(record), health.details(record)) for record in health.latest(records)]:
+    if rows := [(*health.cells(record), _details(record)) for record in health.latest(records)]:
         yield table(_LEGEND, (*health.HEADER, "Details"), rows, "health.csv", most=_MOST_DEVICES)
+
+
+def _details(record: HealthRecord) -> str:
+    lines = [health.details(record), *health.file_lines(record, most=10)]
+    return " ".join(f"{line.strip()};" if line.startswith(" ") else line for line in lines).strip()
 
 
 def rollout(records: Sequence[Record]) -> Iterator[Block]:

@@ -1,0 +1,166 @@
+#!/bin/sh
+# Works out what an interrupted run of apt or dpkg was asked to do, and how far it came.
+
+# Leaves "ACTION NAME VERSION MARK" in $WORK/asked, and "STAGE PACKAGE ACTION NAME VERSION" in $WORK/transaction.
+examine_transaction() {
+    native=$(dpkg --print-architecture)
+    { recorded_packages; tr -d '\000' 2>/dev/null <"$ROOT/var/log/apt/history.log" | unended_run; } |
+        sed -E "s/:($native|all) / /" >"$WORK/asked"
+    # shellcheck disable=SC2016 # dpkg-query's own variables
+    query -W -f '${db:Status-Want} ${db:Status-Eflag} ${db:Status-Status} ${Package}:${Architecture} ${Version}\n' |
+        transaction_stages "$WORK/asked" "$native" | while read -r stage package action name version installed; do
+        # A later run has overtaken it.
+        [ "$stage" != pending ] || [ "$action" != install ] || ! dpkg --compare-versions "$installed" gt "$version" || continue
+        say "$stage $package $action $name $version"
+    done >"$WORK/transaction"
+    while read -r stage package action name version; do
+        case $stage:$action in
+        pending:install) finding transaction_unfinished "$name=$version" ;;
+        pending:*) finding transaction_unfinished "$action $name" ;;
+        half-installed:*) finding package_half_installed "$package" ;;
+        unconfigured:* | triggered:*) finding package_unconfigured "$package" ;;
+        esac
+    done <"$WORK/transaction"
+    list_interrupted_files
+}
+
+# Reads apt's history.log. If its last run has no end, prints "install NAME VERSION MARK", "remove NAME -" or
+# "purge NAME -" for each of its packages. The mark is auto or manual for a new package, and "kept" for any other.
+unended_run() {
+    awk '
+        /^Start-Date/ || /^End-Date/ { asked = "" }
+        /^(Install|Upgrade|Remove|Purge): .*\)$/ {
+            action = tolower(substr($1, 1, length($1) - 1))
+            for (n = split(substr($0, length($1) + 2), item, /\), /); n; n--) {
+                mark = action == "upgrade" ? "kept" : sub(/, automatic/, "", item[n]) ? "auto" : "manual"
+                sub(/\)$/, "", item[n])
+                words = split(item[n], word, /[ (,]+/)
+                asked = asked (action ~ /^(remove|purge)$/ ? action " " word[1] " -" : "install " word[1] " " word[words] " " mark) "\n"
+            }
+        }
+        END { printf "%s", asked }
+    '
+}
+
+# Usage: transaction_stages ASKED_FILE NATIVE_ARCHITECTURE
+# Reads "WANT FLAG STATE PACKAGE VERSION" for dpkg's packages. Prints "STAGE PACKAGE ACTION NAME VERSION INSTALLED" for those
+# that are unfinished or were asked for. A package can be both "pending" and at another stage.
+# apt tells dpkg what it wants before it removes anything, so another wish is the owner's later one.
+transaction_stages() {
+    awk -v native="$2" '
+        FILENAME == ARGV[1] {
+            if ($1 == "install") { target[$2] = $3; is_upgrade[$2] = $4 == "kept" } else if (leaves[$2] != "purge") leaves[$2] = $1
+            next
+        }
+        { name = $4; sub(":(" native "|all)$", "", name); is_whole = $2 == "ok"; is_unfinished = $3 !~ /^(installed|not-installed|config-files)$/ }
+        $1 ~ /^(deinstall|purge)$/ && is_whole && (name in leaves && !(name in target) || $3 ~ /^half-/) {
+            action = $1 == "purge" || name in leaves && leaves[name] == "purge" ? "purge" : "remove"
+            if ($3 != "not-installed" && ($3 != "config-files" || action == "purge")) print "pending", $4, action, name, "-"
+            next
+        }
+        is_unfinished || !is_whole {
+            stage = !is_whole || $3 == "half-installed" ? "half-installed" : $3 ~ /^triggers/ ? "triggered" : "unconfigured"
+        }
+        name in target && $3 !~ /^(not-installed|config-files)$/ {
+            if ($5 != target[name] && $1 == "install") print "pending", $4, "install", name, target[name], $5
+            if ($5 == target[name] && stage !~ /^(half-installed|unconfigured)$/) print "done", $4, "install", name, $5
+            delete target[name]
+        }
+        stage { print stage, $4, "install", name, "-"; stage = "" }
+        END { for (name in target) if (!is_upgrade[name]) print "pending", name, "install", name, target[name] }
+    ' "$1" -
+}
+
+# Usage: info_stem PACKAGE
+# Sets $stem to the path of its files in dpkg's folder info, less their suffix.
+info_stem() {
+    stem=$ROOT/var/lib/dpkg/info/$1
+    [ -e "$stem.list" ] || [ -e "$stem.md5sums" ] || stem=$ROOT/var/lib/dpkg/info/${1%:*}
+}
+
+# dpkg writes a package's file list after its files.
+list_interrupted_files() {
+    while read -r stage package action _; do
+        case $stage:$action in
+        triggered:*) continue ;;
+        pending:install | half-installed:*) role=outgoing ;;
+        pending:*) role=leaving ;;
+        *) role=installed ;;
+        esac
+        info_stem "$package"
+        say "$role 0 0 ${stem#"$ROOT"}"
+        [ -f "$stem.list" ] || continue
+        read_times "$stem.list"
+        sed -n "s|^/|$role 0 $modified /|p" "$stem.list"
+    done <"$WORK/transaction" >"$WORK/interrupted"
+}
+
+# Usage: has_role ROLE_PATTERN FILE_IN_INFO
+has_role() { path=${2#"$ROOT"} && grep -E "^$1 0 0 " "$WORK/interrupted" | cut -d ' ' -f 4 | grep -qxF "${path%.*}"; }
+
+# apt writes its marks only at its end.
+intend_marks() {
+    grep -qv '^done ' "$WORK/transaction" || return 0
+    automatic=$(awk '$4 == "auto" { print $2 }' "$WORK/asked")
+    for name in $automatic; do intend setup_unfinished "mark $name" || return; done
+}
+
+repair_finish_transaction() {
+    intend_marks || return
+    for action in remove purge; do
+        # shellcheck disable=SC2046 # one word for each package
+        set -- $(found transaction_unfinished | sed -n "s/^$action //p")
+        # A package that another replaces may have to wait for that one.
+        [ $# = 0 ] || dpkg "--$action" "$@"
+    done
+    # shellcheck disable=SC2046 # one word for each package
+    set -- $(found transaction_unfinished | grep '=')
+    [ $# != 0 ] || return 0
+    [ -z "$FROZEN" ] || apt update
+    copy_outgoing_aside || return
+    # With --mark-auto an upgraded package keeps its mark. A new one is manual until finish_setup knows better.
+    awk '$1 == "pending" && $2 == $4 && $3 == "install" { print $4 }' "$WORK/transaction" | while read -r name; do
+        grep -q "^install $name .* auto\$" "$WORK/asked" || intend setup_unfinished "unmark $name" || exit
+    done || return
+    apt_without_removals --fix-broken --mark-auto install "$@"
+}
+
+# Reads version 3 of apt's hook protocol: settings, a blank line, and "NAME OLD ARCH MULTI < NEW ARCH MULTI ACTION".
+packages_in_hook() {
+    sed '1,/^$/d' | while read -r name _ old_architecture _ _ version architecture _ action; do
+        case $action in
+        '**REMOVE**') say remove "$name:$old_architecture" - ;;
+        /*) say install "$name:$architecture" "$version" && say "$action" >>"$WORK/package-files" ;;
+        esac
+    done
+    [ ! -f "$WORK/package-files" ] || keep_package_files <"$WORK/package-files"
+}
+
+# Usage: settings_of NAMES_FILE
+# Prints "DIGEST PATH" for the packages' configuration files, and "- PATH" for what their scripts name in /etc.
+settings_of() {
+    # shellcheck disable=SC2016,SC2046 # dpkg-query's own variable, and one word for each package
+    [ ! -s "$1" ] || query -W -f '${Conffiles}\n' $(cut -d : -f 1 "$1") 2>/dev/null | sed -En 's/^ (.*) ([0-9a-f]{32})$/\2 \1/p' >"$WORK/conffiles"
+    [ -s "$1" ] && cat "$WORK/conffiles" || return 0
+    say - "$EXTENDED_STATES"
+    {
+        while read -r package; do info_stem "$package" && cat "$stem".p*inst "$stem".p*rm; done <"$1"
+        for deb in "$STATE"/new/*.deb; do dpkg-deb --ctrl-tarfile "$deb"; done
+    } 2>/dev/null | grep -aoE '/etc/[[:alnum:]_./+-]+' | sort -u | while read -r path; do
+        [ ! -f "$path" ] || grep -qF " $path" "$WORK/conffiles" || say "- $path"
+    done
+}
+
+# Usage: record_metadata NAMES_FILE RECORD
+record_metadata() {
+    mkdir -p "$2/info" || return
+    # dpkg takes the files that a package replaces off the other's list.
+    for deb in "$STATE"/new/*.deb; do [ ! -f "$deb" ] || dpkg-deb -f "$deb" Replaces; done |
+        tr , '\n' | awk 'NF { sub(/:.*/, "", $1); print $1 }' >>"$2/replaced"
+    [ -z "$BASELINE" ] || return 0
+    while read -r package; do
+        info_stem "$package"
+        for member in $MEMBERS; do [ ! -f "$stem.$member" ] || say "$stem.$member"; done
+    done <"$1" | xargs -r cp -p -t "$2/info"
+    metadata_sums "$2/info" >"$2/metadata"
+}
