@@ -242,7 +242,7 @@ def _lab_script(guest: str | None) -> str | None:
 def _restore(name: str, value: object) -> tuple[str, str | None]:
     if value in ("rewind", "prompt"):
         return str(value), None
-    if not isinstance(value, Mapping) or set(value) != {"command"}:
+    if not isinstance(value, Mapping) or set(value) != {"command"} or not isinstance(value["command"], str):
         # A command may hold a password, so the value is left out.
         raise InputError(
             f"{name} must be rewind, prompt, or {{command: ...}} with a command that puts the device back."

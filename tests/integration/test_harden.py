@@ -10,7 +10,7 @@ from support.containers import IMAGES, Container
 from support.playbooks import play
 from support.provision import NO_SYSTEMD, UNCHANGED, apply, host_of, needs_podman
 from support.updater import Updater
-from support.updaters import APT_FIXTURES, APT_QUICK, PACMAN_FIXTURES, PACMAN_IMAGE
+from support.updaters import APT_FIXTURES, APT_QUICK, PACMAN_FIXTURES, PACMAN_IMAGE, WIPE
 
 pytestmark = needs_podman
 BOOT = "sh /usr/local/lib/edgelab-harden/heal boot"
@@ -43,7 +43,7 @@ def hardened(updater):
 def test_it_repairs_an_interrupted_update_with_no_mirror(updater):
     with hardened(updater) as device:
         assert device.sh(BOOT) == ""
-        device.do(f"{UPDATERS[updater][3]}; rm -r /srv/mirror /srv/pool /run/edgelab-heal; : >/usr/lib/bar/code")
+        device.do(f"{WIPE}; {UPDATERS[updater][3]}; rm -r /srv/mirror /srv/pool; wipe /usr/lib/bar/code")
         assert Updater(device, updater).run("examine").last.findings
         said = device.pipe(BOOT).stdout
         assert ("attempt 1 of 3" in said, "\nsound after" in said) == (True, True), device.sh(f"cat {STORE}/log")
@@ -70,7 +70,7 @@ def test_a_whole_update_is_flushed_and_leaves_no_package_behind(updater):
         assert (flushed[0], flushed[-1], device.sh(f"ls {STORE}").split()) == (
             "foo 1",
             "foo 2",
-            ["amiss", "made", "stamp", "version"],
+            ["made", "version"],
         )
         assert "repairs: none" in (device.sh(BOOT) or "repairs: none")
         assert updater != "dnf" or device.sh("rpm -E %_flush_io") == "1"
@@ -113,14 +113,23 @@ def test_it_gives_up_after_three_boots_and_a_new_update_starts_the_count_again()
         assert device.sh(BOOT) == ""
 
 
-def test_its_self_repair_passes_over_what_was_amiss_before_until_an_update_mends_that():
-    with Container(APT_QUICK) as device:
-        device.sh(f"{NO_SYSTEMD}; rm /usr/lib/other/code")
+def test_it_takes_over_from_the_last_release_and_forgets_its_guesses():
+    with hardened("apt") as device:
+        watched = "/usr/local/lib/edgelab-harden/watched"
+        device.sh(f"""echo mine >/usr/lib/other/code; cksum /usr/lib/other/code >{STORE}/damaged
+            touch {STORE}/amiss {STORE}/stamp {watched}; echo {watched} >>{STORE}/made""")
         harden(device, "apt")
-        device.sh(f"{APT_FIXTURES}\ncut_in foo-preinst apt-get -y install foo; mv /srv/mirror /srv/away")
+        device.do("cut_in foo-preinst apt-get -y install foo")
         assert "\nsound after" in device.pipe(BOOT).stdout
-        device.sh("test ! -e /usr/lib/other/code; mv /srv/away /srv/mirror; apt-get -y upgrade")
-        assert device.sh(f"cat {STORE}/amiss") == ""
+        assert (
+            device.sh(f"test ! -e {watched}; cat /usr/lib/other/code; ls {STORE} | xargs") == "mine\nlog made version"
+        )
+
+
+def test_its_log_is_bounded():
+    with hardened("apt") as device:
+        device.do(f"head -c 3000000 /dev/zero >{STORE}/log; cut_in foo-preinst apt-get -y install foo; {BOOT}")
+        assert int(device.sh(f"cat {STORE}/log* | wc -c")) < 1_010_000
 
 
 def give_watchdog(device):

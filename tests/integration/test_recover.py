@@ -15,7 +15,7 @@ from support.updaters import APT_FIXTURES, APT_QUICK
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
 
-EMPTIED = ": >/usr/lib/foo/code"
+EMPTIED = ": >/usr/lib/foo/program"
 VERSIONS = "dpkg-query -W -f '${Version} ' foo other"
 
 
@@ -47,11 +47,12 @@ def statuses(tmp_path):
 
 
 def test_check_mode_reports_and_changes_nothing(tmp_path, device):
-    damaged = device(EMPTIED)
+    damaged = device(f"{EMPTIED}; : >/usr/lib/foo/code")
     before = files(damaged)
     result = play(tmp_path, "recover", {"pi": reach(damaged)}, "--check")
     assert result.returncode != 0
-    assert "file_empty (/usr/lib/foo/code)" in result.stdout
+    assert "would replace:\n      /usr/lib/foo/program: it is a packaged program or library that" in result.stdout
+    assert "your own changes:\n      /usr/lib/foo/code is empty" in result.stdout
     assert statuses(tmp_path) == {"pi": "damaged"}
     assert files(damaged) == before
 
@@ -78,7 +79,28 @@ def test_a_fleet_ends_with_every_host_in_the_table(tmp_path, device):
     assert "ID=plan9" in result.stdout
     assert "Devices: 1 healthy, 1 repaired, 2 needs a visit, 1 unreachable" in result.stdout
     assert files(healthy) == before
-    assert damaged.sh(f"cat /usr/lib/foo/code; {VERSIONS}") == "foo 1\n1 1"
+    assert damaged.sh(f"tail -n 1 /usr/lib/foo/program; {VERSIONS}") == "foo 1\n1 1"
+
+
+def test_recover_restore_puts_back_the_named_files_alone(tmp_path, device):
+    pi = device("echo mine | tee /etc/foo.conf /usr/lib/foo/code; rm '/usr/lib/foo/data file'")
+    refused = play(tmp_path, "recover", {"pi": GONE}, "-e", "recover_restore=etc/foo.conf")
+    assert "Set it to the absolute path of a file" in " ".join(refused.stdout.split())
+    paths = "recover_restore='/etc/foo.conf, /usr/lib/foo/data file,/etc/hosts'"
+    result = play(tmp_path, "recover", {"pi": reach(pi)}, "-e", paths)
+    assert result.returncode == 0, result.stdout
+    assert "nothing_to_restore (/etc/hosts" in result.stdout
+    assert pi.sh("cat /etc/foo.conf /usr/lib/foo/data* /usr/lib/foo/code") == "foo 1\nfoo 1\nmine"
+    assert pi.sh("cat /var/lib/edgelab-testbed/aside/*/etc/foo.conf") == "mine"
+
+
+def test_a_checks_command_is_in_no_output_or_file(tmp_path, device):
+    checks = ["true", "set -x; PGPASSWORD=S3CRET false", {"name": "the database", "command": "S3CRET"}]
+    result = play(tmp_path, "recover", {"pi": reach(device(), testbed_checks=checks)})
+    failed = [it["detail"] for it in valid_records(only_run(tmp_path))[-1]["findings"]]
+    assert failed == ["check 2", "the database"]
+    stored = "".join(file.read_text() for file in only_run(tmp_path).rglob("*") if file.is_file())
+    assert "S3CRET" not in result.stdout + stored
 
 
 def test_upgrades_need_consent_and_the_health_is_a_fact(tmp_path, device):
@@ -95,11 +117,11 @@ def test_upgrades_need_consent_and_the_health_is_a_fact(tmp_path, device):
 
 def test_nothing_more_is_repaired_once_a_device_gets_worse(tmp_path, device):
     first, second = device(EMPTIED), device(EMPTIED)
-    hosts = {"a": reach(first, testbed_checks=["test ! -s /usr/lib/foo/code"]), "b": reach(second)}
+    hosts = {"a": reach(first, testbed_checks=["test ! -s /usr/lib/foo/program"]), "b": reach(second)}
     result = play(tmp_path, "recover", hosts)
     assert statuses(tmp_path) == {"a": "needs a visit", "b": "damaged"}
     assert "Not repaired, since a got worse" in result.stdout
-    assert second.sh("wc -c </usr/lib/foo/code") == "0"
+    assert second.sh("wc -c </usr/lib/foo/program") == "0"
 
 
 def test_a_repair_outlives_its_connection_and_its_controller(tmp_path, device):

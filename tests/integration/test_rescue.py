@@ -4,15 +4,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.shell import Result
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision import harden
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.device import ManagedDevice
 from support import dnf, rpm
 from support.containers import IMAGES, Container, execute
 from support.playbooks import CHECKOUT
 from support.provision import needs_podman, refusal
+from support.recovery import harden_directly
 from support.updater import Updater
-from support.updaters import APT_FIXTURES, APT_QUICK, PACMAN_FIXTURES, PACMAN_IMAGE
+from support.updaters import APT_FIXTURES, APT_QUICK, PACMAN_FIXTURES, PACMAN_IMAGE, WIPE
 
 pytestmark = needs_podman
 PROGRAMS = "/usr/local/lib/edgelab-harden"
@@ -38,22 +37,15 @@ def busybox(tmp_path_factory):
     return file
 
 
-def result_of(process):
-    return Result(process.returncode, process.stdout.splitlines(), process.stderr)
-
-
 @contextmanager
 def interrupted(name, busybox):
     """Hardened, and cut once the update has replaced /usr/lib/foo/code."""
     (image, fixtures, cut), updater = UPDATERS[name], name.rstrip("5")
     with Container(image) as container:
         container.sh("for tool in systemctl mountpoint; do ln -sf /bin/true /usr/local/bin/$tool; done")
-        device = ManagedDevice(lambda script: result_of(container.pipe(script)), lambda: None, print)
-        files = harden.wanted_files(updater, False, harden.survey(device, updater)["dnf_plugins"], "rescue")
-        harden.write_files(device, files, {})
-        harden.note_what_is_amiss(device, updater)
+        harden_directly(container, updater, "rescue")
         execute("podman", "cp", str(busybox), f"{container.name}:{PROGRAMS}/busybox")
-        container.sh(f"sh {PROGRAMS}/heal stamp\n{fixtures}\n{cut}; rm -r /srv/mirror /srv/pool")
+        container.sh(f"{fixtures}\n{cut}; rm -r /srv/mirror /srv/pool")
         # A container's sync would flush the whole host.
         container.sh(f"sed -i 's/bb sync/true/' {PROGRAMS}/rescue")
         assert container.sh(f"cat /usr/lib/foo/code {SPARES}/files/usr/lib/foo/code") == "foo 2\nfoo 1"
@@ -68,7 +60,7 @@ def rescue(container):
 def test_the_old_files_go_back_only_when_needed_and_the_repair_then_finishes_the_update(name, busybox):
     with interrupted(name, busybox) as device:
         assert rescue(device) == ""
-        device.sh(": >/usr/lib/foo/code")
+        device.sh(f"{WIPE}; wipe /usr/lib/foo/code")
         assert "/usr/lib/foo/code is empty" in rescue(device)
         assert device.sh("cat /usr/lib/foo/code /usr/lib/bar/code") == "foo 1\nbar 1"
         said = device.pipe(BOOT).stdout
@@ -102,6 +94,17 @@ def test_a_file_that_had_rightly_gone_goes_again_and_a_link_gets_its_new_target_
         rescue(device)
         assert device.sh("cat /usr/lib/foo/libfoo") == "old"
         assert device.sh(f"{BOOT} >/dev/null; cat /usr/lib/foo/libfoo; test ! -e /usr/lib/foo/libfoo.1") == "new"
+
+
+def test_what_the_owner_wrote_after_the_package_manager_died_stays(busybox):
+    with interrupted("apt", busybox) as device:
+        device.sh("""until [ -e /var/lib/edgelab-harden/transaction/ended ]; do sleep 0.1; done; sleep 1
+            : >/usr/lib/foo/code; echo mine >/usr/lib/bar/code""")
+        assert rescue(device) == ""
+        device.sh(f"printf xx >{SPARES}/boots")
+        assert "put back" in rescue(device)
+        assert "\nsound after" in device.sh(BOOT)
+        assert device.sh("cat /usr/lib/foo/code /usr/lib/bar/code; tail -n 1 /usr/lib/foo/program") == "mine\nfoo 2"
 
 
 def test_a_missing_busybox_is_found(busybox):

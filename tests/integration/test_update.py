@@ -18,6 +18,9 @@ from support.updaters import APT_FIXTURES, APT_QUICK
 pytestmark = needs_podman
 VERSIONS = "dpkg-query -W -f '${Version} ' bar foo other"
 STATE = "/var/lib/edgelab-testbed"
+KILL_ROLLOUT = """rm /run/hang-*; read -r job _ </run/edgelab-rollout/pid; kill -KILL -$job
+cd /proc; for p in [0-9]*; do ! grep -Eaqs '^(sleep.120|/usr/bin/dpkg)' $p/cmdline || kill -KILL $p || :; done
+rm -r /run/edgelab-rollout"""
 STILL_OLD = ["grep -qx 'foo 1' /usr/lib/foo/code"]
 
 # Usage: add_to NAME_VERSION SCRIPT LINE; it makes the package anew. /tmp/NAME_VERSION is its tree.
@@ -72,7 +75,7 @@ def files(container):
 
 def test_only_the_tested_versions_are_installed_and_only_on_sound_devices(fleet, tmp_path):
     fleet.add("newer", "package foo 3; publish foo_3 bar_2 other_2")
-    fleet.add("damaged", ": >/usr/lib/foo/code")
+    fleet.add("damaged", ": >/usr/lib/foo/program")
     fleet.add("=good", "echo mine >/etc/foo.conf; apt-mark auto bar")
     fleet.add("half", "apt-get -y install foo")
     fleet.hosts["gone"] = GONE
@@ -87,7 +90,7 @@ def test_only_the_tested_versions_are_installed_and_only_on_sound_devices(fleet,
     expected = {"newer": "differs", "damaged": "not_tried", "=good": "updated", "half": "updated"}
     assert (result.returncode > 0, result.statuses) == (True, expected | {"gone": "unreachable"})
     assert "it would take foo:all from 1 to 3, and the test was to take foo:all from 1 to 2" in result.reasons["newer"]
-    assert "file_empty /usr/lib/foo/code" in result.reasons["damaged"]
+    assert "file_empty /usr/lib/foo/program" in result.reasons["damaged"]
     assert "A rollback with apt cannot undo" in result.stdout
     assert [container.sh(VERSIONS) for container in fleet.values()] == ["1 1 1", "1 1 1", "2 2 2", "2 2 2"]
     assert fleet["=good"].sh("cat /etc/foo.conf; apt-mark showauto bar") == "mine\nbar"
@@ -104,7 +107,7 @@ def test_a_device_that_fails_is_rolled_back_and_no_other_is_touched(fleet, tmp_p
     second = fleet.add("a-second")
     result = fleet.roll_out()
     assert (result.returncode > 0, result.statuses) == (True, {"z-first": "rolled_back", "a-second": "not_tried"})
-    assert "check_failed grep -qx" in result.reasons["z-first"]
+    assert "check_failed check 1" in result.reasons["z-first"]
     assert first.sh(f"{VERSIONS}; cat /etc/foo.conf /etc/bar.conf; dpkg --audit") == "1 1 1 mine\nbar 1"
     assert second.sh(f"{VERSIONS}; test ! -e {STATE}") == "1 1 1"
     report = JUnitXml.fromfile(str(last_run(tmp_path) / "junit.xml"))
@@ -164,11 +167,19 @@ def test_a_device_rolls_itself_back_after_its_controller_has_died(fleet, tmp_pat
 def test_an_update_that_was_cut_short_is_finished_by_the_next_run(fleet):
     first = fleet.add("first", "touch /run/hang-foo-preinst")
     fleet.kill_controller_when("first", "test -e /run/hanging")
-    first.sh("""rm /run/hang-*; read -r job _ </run/edgelab-rollout/pid; kill -KILL -$job
-        cd /proc; for p in [0-9]*; do ! grep -Eaqs '^(sleep.120|/usr/bin/dpkg)' $p/cmdline || kill -KILL $p || :; done
-        rm -r /run/edgelab-rollout /srv/mirror""")
+    first.sh(f"{KILL_ROLLOUT}; rm -r /srv/mirror")
     assert first.sh("dpkg --audit") != ""
     assert (fleet.roll_out().statuses, first.sh(f"{VERSIONS}; dpkg --audit")) == ({"first": "updated"}, "2 2 2")
+
+
+def test_a_resumed_rollout_leaves_what_the_owner_has_changed_since_the_cut(fleet):
+    extras = "package firewall 1; package telnetd 1; dpkg -i /srv/pool/firewall_1.deb /srv/pool/telnetd_1.deb"
+    first = fleet.add("first", f"{extras}; touch /run/hang-foo-postinst")
+    fleet.kill_controller_when("first", "test -e /run/hanging")
+    first.sh(f"""{KILL_ROLLOUT}; until dpkg --configure -a; do sleep 0.1; done
+        echo deny all >/etc/firewall.conf; echo mine >/usr/lib/foo/code; dpkg -P telnetd""")
+    assert fleet.roll_out().statuses == {"first": "updated"}
+    assert first.sh("test ! -e /usr/lib/telnetd; cat /etc/firewall.conf /usr/lib/foo/code") == "deny all\nmine"
 
 
 def test_a_run_that_did_not_pass_is_refused_before_any_device_is_touched(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 from support.containers import MISSING_TOOLS, Container
 from support.dnf import DB, IMAGES, Dnf
-from support.rpm import CODE, NEW, OLD, codes
+from support.rpm import CODE, NEW, OLD, PROGRAM, codes
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
 
@@ -47,13 +47,13 @@ def test_case_11_a_retry_leaves_an_obsolete_package(dnf):
 
 
 def test_a_damaged_file_is_no_reason_to_upgrade_unasked(dnf):
-    dnf.do(f"publish foo-2 bar-2; : >{CODE}")
+    dnf.do(f"publish foo-2 bar-2; : >{PROGRAM}")
     reply = dnf.run("repair")
-    assert reply.last.findings == [("file_empty", CODE)]
+    assert reply.last.findings == [("file_empty", PROGRAM)]
     assert "no copy of foo-1-1.noarch" in reply.after("refused")[0]
     assert dnf.installed() == OLD
-    dnf.repaired(UPGRADE="1")
-    assert dnf.installed() == ["bar-1", "foo-2", "other-1"]
+    dnf.repaired(UPGRADE="1", RETRY_FAILED="1")
+    assert dnf.installed() == ["bar-2", "foo-2", "other-1"]
 
 
 def test_with_a_baseline_any_new_change_is_damage(dnf):
@@ -66,7 +66,8 @@ def test_with_a_baseline_any_new_change_is_damage(dnf):
 
 def test_a_missing_dependency_is_installed_but_nothing_is_upgraded_for_it(dnf):
     dnf.do("""package user 1 'Requires: bar' 'Requires: foo >= 2'; rpm -e bar; rpm -i --nodeps /srv/pool/user-1.rpm""")
-    reply = dnf.run("repair")
+    assert dnf.run("repair").after("step") == []
+    reply = dnf.run("repair", BASELINE="package user 1-1\n")
     assert codes(reply.last) == {"dependencies_broken"}
     assert "allow upgrades" in reply.after("refused")[0]
     assert dnf.installed() == ["bar-2", "foo-1", "other-1", "user-1"]
@@ -116,8 +117,8 @@ def test_signatures_stay_on(dnf):
     dnf.sh("""gpg -q --batch --passphrase '' --quick-generate-key tests@site.example rsa2048
         gpg -a --export >/etc/key; rpmsign -D '_gpg_name tests@site.example' --addsign /srv/pool/*-2.rpm
         sed -i 's|gpgcheck=0|gpgcheck=1\\ngpgkey=file:///etc/key|' /etc/yum.repos.d/mirror.repo""")
-    dnf.do(f"publish foo-2 bar-2 other-2; mkdir -p /var/cache/dnf; cp /srv/pool/foo-1.rpm /var/cache/dnf; : >{CODE}")
-    assert dnf.run("repair").last.findings == [("file_empty", CODE)]
+    dnf.do(f"publish foo-2 bar-2 other-2; mkdir -p /var/cache/dnf; cp /srv/pool/foo-1.rpm /var/cache/dnf; : >{PROGRAM}")
+    assert dnf.run("repair").last.findings == [("file_empty", PROGRAM)]
     dnf.begin_trial()
     assert "gpgcheck=1" in dnf.sh("cat /var/lib/edgelab-testbed/new/frozen.repo").split()
     assert dnf.run("update", "examine").last.is_sound

@@ -2,7 +2,7 @@
 
 import pytest
 from support.containers import MISSING_TOOLS, Container
-from support.rpm import CODE, NEW, OLD, codes
+from support.rpm import NEW, OLD, PROGRAM, codes
 from support.transactional import FIRST, IMAGE, SECOND, UPDATE, Transactional
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
@@ -22,7 +22,7 @@ def test_stage_needs_a_pending_update_and_no_pending_reboot(device):
 
 
 def test_case_14_no_rollback_to_a_damaged_snapshot(device):
-    device.sh(f"{UPDATE}; boot; : >{FIRST}{CODE}; : >{SECOND}/usr/lib/sysimage/rpm/rpmdb.sqlite")
+    device.sh(f"{UPDATE}; boot; : >{FIRST}{PROGRAM}; : >{SECOND}/usr/lib/sysimage/rpm/rpmdb.sqlite")
     reply = device.run("repair")
     assert codes(reply.last) == {"database_damaged", "tool_error"}
     assert "no earlier snapshot is sound" in reply.after("refused")[0]
@@ -40,7 +40,7 @@ def test_case_15_a_finished_snapshot_that_never_became_the_default(device):
 
 
 def test_a_rollback_for_files_must_remove_no_package(device):
-    device.do(f"""package fresh 1; {UPDATE}; boot; publish bar-2; : >{SECOND}{CODE}
+    device.do(f"""package fresh 1; {UPDATE}; boot; publish bar-2; : >{SECOND}{PROGRAM}
         rpm --root {SECOND} -i /srv/pool/fresh-1.rpm""")
     assert "would remove fresh" in device.run("repair").after("refused")[0]
     device.sh(f"rpm --root {SECOND} -e fresh")

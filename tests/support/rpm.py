@@ -6,7 +6,7 @@ from support.playbooks import CHECKOUT
 from support.updater import Updater
 
 FIXTURES = (CHECKOUT / "tests/integration/updaters/rpm_fixtures.sh").read_text()
-CODE = "/usr/lib/foo/code"
+CODE, PROGRAM = "/usr/lib/foo/code", "/usr/lib/foo/program"
 OLD = ["bar-1", "foo-1", "other-1"]
 NEW = ["bar-2", "foo-2", "other-2"]
 DEAD_MIRROR = (

@@ -141,6 +141,7 @@ lost_members() {
             { [ -f "$deb" ] && info_stem "$package" && members_of "$deb" "$stem"; } || continue
             for member in "$members"/*; do
                 file=$stem.${member##*/}
+                [ -e "$member" ] || continue
                 if [ ! -e "$file" ] || is_truncated_copy "$file" "$member"; then say "$file"; fi
             done
             break

@@ -2,7 +2,7 @@
 # The repair ladder for apt.
 
 ladder() {
-    say restore_settings settings_damaged
+    say set_settings_aside settings_damaged
     say restore_database database_damaged
     say set_journal_aside journal_damaged
     say restore_state state_damaged
@@ -23,12 +23,12 @@ ladder() {
 
 # A damaged file stops apt from downloading the package that has its original, so it is set aside first.
 # Only a package's own file has an original, and only one that apt or dpkg rejects may be replaced.
-repair_restore_settings() {
+repair_set_settings_aside() {
     found settings_damaged | while IFS= read -r path; do
         if [ -n "$(say "$path" | owners)" ] && [ -n "$(garbled "$ROOT$path")" ] && is_listed "$path" blamed; then
             intend file_missing "$path" && set_aside "$ROOT$path"
         else
-            refuse "$path is damaged; write it again, or remove it"
+            refuse "$path is damaged; write it again, remove it or, if a package has it, name it in recover_restore"
         fi
     done
 }

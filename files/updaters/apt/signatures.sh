@@ -13,11 +13,15 @@ named_keyrings() {
 }
 
 # Usage: is_verified_by_apt RELEASE_FILE [KEYRING]
+# Speaks to apt's own method for signatures as apt does, since apt-get itself verifies only what it downloads.
 is_verified_by_apt() {
     method=gpgv
     [ ! -e /usr/lib/apt/methods/sqv ] || method=sqv
-    printf '600 URI Acquire\nURI: %s:%s\nFilename: %s\n%s\n\n' "$method" "$1" "$1" "${2:+Signed-By: $2}" |
-        TMPDIR=$WORK "/usr/lib/apt/methods/$method" 2>&1 | grep -q '^201 URI Done'
+    {
+        say 601 Configuration
+        apt-config -o APT::Sandbox::User=root dump --no-empty --format 'Config-Item: %f=%V%n'
+        printf '\n600 URI Acquire\nURI: %s:%s\nFilename: %s\n%s\n\n' "$method" "$1" "$1" "${2:+Signed-By: $2}"
+    } 2>/dev/null | TMPDIR=$WORK "/usr/lib/apt/methods/$method" 2>&1 | grep -q '^201 URI Done'
 }
 
 # A list that fails may come from a source that is gone, or has no signature by its owner's choice. That is damage only if

@@ -62,7 +62,7 @@ find_evidence() {
     if [ "$kind" = config ]; then
         [ "$role" != none ] && was_config_being_written && return
         # A typing mistake can stop a package manager too, and is its owner's to mend.
-        evidence=needed && [ -z "$IS_SELF_REPAIR" ] && is_listed "$path" blamed && [ -n "$(garbled "$file")" ]
+        evidence=needed && [ -z "$IS_SELF_REPAIR" ] && is_listed "$path" blamed && { is_blank "$file" || [ -n "$(garbled "$file")" ]; }
         return
     fi
     case $role in

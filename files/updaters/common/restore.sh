@@ -95,7 +95,7 @@ keeping_changes() {
 
 # A hard link loses nothing that an application writes to its open file meanwhile.
 keep_changes() {
-    { left_alone file_changed file_empty file_zeroed | grep -xFf "$WORK/overwritten"; left_alone boot_file | cut -d ' ' -f 1; } |
+    { left_alone file_changed file_empty file_zeroed | grep -xFf "$WORK/overwritten"; owners_boot_files; } |
         while IFS= read -r file; do if [ -f "$ROOT$file" ] || [ -L "$ROOT$file" ]; then say "$file"; fi; done >"$WORK/changed"
     { left_alone file_missing | grep -xFf "$WORK/overwritten"; left_alone boot_file | sed -n 's/ is missing$//p'; } |
         while IFS= read -r file; do [ -e "$ROOT$file" ] || say "$file"; done >"$WORK/deleted"
@@ -105,6 +105,16 @@ keep_changes() {
         mkdir -p "$STATE/kept${file%/*}" && link_or_copy "$ROOT$file" "$STATE/kept$file" || return
     done <"$WORK/changed"
     intend changes_kept "${STATE#"$ROOT"}/kept"
+}
+
+# A kernel without its modules must go, and its initramfs with it.
+owners_boot_files() {
+    left_alone boot_file | while read -r path _; do
+        case $(found modules_missing):${path##*/} in
+        ?*:kernel* | ?*:vmlinu* | ?*:initr*) copy_aside "$ROOT$path" ;;
+        *) say "$path" ;;
+        esac
+    done
 }
 
 # The boot loader's files are overwritten in place, which would change a link too.

@@ -7,6 +7,7 @@ examine_system() {
         "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-* "$ROOT"/usr/lib/firmware/*/device-tree ||
         { examine_boot_files; examine_kept_set; } | remember_if_silent | tee "$WORK/boot-findings"
     sed -n 's/^finding boot_file \([^ ]*\) .*/\1/p' "$WORK/boot-findings" >>"$WORK/blamed"
+    sed -n 's|^finding modules_missing \(.*\)|*/lib/modules/\1*|p' "$WORK/boot-findings" >>"$WORK/needed"
     examine_try
     examine_rescue
     is_untouched host_keys "$ROOT/etc/ssh" "$ROOT/etc/dropbear" || examine_host_keys | remember_if_silent

@@ -17,6 +17,7 @@ examine() {
     grep -slaP '[^ -~]' "$ROOT"/var/cache/dnf/*.json | sed "s|^$ROOT|finding metadata_damaged |"
     for folder in $HISTORY; do corrupt_databases "$ROOT$folder"/*history.sqlite; done | sed "s|^$ROOT|finding metadata_damaged |"
     examine_history
+    examine_record
     list_interrupted_files
     examine_cached_lists
     examine_dnf5_state
@@ -155,6 +156,16 @@ examine_history() {
             [ "$installed" -le "$(last_write "$ROOT"/var/lib/dnf/*history.sqlite* "$ROOT$DNF5_STATE"/*history.sqlite*)" ] &&
             finding transaction_unfinished "remove $package"
     done <"$WORK/transaction"
+}
+
+# A cut can take the transaction out of dnf's history. harden's record still has it.
+examine_record() {
+    recorded_packages | awk '$1 == "install" { print "in", $3, $2 }' >"$WORK/recorded"
+    [ -s "$WORK/recorded" ] && [ ! -s "$WORK/transaction" ] && [ "$RECORD" != "$STATE/scratch/transaction" ] || return 0
+    cut -d ' ' -f 2 "$WORK/recorded" >"$WORK/nevras"
+    ! sed 's/-0:/-/' "$WORK/history" | grep -qFf "$WORK/nevras" || return 0
+    tee "$WORK/transaction" <"$WORK/recorded" | awk '{ print "finding transaction_unfinished", $2 }'
+    note history_lost /var/lib/dnf/history.sqlite
 }
 
 # dnf 4 is a Python program.

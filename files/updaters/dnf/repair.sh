@@ -121,9 +121,10 @@ set_blank_settings_aside() {
 
 # dnf takes every package that it installs from a file for one that its owner wants.
 intend_reasons() {
-    for name in $(history_sql "select name from $LAST_ACTIONS and reason in (1, 4) and trans_id = (select max(id) from trans)"
+    ! left_alone history_lost | grep -q . || say lost "which of the transaction's new packages are dependencies" >&4
+    for name in $(history_sql "select name from $LAST_ACTIONS and reason in (1, 4)"
         awk '$1 ~ /^(Install|Upgrade)$/ && $3 ~ /^(Weak|Dependency)$/ { sub(/-[^-]*-[^-]*$/, "", $2); print $2 }' "$WORK/history"); do
-        intend setup_unfinished "dependency $name" || return
+        ! grep -q "^in .* $name\$" "$WORK/transaction" || intend setup_unfinished "dependency $name" || return
     done
 }
 

@@ -16,7 +16,7 @@ examine_contents() {
         name=$(say "${script%/*}" | split_names | cut -d ' ' -f 1)
         # An owner gets round a failing script by editing it.
         if grep -q "^$name [^-]" "$WORK/unfinished" || [ -n "$BASELINE" ] || is_requested "$script" ||
-            { [ -z "$IS_SELF_REPAIR" ] && [ -n "$(garbled "$ROOT$script")" ]; }; then
+            grep -qF "${script%/*}/" "$WORK/records" || { [ -z "$IS_SELF_REPAIR" ] && [ -n "$(garbled "$ROOT$script")" ]; }; then
             finding metadata_damaged "$script"
         else
             note file_changed "$script"

@@ -120,23 +120,38 @@ finish_removals() {
 # pacman calls every package explicit that it installs from a file, unless its entry says otherwise.
 intend_reasons() {
     while read -r name _; do
-        if [ -f "$RECORD/installed" ] && grep -qxF "$name" "$RECORD/installed"; then
-            grep -qxF "$name" "$RECORD/dependencies" || continue
-        elif grep -q "^$name " "$WORK/installed" && ! grep -qF "/local/$name-" "$WORK/records"; then
-            continue
-        elif grep -Eq "^(had $name|command $name(-.*\\.pkg\\.tar.*)?)\$" "$WORK/evidence" || ! grep -q '^command ' "$WORK/evidence" ||
-            ! grep -q "^$name " "$WORK/unfinished"; then
-            grep -q "^command $name" "$WORK/evidence" ||
-                say lost "whether $name was installed as a dependency; it is now marked as explicitly installed" >&4
-            continue
-        fi
-        intend setup_unfinished "dependency $name" || return
+        case $(reason_of "$name") in
+        dependency) intend setup_unfinished "dependency $name" || return ;;
+        unknown) say lost "whether $name was installed as a dependency; it is now marked as explicitly installed" >&4 ;;
+        esac
     done <"$WORK/ready"
+}
+
+# True if another package of the transaction depends on it. A group's member, or a replacement, may have no such reason.
+is_pulled_in() {
+    cut -d ' ' -f 1 "$WORK/ready" | xargs env pacman --dbpath "$database" -Si 2>/dev/null | grep '^Depends On' | grep -Eq " $1( |[<=>]|\$)"
+}
+
+# Usage: reason_of NAME
+# Prints dependency, explicit or unknown: by the record, by the package's entry, or by the command that was interrupted.
+reason_of() {
+    desc=$database/local/$(say "$1" | lines_named_in_input "$WORK/installed" | head -n 1 | tr ' ' -)/desc
+    if grep -qsxF "$1" "$RECORD/installed"; then
+        grep -qxF "$1" "$RECORD/dependencies" && say dependency
+    elif grep -qsx %REASON% "$desc" || intended setup_unfinished | grep -qxF "dependency $1"; then
+        say dependency
+    elif { [ -f "$desc" ] && ! grep -qxF "$desc" "$WORK/records"; } || grep -Eq "^command $1(-.*\\.pkg\\.tar.*)?\$" "$WORK/evidence"; then
+        say explicit
+    elif grep -qxF "had $1" "$WORK/evidence" || ! grep -q '^command ' "$WORK/evidence" || ! is_pulled_in "$1"; then
+        say unknown
+    else
+        say dependency
+    fi || say explicit
 }
 
 repair_finish_setup() {
     intended setup_unfinished | while read -r kind name; do
-        { ! query -Qq "$name" || pacman -D --asdeps "$name"; } </dev/null && fulfil setup_unfinished "$kind $name"
+        { ! query -Qq "$name" || in_root env pacman -D --asdeps "$name"; } </dev/null && fulfil setup_unfinished "$kind $name"
     done
 }
 

@@ -88,7 +88,7 @@ def details(record: HealthRecord) -> str:
         ("Was ", _brief(record["repaired"])),
         ("Ran ", ", ".join(record["repairs"])),
         ("Set aside in ", folders_aside(record.get("set_aside") or [])),
-        ("Noted ", _brief([note for note in record["notes"] if note["code"] not in _DIFFERENCES])),
+        ("Noted ", _brief([note for note in record["notes"] if note["code"] not in (*_DIFFERENCES, "repair_lost")])),
         ("Not examined: ", ", ".join(record["skipped_probes"])),
     ]
     return _joined([*parts, *condition.sentences(record.get("condition"))])
@@ -102,6 +102,8 @@ def file_lines(record: HealthRecord, most: int = 100) -> list[str]:
     ]
     heading = "Damaged files, with the evidence:" if record["repairs"] else "A repair would replace:"
     lines = _section(heading, replaced, most)
+    lost = [note["detail"] for note in record["notes"] if note["code"] == "repair_lost"]
+    lines += _section("The repair could not bring back:", lost, most)
     lines += _section("Left alone, since these may be your own changes:", left, most)
     if first := next((note["detail"] for note in record["notes"] if note["code"].startswith("file_")), None):
         variables = shlex.quote(json.dumps({"recover_restore": [first]}))

@@ -44,7 +44,8 @@ class Workload:
 def read_workload(name: str, value: object) -> Workload:
     if not isinstance(value, Mapping):
         if not isinstance(value, str) or value not in _BUILT_IN:
-            refuse(name, value, "sqlite, card, or {command: ..., verify: ...}")
+            # A command may hold a password, so the value is left out.
+            raise InputError(f"{name} is not understood. Set it to sqlite, card, or {{command: ..., verify: ...}}.")
         return _built_in(name, {"name": value})
     return _built_in(name, value) if "name" in value else _own(name, value)
 

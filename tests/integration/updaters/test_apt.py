@@ -8,7 +8,7 @@ from support.updaters import APT_FIXTURES, APT_QUICK, APT_WHOLE
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
 
 DB = "/var/lib/dpkg"
-CODE = "/usr/lib/foo/code"
+CODE, PROGRAM = "/usr/lib/foo/code", "/usr/lib/foo/program"
 UNTOUCHED = {"foo": "ii 1", "bar": "ii 1", "other": "ii 1"}
 
 
@@ -131,11 +131,11 @@ def test_a_healthy_system_has_no_findings_and_is_left_unchanged(whole):
 def test_examines_a_tree_that_is_not_running(apt):
     apt.sh(f"""mkdir -p /mnt{DB}/updates /mnt{DB}/info; touch /mnt{DB}/status
         dpkg --root=/mnt --force-script-chrootless -i /srv/pool/foo_1.deb /srv/pool/bar_1.deb
-        : >/mnt{CODE}; touch /mnt{DB}/updates/0000; rm /mnt{DB}/info/bar.list /usr/lib/other/code""")
+        truncate -s 999 /mnt{PROGRAM}; touch /mnt{DB}/updates/0000; rm /mnt{DB}/info/bar.list /usr/lib/other/code""")
     before = apt.fingerprint()
     seen = apt.run("examine", ROOT="/mnt/").last
     assert set(seen.findings) == {
-        ("file_empty", CODE),
+        ("file_changed", PROGRAM),
         ("dpkg_interrupted", "dpkg was interrupted"),
         ("metadata_damaged", f"{DB}/info/bar.list"),
     }
@@ -279,31 +279,45 @@ def test_damaged_package_list_is_only_a_cache(apt):
 # Damaged files
 
 
-def test_damaged_files_come_back_and_deliberate_changes_stay(apt):
-    apt.sh(f"""echo mine >{CODE}; rm '/usr/lib/foo/data file' /etc/foo.extra; {zero("/etc/foo.conf")}
-        echo mine >/etc/bar.conf; : >/usr/lib/bar/code
-        dpkg-divert --local --rename /usr/lib/other/code; {zero("/usr/lib/other/code.distrib")}""")
-    reply = apt.repaired()
-    assert set(reply.first.findings) == {
-        ("file_missing", "/usr/lib/foo/data file"),
-        ("file_zeroed", "/etc/foo.conf"),
-        ("file_empty", "/usr/lib/bar/code"),
-        ("file_zeroed", "/usr/lib/other/code.distrib"),
-    }
-    deliberate = {("file_changed", CODE), ("file_changed", "/etc/bar.conf"), ("file_missing", "/etc/foo.extra")}
-    assert set(reply.first.notes) == set(reply.last.notes) == deliberate
-    contents = apt.sh(f"cat {CODE} /etc/bar.conf /etc/foo.conf /usr/lib/foo/data* /usr/lib/bar/code /usr/lib/other/c*")
-    assert contents.splitlines() == ["mine", "mine", "foo 1", "foo 1", "bar 1", "other 1"]
-    assert apt.aside("/etc/foo.conf") == "\0" * 50
-    assert apt.installed() == UNTOUCHED
+def test_programs_that_cannot_be_loaded_come_back_and_every_other_change_stays(apt):
+    apt.sh(f""": >{PROGRAM}; echo mine >{CODE}; rm '/usr/lib/foo/data file' /etc/foo.extra; {zero("/etc/foo.conf")}
+        echo mine >/etc/bar.conf; : >/usr/lib/bar/code; chmod 700 /usr/lib/bar/program
+        truncate -s 999 /usr/lib/bar/program
+        dpkg-divert --local --rename /usr/lib/other/program; {zero("/usr/lib/other/program.distrib")}""")
+    owners = f"cksum {CODE} /etc/foo.* /etc/bar.* /usr/lib/bar/code; ls /usr/lib/foo; stat -c %a /usr/lib/bar/program"
+    before, reply = apt.sh(owners), apt.repaired()
+    programs = [PROGRAM, "/usr/lib/bar/program", "/usr/lib/other/program.distrib"]
+    assert reply.first.evidence == dict.fromkeys(programs, "unusable")
+    assert reply.after("step") == ["restore_files"]
+    assert len(reply.first.notes) == len(reply.last.notes) == 6
+    assert apt.sh(f"tail -qn 1 {' '.join(programs)}").splitlines() == ["foo 1", "bar 1", "other 1"]
+    assert apt.sh(owners) == before
+    assert apt.aside("/usr/lib/other/program.distrib") == "\0" * 50
 
 
 def test_a_damaged_file_is_no_reason_to_upgrade_unasked(apt):
-    apt.do(f"publish foo_2; : >{CODE}")
-    assert apt.run("repair").last.findings == [("file_empty", CODE)]
+    apt.do(f"publish foo_2; : >{PROGRAM}")
+    assert apt.run("repair").last.findings == [("file_empty", PROGRAM)]
     assert apt.installed() == UNTOUCHED
-    apt.repaired(UPGRADE="1")
-    assert apt.sh(f"cat {CODE}") == "foo 2"
+    apt.repaired(UPGRADE="1", RETRY_FAILED="1")
+    assert apt.sh(f"tail -n 1 {PROGRAM}") == "foo 2"
+
+
+def test_a_trials_baseline_covers_dpkgs_own_files_and_the_owners_settings(apt):
+    apt.do("echo mine >/etc/foo.conf; publish foo_2 other_1")
+    apt.begin_trial()
+    before = apt.sh(f"cksum {DB}/info/other.*")
+    apt.sh(f": >/etc/foo.conf; cd {DB}/info; rm other.prerm; sed -i '$d' other.list")
+    reply = apt.repaired(UPGRADE="")
+    assert sorted(reply.first.details("metadata_damaged")) == [f"{DB}/info/other.{it}" for it in ("list", "prerm")]
+    assert (apt.sh(f"cksum {DB}/info/other.*"), apt.sh("cat /etc/foo.conf")) == (before, "mine")
+
+
+def test_a_restored_database_gets_the_upgrades_that_its_copy_lacks(apt):
+    apt.sh(f"mkdir -p /var/backups; cp {DB}/status /var/backups/dpkg.status.0; apt-get -y install foo")
+    apt.sh(f"cd {DB}; : >status; : >status-old")
+    apt.repaired()
+    assert apt.installed() == UNTOUCHED | {"foo": "ii 2"}
 
 
 def test_with_a_baseline_any_new_change_is_damage(apt):
@@ -316,8 +330,9 @@ def test_with_a_baseline_any_new_change_is_damage(apt):
 
 
 def test_an_emptied_dpkg_is_taken_from_the_archive(apt):
-    apt.sh("""mkdir -p /tmp/dpkg/DEBIAN /tmp/dpkg/usr/bin; cp -p /usr/bin/dpkg /tmp/dpkg/usr/bin
+    apt.sh("""md5sum /usr/bin/dpkg | sed 's, /, ,' >/var/lib/dpkg/info/dpkg.md5sums
+        mkdir -p /tmp/dpkg/DEBIAN /tmp/dpkg/usr/bin; cp -p /usr/bin/dpkg /tmp/dpkg/usr/bin
         dpkg -s dpkg | grep -E '^(Package|Version|Architecture):' >/tmp/dpkg/DEBIAN/control
         dpkg-deb -b /tmp/dpkg /var/cache/apt/archives; : >/usr/bin/dpkg""")
-    assert apt.repaired().first.findings == [("tool_broken", "dpkg: prints nothing")]
+    assert apt.repaired().first.details("tool_broken") == ["dpkg: prints nothing"]
     assert "version" in apt.sh("dpkg --version")

@@ -53,6 +53,7 @@ def test_rewind_fails_where_a_reboot_would_start_a_kernel_without_its_modules(pi
 
 @pytest.mark.parametrize("name", ["bcm2711-rpi-4-b.dtb", "overlays/dwc2.dtbo", "fixup4.dat", "bootcode.bin"])
 def test_each_copy_is_compared_with_its_packaged_original(pi, name):
+    pi.sh(f"echo dtoverlay=dwc2 >{FAT}/config.txt")
     sound, path = pi.sh(SUMS), f"{FAT}/{name}"
     for damage, fault in [
         (": >", "is empty"),
@@ -69,7 +70,14 @@ def test_an_owners_device_trees_are_no_damage(pi):
     pi.sh(f"{FIXTURES}\ndevice_tree mine | tee {FAT}/overlays/mine.dtbo >{FAT}/overlays/dwc2.dtbo")
     reply = pi.run("repair")
     assert (reply.after("step"), reply.last.findings) == ([], [])
-    assert reply.last.notes == [("boot_file", f"{FAT}/overlays/dwc2.dtbo is whole, but not its package's")]
+    assert reply.last.notes == [("boot_file", f"{FAT}/overlays/dwc2.dtbo is not its package's")]
+
+
+def test_an_owners_boot_files_outlast_the_repair_of_another(pi):
+    pi.sh(f"echo mine >{FAT}/kernel_2712.img; rm {FAT}/overlays/dwc2.dtbo")
+    sound = pi.sh(SUMS)
+    pi.sh(f": >{FAT}/kernel8.img")
+    assert (pi.run("repair").last.findings, pi.sh(SUMS)) == ([], sound)
 
 
 def test_an_owner_who_has_turned_the_copying_off_is_left_alone(pi):

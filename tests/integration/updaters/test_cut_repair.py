@@ -12,14 +12,18 @@ from support.updaters import APT_QUICK
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
 
+# dpkg has lost the package, so it is installed again, over its owner's changes.
 DAMAGE = """
-echo mine >/usr/lib/foo/code; rm /etc/foo.extra; apt-mark hold foo; rm /usr/local/bin/sync
-head -c 50 /dev/zero >/etc/foo.conf; : >/var/lib/dpkg/info/foo.postinst
+echo mine >/usr/lib/foo/code; rm '/usr/lib/foo/data file'; apt-mark hold bar; rm /usr/local/bin/sync
+sed -i '/^Package: foo$/,/^$/d' /var/lib/dpkg/status; : >/usr/lib/bar/program
+head -c 50 /dev/zero >/var/lib/dpkg/info/bar.postinst
 """
 STATE = """
-cat /usr/lib/foo/code /etc/foo.conf; ls /etc/foo.*; head -n 1 /var/lib/dpkg/info/foo.postinst
-dpkg-query -W -f '${Status}\\n' foo; ls /var/lib/edgelab-testbed
+cat /usr/lib/foo/code; ls /usr/lib/foo | xargs; tail -n 1 /usr/lib/bar/program
+head -n 1 /var/lib/dpkg/info/bar.postinst
+dpkg-query -W -f '${Status}\\n' bar foo; ls /var/lib/edgelab-testbed
 """
+SOUND = ["mine", "code program", "bar 1", "#!/bin/sh", "hold ok installed", "install ok installed", "aside"]
 
 
 def test_the_next_repair_finishes_the_job_and_loses_nothing():
@@ -31,7 +35,7 @@ def test_the_next_repair_finishes_the_job_and_loses_nothing():
             was_killed = apt.run("repair").status != 0
             assert apt.run("repair").last.findings == []
             state = apt.sh(STATE).splitlines()
-        assert state == ["mine", "foo 1", "/etc/foo.conf", "#!/bin/sh", "hold ok installed", "aside"], moment
+        assert state == SOUND, moment
         if not was_killed:
             break
     assert moment > 10

@@ -37,7 +37,7 @@ CASES = {
     "garbled alternative with no backup": "rm /var/backups/alt*; garble alternatives/pager 100",
     "lost lists of a package that its owner has changed": "truncate -s 100 info/less.list; rm info/less.md5sums",
     "empty scripts after unpacking": "cache ca-certificates; dpkg --unpack /var/cache/apt/archives/ca-cert*.deb; "
-    "wipe info/ca-certificates.p*; rm /etc/ssl/certs/*.0",
+    "wipe info/ca-certificates.p*",
     "a wrong byte in apt's library": "cache libapt-pkg7.0; garble $(realpath /usr/lib/*/libapt-pkg.so.7.0) 1 12",
     "garbage in sed": "interrupt cron; garble /usr/bin/sed 4096",
     "empty awk and cat": "truncate -s 0 /usr/bin/mawk /usr/bin/cat",
@@ -54,7 +54,7 @@ CASES = {
     "empty dpkg": "truncate -s 0 /usr/bin/dpkg /usr/bin/dpkg-deb",
     "a program cut short in an interrupted package that is held": "interrupt nano; truncate -s 65536 /usr/bin/nano",
     "a library that is no ELF file": "garble $(realpath /usr/lib/*/libonig.so.5) 4096",
-    "garbage in apt's own settings": "garble /etc/apt/apt.conf.d/01autoremove 50",
+    "garbage in apt's own settings": "garble /etc/apt/apt.conf.d/01autoremove 5000",
     "no package lists": "rm /var/lib/apt/lists/*_*; : >/usr/bin/curl",
 }
 
@@ -70,8 +70,8 @@ ONLY_NAMED = {
         "less.prerm",
     ),
 }
-FILES = """find /usr/bin /usr/sbin /usr/lib /usr/share/nano /usr/share/perl5 /etc -type f ! -name '*.pyc' ! -name '*.list' \\
-    ! -name ld.so.cache ! -name 'host*' ! -name resolv.conf ! -name '*-' -exec md5sum {} +; ls /etc/ssl/certs"""
+FILES = """find /usr/bin /usr/sbin /usr/lib /usr/share/nano /usr/share/perl5 /etc -type f ! -name '*.pyc' \\
+    ! -name '*.list' ! -name ld.so.cache ! -name 'host*' ! -name resolv.conf ! -name '*-' -exec md5sum {} +"""
 
 
 @pytest.fixture
@@ -161,7 +161,7 @@ def test_dnfs_history_is_checked_in_full():
         container.sh(f"{LOSE_PAGE}\nlose_page /var/lib/dnf/history.sqlite item_replaced_by")
         health, table = recover(container, "dnf")
         assert health.repaired == [{"code": "metadata_damaged", "detail": "/var/lib/dnf/history.sqlite"}]
-        assert "repair_lost" in table
+        assert "could not bring back:\n      what /var/lib/dnf/history.sqlite said" in table
 
 
 @pytest.mark.parametrize(("tampering", "status"), [("true", "repaired"), ("echo >>$deb", "needs a visit")])

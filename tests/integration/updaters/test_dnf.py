@@ -3,7 +3,7 @@
 import pytest
 from support.containers import MISSING_TOOLS, Container
 from support.dnf import IMAGE, Dnf
-from support.rpm import CODE, NEW, OLD, codes
+from support.rpm import CODE, NEW, OLD, PROGRAM, codes
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
 
@@ -46,10 +46,10 @@ def test_a_healthy_system_has_no_findings_and_is_left_unchanged(dnf):
 
 def test_examines_a_tree_that_is_not_running(dnf):
     dnf.sh(f"""rpm --root /mnt -i /srv/pool/foo-1.rpm /srv/pool/bar-1.rpm
-        rpm --root /mnt -i --replacefiles /srv/pool/bar-2.rpm; : >/mnt{CODE}; rm /usr/lib/other/code""")
+        rpm --root /mnt -i --replacefiles /srv/pool/bar-2.rpm; : >/mnt{PROGRAM}; rm /usr/lib/other/code""")
     before = dnf.fingerprint()
     seen = dnf.run("examine", ROOT="/mnt").last
-    assert set(seen.findings) == {("file_empty", CODE), ("package_duplicate", "bar-1-1.noarch")}
+    assert set(seen.findings) == {("file_empty", PROGRAM), ("package_duplicate", "bar-1-1.noarch")}
     assert set(seen.skipped) == {"filesystems", "kernel_log", "services"}
     assert dnf.fingerprint() == before
 
@@ -79,19 +79,11 @@ def test_case_11_a_successful_retry_proves_nothing(dnf):
     assert dnf.installed() == NEW
 
 
-def test_damaged_files_come_back_and_deliberate_changes_stay(dnf):
-    dnf.sh(f"""echo mine >{CODE}; rm '/usr/lib/foo/data file' /usr/lib/foo/link /etc/foo.extra
+def test_a_program_comes_back_and_every_other_change_stays(dnf):
+    dnf.sh(f"""echo mine >{CODE}; rm '/usr/lib/foo/data file' /usr/lib/foo/link /etc/foo.extra; : >{PROGRAM}
         head -c 50 /dev/zero >/etc/foo.conf; echo mine >/etc/bar.conf; : >/usr/lib/bar/code""")
-    reply = dnf.repaired()
-    assert set(reply.first.findings) == {
-        ("file_missing", "/usr/lib/foo/data file"),
-        ("file_missing", "/usr/lib/foo/link"),
-        ("file_zeroed", "/etc/foo.conf"),
-        ("file_empty", "/usr/lib/bar/code"),
-    }
-    deliberate = {("file_changed", CODE), ("file_changed", "/etc/bar.conf"), ("file_missing", "/etc/foo.extra")}
-    assert set(reply.first.notes) == set(reply.last.notes) == deliberate
-    contents = dnf.sh(f"cat {CODE} /etc/bar.conf /etc/foo.conf /usr/lib/foo/data* /usr/lib/bar/code")
-    assert contents.splitlines() == ["mine", "mine", "foo 1", "foo 1", "bar 1"]
-    assert dnf.aside("/etc/foo.conf") == "\0" * 50
-    assert dnf.installed() == OLD
+    owners = f"cksum {CODE} /etc/foo.* /etc/bar.conf /usr/lib/bar/code; ls /usr/lib/foo"
+    before, reply = dnf.sh(owners), dnf.repaired()
+    assert reply.first.findings == [("file_empty", PROGRAM)]
+    assert len(reply.first.notes) == len(reply.last.notes) == 7
+    assert (dnf.sh(f"tail -n 1 {PROGRAM}"), dnf.sh(owners), dnf.installed()) == ("foo 1", before, OLD)

@@ -62,7 +62,7 @@ def test_only_what_is_touched_or_damaged_is_read_again(device):
 
 def test_a_finding_that_no_interrupted_update_explains_wipes_the_memory(device):
     examine(device)
-    device.sh("mkdir -p /etc/ssh && : >/etc/ssh/ssh_host_rsa_key")
-    assert examine(device) == (["/etc/ssh/ssh_host_rsa_key"], set())
-    device.sh("rm /etc/ssh/ssh_host_rsa_key")
+    device.sh("mkdir -p /boot && : >/boot/cmdline.txt")
+    assert examine(device) == (["/boot/cmdline.txt is empty"], set())
+    device.sh("rm /boot/cmdline.txt")
     assert examine(device) == ([], {"foo", "bar", "other"})

@@ -7,14 +7,14 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.device 
 from support.containers import MISSING_TOOLS, Container
 from support.playbooks import CHECKOUT
 from support.updater import Updater, causes
-from support.updaters import PACMAN_FIXTURES, PACMAN_IMAGE
+from support.updaters import PACMAN_FIXTURES, PACMAN_IMAGE, WIPE
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
 
 DB = "/var/lib/pacman"
 CACHE = "/var/cache/pacman/pkg"
 LOCK = f"{DB}/db.lck"
-CODE = "/usr/lib/foo/code"
+CODE, PROGRAM = "/usr/lib/foo/code", "/usr/lib/foo/program"
 INITRAMFS = "/boot/initramfs-linux.img"
 OLD = {"foo": "1-1", "bar": "1-1", "other": "1-1"}
 NEW = dict.fromkeys(OLD, "2-1")
@@ -127,7 +127,7 @@ def test_a_keyring_that_will_do_stays_part_of_the_update(pacman):
 
 
 def test_a_repair_that_upgrades_renews_the_keyring_first(pacman):
-    pacman.do(f"offer_new_packager; rm {CACHE}/*; : >{CODE}")
+    pacman.do(f"offer_new_packager; rm {CACHE}/*; truncate -s 999 {PROGRAM}")
     pacman.repaired(UPGRADE="1")
     assert pacman.installed() == NEW | {"other": "1-1", "keys": "2-1"}
 
@@ -172,10 +172,11 @@ def test_examines_a_tree_that_is_not_running_with_no_pacman_of_its_own(pacman):
     pacman.sh(f"""cp -a --parents {DB} /usr/bin/pacman /usr/lib/foo /usr/lib/bar /usr/lib/other /usr/lib/modules \\
             /etc/foo.* /etc/bar.* /etc/other.* /etc/pacman.conf /mnt
         mv /mnt{DB} /mnt/db; sed -i '1a DBPath = /db/' /mnt/etc/pacman.conf
-        : >/mnt{CODE}; rm /mnt/db/local/bar-1-1/desc /usr/lib/other/code /usr/bin/pacman; touch /mnt/db/db.lck""")
+        truncate -s 999 /mnt{PROGRAM}
+        rm /mnt/db/local/bar-1-1/desc /usr/lib/other/code /usr/bin/pacman; touch /mnt/db/db.lck""")
     before = pacman.fingerprint()
     seen = pacman.run("examine", ROOT="/mnt/").last
-    damage = {("file_empty", CODE), ("stale_lock", "/db/db.lck"), ("metadata_damaged", "/db/local/bar-1-1/desc")}
+    damage = {("file_changed", PROGRAM), ("stale_lock", "/db/db.lck"), ("metadata_damaged", "/db/local/bar-1-1/desc")}
     assert set(seen.findings) == damage
     assert set(seen.skipped) == {"filesystems", "kernel_log", "services", "dependencies"}
     assert pacman.fingerprint() == before
@@ -227,6 +228,8 @@ def test_refuses_to_remove_packages(pacman):
     pacman.do("""package needy 1 'depend = rival'; package rival 1 'conflict = bar'; publish rival-1
         pacman -Sy; pacman -Udd --noconfirm /srv/pool/needy*.gz""")
     reply = pacman.run("repair")
+    assert (reply.after("step"), reply.last.notes) == ([], [("dependencies_broken", "needy needs rival")])
+    reply = pacman.run("repair", BASELINE="package needy 1-1\n")
     assert reply.last.findings == [("dependencies_broken", "needy needs rival")]
     assert "pacman would remove bar" in reply.after("refused")
     assert pacman.installed() == OLD | {"needy": "1-1"}
@@ -245,7 +248,7 @@ def test_refuses_to_remove_packages(pacman):
 )
 def test_case_05_stale_lock_then_a_broken_tool(pacman, path, damage, tool):
     pacman.do(f"""FILES=$(echo {path}) package tools 1; cp /srv/pool/tools* {CACHE}
-        pacman -U --noconfirm --overwrite '*' {CACHE}/tools*.gz; touch {LOCK}; {damage} $(echo {path}); : >{CODE}""")
+        pacman -U --noconfirm --overwrite '*' {CACHE}/tools*.gz; touch {LOCK}; {damage} $(echo {path}); : >{PROGRAM}""")
     reply = pacman.repaired()
     assert {"stale_lock", "tool_broken", "file_empty"} <= codes(reply.first)
     assert reply.first.details("tool_broken")[0].startswith(f"{tool}: ")
@@ -313,35 +316,30 @@ def test_case_08_cut_before_the_hooks_finished(pacman, afterwards, step):
     assert pacman.sh(f"zcat {INITRAMFS}") == "foo 2"
 
 
-def test_case_09_damaged_files_come_back_and_deliberate_changes_stay(pacman):
+def test_case_09_a_program_comes_back_and_every_other_change_stays_even_through_a_reinstall(pacman):
     pacman.sh(f"""echo mine >{CODE}; rm /usr/lib/foo/data* /usr/lib/foo/link /etc/foo.extra; {zero("/etc/foo.conf")}
-        echo mine >/etc/bar.conf; : >/usr/lib/bar/code""")
-    reply = pacman.run("repair")
-    assert set(reply.first.findings) == {
-        ("file_missing", "/usr/lib/foo/data \\file"),
-        ("file_missing", "/usr/lib/foo/link"),
-        ("file_zeroed", "/etc/foo.conf"),
-        ("file_empty", "/usr/lib/bar/code"),
-    }
-    deliberate = {("file_changed", CODE), ("file_changed", "/etc/bar.conf"), ("file_missing", "/etc/foo.extra")}
-    assert (reply.last.findings, set(reply.first.notes), set(reply.last.notes)) == ([], deliberate, deliberate)
-    contents = pacman.sh(f"cat {CODE} /etc/bar.conf /etc/foo.conf /usr/lib/foo/data* /usr/lib/bar/code")
-    assert contents.splitlines() == ["mine", "mine", "foo 1", "foo 1", "bar 1"]
-    assert pacman.aside("/etc/foo.conf") == "\0" * 50
-    assert pacman.installed() == OLD
+        echo mine >/etc/bar.conf; : >/usr/lib/bar/code; : >/usr/lib/bar/program""")
+    owners = f"cksum {CODE} /etc/foo.conf /etc/bar.conf /usr/lib/bar/code; ls /usr/lib/foo /etc/foo.extra 2>&1 || true"
+    before, reply = pacman.sh(owners), pacman.run("repair")
+    assert (reply.first.findings, reply.last.findings) == ([("file_empty", "/usr/lib/bar/program")], [])
+    assert len(reply.first.notes) == len(reply.last.notes) == 7
+    assert (pacman.sh("tail -n 1 /usr/lib/bar/program"), pacman.sh(owners)) == ("bar 1", before)
+    pacman.sh(f"rm {DB}/local/foo-1-1/mtree")
+    assert pacman.run("repair").after("step") == ["reinstall"]
+    assert (pacman.installed(), pacman.sh(owners)) == (OLD, before)
 
 
 def test_case_09_everything_is_empty_and_pacman_sees_nothing(pacman):
-    pacman.sh(f"""pacman -Syu --noconfirm; truncate -s 0 {DB}/local/*/* {DB}/sync/* {CACHE}/*-2-1-*
-        truncate -s 0 /usr/lib/*/code /etc/foo.*; pacman -Qkk; pacman -Dk""")
+    pacman.sh(f"""{WIPE}; pacman -Syu --noconfirm; wipe {DB}/local/*/* {DB}/sync/* {CACHE}/*-2-1-*
+        wipe /usr/lib/*/code /etc/foo.*; pacman -Qkk; pacman -Dk""")
     assert {"metadata_damaged", "cache_damaged"} <= codes(pacman.repaired().first)
     assert (pacman.installed(), pacman.sh(f"cat {CODE} /etc/foo.conf")) == (NEW, "foo 2\nfoo 2")
 
 
 def test_a_damaged_file_is_no_reason_to_upgrade_unasked(pacman):
-    pacman.sh(f"rm {CACHE}/*; : >{CODE}")
+    pacman.sh(f"rm {CACHE}/*; pacman -Sy; : >{PROGRAM}")
     reply = pacman.run("repair")
-    assert reply.last.findings == [("file_empty", CODE)]
+    assert reply.last.findings == [("file_empty", PROGRAM)]
     assert "no copy of foo 1-1" in reply.after("refused")[0]
     assert pacman.installed() == OLD
     pacman.repaired(UPGRADE="1")

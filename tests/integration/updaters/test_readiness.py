@@ -80,6 +80,9 @@ def test_files_that_image_builders_delete_are_notes_unless_their_package_was_cut
     seen = apt.run("examine").last
     assert (seen.findings, set(paths) <= {path for _, path in seen.notes}) == ([], True)
     apt.sh(f"dpkg --unpack /tmp/p.deb; rm {paths[0]}")
+    assert ("file_missing", paths[0]) in apt.run("examine").last.notes
+    # A cut leaves the folder's time as dpkg had it.
+    apt.sh("touch -r /var/lib/dpkg/info/p.list /usr/share/icons")
     assert apt.run("examine").last.details("file_missing") == [paths[0]]
 
 

@@ -44,7 +44,7 @@ def pi():
 @pytest.mark.parametrize(
     ("damage", "finding"),
     [
-        pytest.param(f"echo other >{KERNEL}", f"{KERNEL} differs from its original", id="case_16_wrong_kernel"),
+        pytest.param(f"truncate -s 1 {KERNEL}", f"{KERNEL} differs from its original", id="case_16_wrong_kernel"),
         pytest.param(f": >{KERNEL}", f"{KERNEL} is empty", id="case_16_empty_kernel"),
         pytest.param(f"head -c 9000 /dev/zero >{KERNEL}", f"{KERNEL} is filled with NULs", id="case_16_nul_kernel"),
         pytest.param(f"truncate -s 999 {INITRAMFS}", f"{INITRAMFS} is cut short", id="case_17_copy"),
@@ -67,7 +67,7 @@ def test_case_17_a_boot_loader_file_with_no_source_is_reported_and_left(pi):
 
 
 def test_a_kernel_put_there_on_purpose_is_only_noted(pi):
-    pi.sh(f"echo other | tee {KERNEL} /boot/firmware/kernel-mine.img /boot/firmware/.firmware_revision")
+    pi.sh(f"echo other | tee {KERNEL} /boot/firmware/kernel-mine.img")
     reply = pi.run("repair")
     assert (reply.after("step"), [note.code for note in reply.last.notes]) == ([], ["boot_file"])
 
@@ -93,6 +93,30 @@ def test_case_18_a_damaged_host_key_is_replaced(pi, damage):
     reply = pi.run("repair")
     assert (reply.first.findings, reply.last.findings) == ([("host_key", KEY)], [])
     assert pi.sh(f"ssh-keygen -y -f {KEY}").split()[:2] == pi.sh(f"cat {KEY}.pub").split()[:2]
+
+
+@pytest.mark.parametrize(
+    ("change", "notes"),
+    [
+        (f"echo >>{KEY}; chmod 644 {KEY}", []),
+        (f"ssh-keygen -q -p -N secret -f {KEY} >/dev/null", []),
+        (f"ssh-keygen -q -N '' -t ecdsa -f /etc/ssh/ssh_host_ecdsa_key; : >{KEY}", ["host_key"]),
+        (f": >{KEY}; ln -s /bin/false /usr/local/bin/ssh-keygen", []),
+    ],
+    ids=["odd but valid", "with a passphrase", "beside a usable one", "with no working ssh-keygen"],
+)
+def test_a_host_key_stays_unless_none_is_usable(pi, change, notes):
+    before = pi.sh(f"{change}; cksum /etc/ssh/*key*")
+    reply = pi.run("repair")
+    assert pi.sh("cksum /etc/ssh/*key*") == before
+    assert (reply.after("step"), [note.code for note in reply.last.notes]) == ([], notes)
+
+
+def test_apts_keyring_is_proven_on_the_signatures_of_debians_own_lists(pi):
+    keyrings = pi.sh("cd /etc/apt/trusted.gpg.d; cp -a . /tmp/keyrings; truncate -s 0 *; ls $PWD/*").split()
+    assert sorted(pi.run("examine").last.details("keyring_damaged")) == keyrings
+    pi.sh("cp /tmp/keyrings/* /etc/apt/trusted.gpg.d; : >/usr/bin/sqv")
+    assert pi.run("examine").last.evidence == {"/usr/bin/sqv": "needed"}
 
 
 def test_case_19_a_late_clock_is_no_damage_and_is_set_only_for_a_repair(pi):

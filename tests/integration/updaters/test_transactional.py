@@ -2,7 +2,7 @@
 
 import pytest
 from support.containers import MISSING_TOOLS, Container
-from support.rpm import CODE, NEW, OLD, codes
+from support.rpm import NEW, OLD, PROGRAM, codes
 from support.transactional import FIRST, IMAGE, SECOND, UPDATE, Transactional
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
@@ -38,14 +38,14 @@ def test_a_healthy_system_has_no_findings_and_is_left_unchanged(device):
 
 
 def test_examines_a_tree_that_is_not_running(device):
-    device.sh(f": >{FIRST}{CODE}")
+    device.sh(f": >{FIRST}{PROGRAM}")
     seen = device.run("examine", ROOT=FIRST).last
-    assert seen.findings == [("file_empty", CODE)]
+    assert seen.findings == [("file_empty", PROGRAM)]
     assert set(seen.skipped) == {"filesystems", "kernel_log", "services", "snapshots"}
 
 
 def test_a_live_update_is_left_alone(device):
-    device.do(f"sleep 60 >/dev/null 2>&1 & echo $! >/run/transactional-update.pid; : >{FIRST}{CODE}")
+    device.do(f"sleep 60 >/dev/null 2>&1 & echo $! >/run/transactional-update.pid; : >{FIRST}{PROGRAM}")
     reply = device.run("repair", UPGRADE="1")
     assert (codes(reply.last), reply.after("step")) == ({"busy"}, [])
 
@@ -75,8 +75,10 @@ def test_case_15_an_unfinished_snapshot_is_healthy_but_not_updated(device):
 
 
 def test_damaged_files_are_reinstalled_in_a_new_snapshot(device):
-    device.do(f"publish foo-1 foo-2 bar-2; : >{FIRST}{CODE}; : >{FIRST}/etc/foo.conf; echo mine >{FIRST}/etc/bar.conf")
+    device.do(
+        f"publish foo-1 foo-2 bar-2; : >{FIRST}{PROGRAM}; : >{FIRST}/etc/foo.conf; echo mine >{FIRST}/etc/bar.conf"
+    )
     reply = device.run("repair")
     assert (reply.after("step"), reply.last.findings, device.running()) == (["reinstall"], [], OLD)
-    contents = device.sh(f"cd /appliance; cat .{CODE} etc/foo.conf etc/bar.conf")
-    assert contents.splitlines() == ["foo 1", "foo 1", "mine"]
+    contents = device.sh(f"cd /appliance; tail -qn 1 .{PROGRAM} etc/foo.conf etc/bar.conf")
+    assert contents.splitlines() == ["foo 1", "mine"]

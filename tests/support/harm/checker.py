@@ -30,6 +30,6 @@ def works(container, system):
 
 
 def is_named(path, output):
-    """A database or a keyring that is one folder is named by that folder."""
+    """A database or a keyring that is one folder is named by that folder, and a database's log by the database."""
     folder = path.rpartition("/")[0]
-    return path in output or (folder.endswith(("/rpm", "/gnupg")) and folder in output)
+    return path.removesuffix("-wal") in output or (folder.endswith(("/rpm", "/gnupg")) and folder in output)

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import random
 from dataclasses import dataclass, field
 
@@ -159,7 +158,9 @@ class State:
         else:
             self.recover_twice()
         end, finished = self.describe(), self._twin(life, transaction)
-        is_right = end in (untouched, finished)
+        # pacman deletes a package's entry before it writes the next, and without a record the reason goes with it.
+        told = {name for name in finished if f"whether {name} was installed as a dependency" in self.output}
+        is_right = end == untouched or end | told == finished
         self.verdict.is_missed = "step " not in self.output and "repaired" not in self.verdict.statuses
         if damages_state:
             self._judge_damage(intact, set(intact), is_right, must_see_state=True)
@@ -185,9 +186,10 @@ class State:
 
 
 def try_state(system, seed, number):
-    for attempt in itertools.count():
+    for attempt in range(50):
         with contextlib.suppress(TooLateError):
             return _try(system, SCENARIOS[number % len(SCENARIOS)], random.Random(f"{seed}-{number}-{attempt}"))
+    raise TooLateError
 
 
 def _try(system, scenario, chance):

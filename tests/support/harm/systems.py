@@ -149,7 +149,8 @@ gpgconf --homedir /srv/signer --kill all; find /usr/share/keyrings ! -type d ! -
     ),
     intent="pacman -Qdq app2; pacman -Q local odd; cksum /etc/pacman.conf /usr/bin/local-hook",
     packages="pacman -Q; pacman -Qdq",
-    state="pacman -Dk; pacman -Qi | grep -e ^Name -e ^Depends | paste - -; cd /var/lib/pacman/local; md5sum */mtree */install; "
+    state="pacman -Dk; pacman -Qi | grep -e ^Name -e ^Depends | paste - -; "
+    "cd /var/lib/pacman/local; md5sum */mtree */install; "
     "pacman -Ql; grep -P '\\t' */files; zcat /boot/*.img; ldconfig -p | grep libc.so",
     works="pacman --noconfirm -Sy; pacman --noconfirm -R other; pacman --noconfirm -S other",
 )
@@ -180,7 +181,8 @@ dnf -q makecache"""),
         "rpm -i /srv/pool/local-1.rpm; : >/usr/bin/local-hook",
         "rpm -i --nodeps /srv/pool/odd-1.rpm",
     ),
-    intent="rpm -q local odd; cksum /etc/dnf/dnf.conf /etc/yum.repos.d/mirror.repo /usr/bin/local-hook",
+    intent="dnf -qC repoquery none; rpm -q local odd; "
+    "cksum /etc/dnf/dnf.conf /etc/yum.repos.d/mirror.repo /usr/bin/local-hook",
     packages="rpm -qa | sort; dnf -q --disablerepo='*' repoquery --userinstalled --qf %{name} app3 needed wanted",
     state="rpmdb --verifydb; find /usr /etc /opt /var/lib -name '*;*'; ldconfig -p | grep libc.so",
     works="dnf -y remove other; dnf -y install other",
