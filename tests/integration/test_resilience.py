@@ -162,3 +162,11 @@ def test_no_cut_happens_after_the_controller_has_gone(tmp_path):
             # The pipe closes when the last worker has gone too.
             process.stdout.read()
         assert device.plug.switched.count(False) == 0
+
+
+def test_no_result_holds_the_command_of_a_check_or_a_restore(tmp_path, device):
+    secrets = {"testbed_checks": ["TOKEN=S3CRET true"], "testbed_restore": {"command": "set -x; TOKEN=S3CRET false"}}
+    result = play(tmp_path, "resilience", {"pi": device.variables | secrets})
+    stored = "".join(file.read_text(errors="replace") for file in only_run(tmp_path).rglob("*") if file.is_file())
+    assert "+ TOKEN=********" in stored
+    assert "S3CRET" not in stored + result.stdout

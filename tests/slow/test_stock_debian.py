@@ -1,6 +1,6 @@
 """The main job on real input: a stock Debian 12 as a site's device, with a genuine security update pending.
 
-To follow it, give pytest a --basetemp. The playbooks' output, the console and the results grow in its folder "stock".
+To follow it, give pytest a --basetemp. The playbooks' output, the console and the results grow in its folders "stock*".
 """
 
 import platform
@@ -20,7 +20,7 @@ SETTINGS = {
     "resilience_seed": 1,
     "resilience_boot_timeout": BOOT_SECONDS,
 }
-COUNTED = ("clean", "needs_repair", "silent_damage", "broken", "lost")
+REPAIRED = ("clean", "needs_repair", "silent_damage")
 PLAYBOOK_SECONDS = 4 * 3600
 QUESTIONS = {
     "packages": "dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\\n'",
@@ -34,7 +34,7 @@ QUESTIONS = {
 
 @pytest.fixture
 def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("stock", numbered=False)
+    return tmp_path_factory.mktemp("stock")
 
 
 @pytest.fixture
@@ -54,10 +54,10 @@ def state_of(device):
     return state
 
 
-def play_logged(folder, playbook, device):
+def play_logged(folder, playbook, device, **variables):
     """Returns the output of a playbook that passed, which also goes to PLAYBOOK.log as it comes."""
     log = folder / f"{playbook}.log"
-    with start(folder, playbook, {"stock": device.vars | SETTINGS}) as process:
+    with start(folder, playbook, {"stock": device.vars | SETTINGS | variables}) as process:
         try:
             subprocess.run(
                 ["tee", log], stdin=process.stdout, stdout=subprocess.DEVNULL, timeout=PLAYBOOK_SECONDS, check=True
@@ -71,7 +71,7 @@ def play_logged(folder, playbook, device):
     return output
 
 
-def test_three_cuts_in_a_security_update_are_counted_and_rewound(folder, device, capsys):
+def test_three_cuts_in_a_security_update_are_repaired_and_rewound(folder, device, capsys):
     assert "password is required" in device.ssh("sudo -n true").stderr
     baseline = state_of(device)
     plan = "\n".join(baseline["plan"])
@@ -89,7 +89,7 @@ def test_three_cuts_in_a_security_update_are_counted_and_rewound(folder, device,
     records = valid_records(only_run(folder))
     (control,) = (record for record in records if record["kind"] == "control")
     assert (control["outcome"], control["conditions"]["touches_boot"]) == ("clean", True)
-    trials = [record for record in records if record["kind"] == "trial" and record["outcome"] in COUNTED]
+    trials = [record for record in records if record["kind"] == "trial" and record["outcome"] in REPAIRED]
     assert [trial["trial"] for trial in trials] == [1, 2, 3]
     # Each trial starts only once the rewound device matches its baseline, and one that does not is stopped.
     assert [record for record in records if record["kind"] == "stop"] == []
@@ -97,3 +97,12 @@ def test_three_cuts_in_a_security_update_are_counted_and_rewound(folder, device,
         assert trial["conditions"]["restore"] == "rewind"
         assert trial["conditions"]["update"] == control["conditions"]["update"]
     assert state_of(device) == baseline
+
+
+def test_a_hardened_device_repairs_itself_after_each_cut(folder, device, capsys):
+    output = play_logged(folder, "resilience", device, testbed_prepare=["edgelab.testbed.harden"])
+    with capsys.disabled():
+        print(output)
+    trials = [it for it in valid_records(only_run(folder)) if it["kind"] == "trial" and it["outcome"] != "missed"]
+    assert [trial["outcome"] for trial in trials] == ["clean"] * 3
+    assert any("self_repair" in trial for trial in trials)
