@@ -5,7 +5,7 @@
   gather_facts: false
   strategy: linear
   roles:
-    - edgelab.testbed.run
+    - edgelab.testbed._run
 
 - name: Check the input before any device is touched
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -15,12 +15,12 @@
   tasks:
     - name: Check the input
       ansible.builtin.import_role:
-        name: edgelab.testbed.measure
+        name: edgelab.testbed._measure
         tasks_from: check
 
     - name: Open the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.measure
+        name: edgelab.testbed._measure
         tasks_from: plan
 
 - name: Measure the devices  # noqa: run-once[play]
@@ -28,7 +28,7 @@
   gather_facts: false
   strategy: free
   roles:
-    - edgelab.testbed.measure
+    - edgelab.testbed._measure
 
 - name: Report
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -37,5 +37,5 @@
   tasks:
     - name: Close the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.run
+        name: edgelab.testbed._run
         tasks_from: close

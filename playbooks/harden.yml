@@ -5,7 +5,7 @@
   strategy: linear
   tags: [always]
   roles:
-    - edgelab.testbed.run
+    - edgelab.testbed._run
 
 - name: Check the input before any device is touched
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -15,7 +15,8 @@
   tags: [always]
   tasks:
     - name: Check the inventory
-      edgelab.testbed.inventory_check:
+      edgelab.testbed._run:
+        step: check_inventory
         roles: [harden]
       register: __harden_checked
 
@@ -31,7 +32,7 @@
   serial: [1, 4, 20]
   any_errors_fatal: true
   roles:
-    - role: edgelab.testbed.lab
+    - role: edgelab.testbed._lab
       when: __harden_checked.is_lab
       tags: [always]
     - role: edgelab.testbed.harden

@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: linear
   roles:
-    - edgelab.testbed.run
+    - edgelab.testbed._run
 
 # Every outlet is claimed before any is switched, so that two hosts on one are both known.
 - name: Claim each outlet
@@ -13,7 +13,8 @@
   strategy: linear
   tasks:
     - name: Read the inventory
-      edgelab.testbed.preflight_claim:
+      edgelab.testbed._trial:
+        step: claim_outlet
       register: __preflight_claimed
 
 - name: Check each device  # noqa: run-once[play]
@@ -23,9 +24,10 @@
   tasks:
     - name: Start the lab device
       ansible.builtin.include_role:
-        name: edgelab.testbed.lab
+        name: edgelab.testbed._lab
       when: __preflight_claimed.is_lab
 
     - name: Pass the checks
-      edgelab.testbed.preflight_check:
+      edgelab.testbed._trial:
+        step: preflight
       become: true

@@ -5,7 +5,7 @@
   strategy: linear
   tags: [always]
   roles:
-    - edgelab.testbed.run
+    - edgelab.testbed._run
 
 - name: Check the input before any device is touched
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -15,7 +15,8 @@
   tags: [always]
   tasks:
     - name: Check the inventory
-      edgelab.testbed.inventory_check:
+      edgelab.testbed._run:
+        step: check_inventory
         roles: [stack, kernel]
       register: __provision_checked
 
@@ -36,7 +37,7 @@
   tasks:
     - name: Start the lab device
       ansible.builtin.import_role:
-        name: edgelab.testbed.lab
+        name: edgelab.testbed._lab
       when: __provision_checked.is_lab
       tags: [always]
 

@@ -1,14 +1,10 @@
 ---
-# Each task costs a large fleet seconds, even a skipped one. So Ansible does not validate the roles' variables again.
 - name: Select the devices
   hosts: all:localhost
   gather_facts: false
   strategy: linear
-  tasks:
-    - name: Select the devices
-      ansible.builtin.import_role:
-        name: edgelab.testbed.run
-        rolespec_validate: false
+  roles:
+    - edgelab.testbed._run
 
 - name: Check the input before any device is touched
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -18,18 +14,15 @@
   tasks:
     - name: Check the input and open the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.recover
+        name: edgelab.testbed._recover
         tasks_from: check
 
 - name: Examine every device
   hosts: "{{ testbed_hosts | default('testbed') }}"
   gather_facts: false
   strategy: linear
-  tasks:
-    - name: Examine the device
-      ansible.builtin.import_role:
-        name: edgelab.testbed.recover
-        rolespec_validate: false
+  roles:
+    - edgelab.testbed._recover
 
 - name: Queue the damaged devices
   hosts: "{{ '!all' if ansible_check_mode else testbed_hosts | default('testbed') }}"
@@ -51,7 +44,8 @@
   serial: [1, 4, 20]
   tasks:
     - name: Repair the device
-      edgelab.testbed.recover_repair:
+      edgelab.testbed._recover:
+        step: repair
         run: "{{ __run_opened }}"
       become: true
       when: not ansible_check_mode
@@ -63,6 +57,6 @@
   tasks:
     - name: Close the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.run
+        name: edgelab.testbed._run
         tasks_from: close
       check_mode: false

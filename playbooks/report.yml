@@ -6,5 +6,6 @@
   strategy: linear
   tasks:
     - name: Write the report  # noqa: run-once[task]
-      edgelab.testbed.report:
+      edgelab.testbed._run:
+        step: report
       run_once: true

@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: linear
   roles:
-    - edgelab.testbed.run
+    - edgelab.testbed._run
 
 - name: Check the input before any device is touched
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -14,7 +14,7 @@
   tasks:
     - name: Check the bench and open the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.resilience
+        name: edgelab.testbed._resilience
         tasks_from: check
 
 - name: Cut the power in mid-update  # noqa: run-once[play]
@@ -22,7 +22,7 @@
   gather_facts: false
   strategy: free
   roles:
-    - role: edgelab.testbed.resilience
+    - role: edgelab.testbed._resilience
       when: not ansible_check_mode
 
 - name: Report
@@ -32,5 +32,5 @@
   tasks:
     - name: Close the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.run
+        name: edgelab.testbed._run
         tasks_from: close

@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: linear
   roles:
-    - edgelab.testbed.run
+    - edgelab.testbed._run
 
 - name: Check the input before any device is touched
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -14,7 +14,7 @@
   tasks:
     - name: Check every part's input and open the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.study
+        name: edgelab.testbed._study
         tasks_from: check
 
 - name: Provision, measure, and cut the power  # noqa: run-once[play]
@@ -22,7 +22,7 @@
   gather_facts: false
   strategy: free
   roles:
-    - role: edgelab.testbed.study
+    - role: edgelab.testbed._study
       when: not ansible_check_mode
 
 - name: Report
@@ -32,5 +32,5 @@
   tasks:
     - name: Close the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.run
+        name: edgelab.testbed._run
         tasks_from: close

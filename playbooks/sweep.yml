@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: linear
   roles:
-    - edgelab.testbed.run
+    - edgelab.testbed._run
 
 - name: Check the input before any device is touched
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -14,7 +14,7 @@
   tasks:
     - name: Check the input and open the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.sweep
+        name: edgelab.testbed._sweep
         tasks_from: check
 
 - name: Examine every moment of the update  # noqa: run-once[play]
@@ -22,7 +22,7 @@
   gather_facts: false
   strategy: free
   roles:
-    - role: edgelab.testbed.sweep
+    - role: edgelab.testbed._sweep
       when: not ansible_check_mode
 
 - name: Report
@@ -32,5 +32,5 @@
   tasks:
     - name: Close the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.run
+        name: edgelab.testbed._run
         tasks_from: close

@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: linear
   roles:
-    - edgelab.testbed.run
+    - edgelab.testbed._run
 
 - name: Check the input before any device is touched
   hosts: "{{ testbed_hosts | default('testbed') }}"
@@ -14,7 +14,7 @@
   tasks:
     - name: Check the input and open the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.update
+        name: edgelab.testbed._update
         tasks_from: check
 
 - name: Examine every device, and download its update
@@ -22,7 +22,7 @@
   gather_facts: false
   strategy: linear
   roles:
-    - edgelab.testbed.update
+    - edgelab.testbed._update
 
 # The groups are in the order in which the surveys happened to end, and `all` in that of the inventory.
 - name: Update the devices that an earlier run left unfinished or failed
@@ -33,7 +33,7 @@
   tasks:
     - name: Update the device
       ansible.builtin.import_role:
-        name: edgelab.testbed.update
+        name: edgelab.testbed._update
         tasks_from: apply
 
 - name: Update the others in waves, until one fails
@@ -44,7 +44,7 @@
   tasks:
     - name: Update the device
       ansible.builtin.import_role:
-        name: edgelab.testbed.update
+        name: edgelab.testbed._update
         tasks_from: apply
 
 - name: Report
@@ -54,6 +54,6 @@
   tasks:
     - name: Close the run
       ansible.builtin.import_role:
-        name: edgelab.testbed.run
+        name: edgelab.testbed._run
         tasks_from: close
       check_mode: false

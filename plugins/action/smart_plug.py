@@ -9,21 +9,20 @@ from ..module_utils._errors import InputError
 from ..module_utils._power.controller import exit_with_controller
 from ..module_utils._power.options import parse_power
 from ..module_utils._power.supply import Supply
-from ..plugin_utils._action import ControllerAction
+from ..plugin_utils._ansible.action import Action, TaskResult
 
 
-class ActionModule(ControllerAction):
-    def perform(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+class ActionModule(Action):
+    def perform(self, arguments: dict[str, Any]) -> TaskResult:
         exit_with_controller()
-        arguments = dict(self._task.args)
         state = _parse_state(arguments.pop("state", None))
         with Supply(parse_power(arguments)) as supply:
             reading = supply.read()
             before = "on" if reading.is_on else "off"
             result: dict[str, Any] = {"changed": state not in (None, before)}
-            if result["changed"] and self._task.diff:
+            if result["changed"] and self.diff_mode:
                 result["diff"] = {"before": {"state": before}, "after": {"state": state}}
-            if result["changed"] and not self._task.check_mode:
+            if result["changed"] and not self.check_mode:
                 if state == "cycled":
                     result["countdown"] = supply.cycle()
                     reading = supply.read()

@@ -28,11 +28,11 @@ from typing import Any
 from ansible import constants, context
 from ansible.plugins.callback import default
 
-from ..plugin_utils._heartbeat import break_silences, elapsed, note_output
+from ..plugin_utils._heartbeat import break_silences, note_output, still_running
 from ..plugin_utils._text import printable
 
-_ABOUT_THE_RUN = ("edgelab.testbed.run", "edgelab.testbed.report")
-_TELL_THEIR_STEPS = tuple(f"edgelab.testbed.{name}" for name in ("trial", "recover", "update", "lab"))
+_ABOUT_THE_RUN = "edgelab.testbed._run"
+_PRINT_THEIR_OWN_PROGRESS = tuple(f"edgelab.testbed.{name}" for name in ("_trial", "_recover", "_update", "_lab"))
 
 
 class CallbackModule(default.CallbackModule):
@@ -55,23 +55,23 @@ class CallbackModule(default.CallbackModule):
         break_silences(self._name_last_start)
 
     def _brief_runner_on_start(self, host: Any, task: Any) -> None:
-        self._last_start = host.name, _lowered(task.name or task.action), time.monotonic()
+        self._last_start = host.name, task.name or task.action, time.monotonic()
 
     def _name_last_start(self) -> None:
         if self._last_start:
             host, task, started = self._last_start
-            self._display.display(printable(f"{host}: still at it, after {elapsed(started)} ({task})"))
+            self._display.display(printable(f"{host}: {still_running(task, started)}"))
 
     def _brief_runner_on_ok(self, result: Any) -> None:
         self._handle_warnings(result.result)
-        family = _family(result.task)
-        self._needs_recap &= family not in _ABOUT_THE_RUN
-        if result.task.resolved_action == "ansible.builtin.debug":
+        self._needs_recap &= not result.result.get("has_own_recap")
+        action = result.task.resolved_action
+        if action == "ansible.builtin.debug":
             for item in result.result.get("results") or [result.result]:
                 self._clean_results(item, result.task.action)
                 self._line(result, item.get("msg") or self._dump_results(item, indent=None))
         # An action that lists its changes has announced them.
-        elif result.is_changed() and family not in _TELL_THEIR_STEPS and not result.result.get("changes"):
+        elif result.is_changed() and action not in _PRINT_THEIR_OWN_PROGRESS and not result.result.get("changes"):
             name = result.task.name or result.task.action
             self._line(result, f"would {_lowered(name)}" if result.task.check_mode else name, constants.COLOR_CHANGED)
 
@@ -80,20 +80,20 @@ class CallbackModule(default.CallbackModule):
         if ignore_errors:
             return
         returned = result.result
+        self._needs_recap &= not returned.get("has_own_recap")
         failures = [item for item in returned.get("results") or [] if isinstance(item, dict) and item.get("failed")]
         for failure in failures or [returned]:
             said = " ".join(str(failure[key]) for key in ("msg", "stderr", "censored") if failure.get(key))
             if not said and "cmd" in failure:
                 said = f"{failure['cmd']} ended with status {failure.get('rc')}."
-            if _family(result.task) in _ABOUT_THE_RUN:
-                self._needs_recap = False
+            if result.task.resolved_action == _ABOUT_THE_RUN:
                 self._display.display(printable(said), color=constants.COLOR_ERROR)
+            # The name of such a task says what went wrong, and not what was tried.
+            elif result.task.resolved_action in ("ansible.builtin.fail", "ansible.builtin.assert"):
+                self._line(result, f"failed. {said}", constants.COLOR_ERROR)
             else:
-                self._line(
-                    result,
-                    f"failed to {_lowered(result.task.name or result.task.action)}. {said}",
-                    constants.COLOR_ERROR,
-                )
+                attempt = _lowered(result.task.name or result.task.action)
+                self._line(result, f"failed to {attempt}. {said}", constants.COLOR_ERROR)
 
     def _brief_runner_on_unreachable(self, result: Any) -> None:
         self._handle_warnings(result.result)
@@ -106,11 +106,6 @@ class CallbackModule(default.CallbackModule):
     def _line(self, result: Any, text: object, color: str | None = None) -> None:
         note_output()
         self._display.display(printable(f"{result.host.name}: {text}"), color=color)
-
-
-def _family(task: Any) -> str:
-    """The start that related actions share: edgelab.testbed.trial for edgelab.testbed.trial_cut."""
-    return str(task.resolved_action).partition("_")[0]
 
 
 def _silent(*arguments: object, **keywords: object) -> None:

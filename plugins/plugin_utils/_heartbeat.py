@@ -20,9 +20,10 @@ def note_output() -> None:
     _last_output.value = time.monotonic()
 
 
-def elapsed(since: float) -> str:
+def still_running(step: str, since: float) -> str:
     minutes, seconds = divmod(round(time.monotonic() - since), 60)
-    return f"{minutes}:{seconds:02}"
+    # A trial's line ends with a forecast, which would be out of date.
+    return f"still running after {minutes}:{seconds:02}: {step.partition(' (')[0]}"
 
 
 def break_silences(speak: Callable[[], None]) -> None:
@@ -39,13 +40,13 @@ def break_silences(speak: Callable[[], None]) -> None:
 
 
 class Heartbeat:
-    """Inside its `with` block, speaks up whenever its action has said nothing else for a while."""
+    """Inside its `with` block, names the running step whenever its action has printed nothing for a while."""
 
-    def __init__(self, say: Callable[[str], None]) -> None:
+    def __init__(self, step: str, say: Callable[[str], None]) -> None:
         self._say = say
-        self._step_began = self._last_heard = time.monotonic()
         self._is_over = threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
+        self.start_step(step)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -55,11 +56,12 @@ class Heartbeat:
         self._is_over.set()
         self._thread.join()
 
-    def note_new_step(self) -> None:
+    def start_step(self, step: str) -> None:
+        self._step = step
         self._step_began = self._last_heard = time.monotonic()
 
     def _beat(self) -> None:
         while not self._is_over.wait(min(1, SILENCE_SECONDS)):
             if time.monotonic() - self._last_heard >= SILENCE_SECONDS:
                 self._last_heard = time.monotonic()
-                self._say(f"still at it, after {elapsed(self._step_began)}")
+                self._say(still_running(self._step, self._step_began))

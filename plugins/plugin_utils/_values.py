@@ -33,8 +33,8 @@ def text(name: str, value: object) -> str:
     return str(value)
 
 
-def title(name: str, value: object) -> str:
-    """A name that results are kept under."""
+def quoted_text(name: str, value: object) -> str:
+    """Refuses a number from which YAML may have dropped a last zero."""
     if isinstance(value, float) and value == round(value, 1):
         raise InputError(f"{name} is the number {value}, which is how YAML reads {value}0 too. Put it in quotes.")
     return text(name, value)
@@ -54,6 +54,19 @@ def _number(value: object) -> float:
         return float(str(value))
     except ValueError:
         return math.nan
+
+
+def number(name: str, value: object) -> float:
+    if not math.isfinite(_number(value)):
+        refuse(name, value, "a number")
+    return _number(value)
+
+
+def mapping(name: str, value: object) -> Mapping[str, object]:
+    if not isinstance(value, Mapping):
+        # It may hold a password, so the value is left out.
+        raise InputError(f"{name} must be a mapping.")
+    return value
 
 
 def fraction(name: str, value: object) -> float:

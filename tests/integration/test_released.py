@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 import yaml
-from ansible_collections.edgelab.testbed.plugins.plugin_utils import _settings
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._variables import DECLARATIONS
 from support.containers import IMAGES, Container
 from support.playbooks import CHECKOUT, TOOLS, environment, play
 from support.provision import host_of, needs_podman
@@ -26,7 +26,7 @@ PATHS = {
 def test_every_public_name_is_still_there():
     paths = [CHECKOUT / pattern.format(name) for kind, pattern in PATHS.items() for name in NAMES[kind]]
     assert [path for path in paths if not path.exists()] == []
-    assert set(NAMES["variables"]) <= set(_settings.NAMES)
+    assert set(NAMES["variables"]) <= set(DECLARATIONS)
     assert set(NAMES["make_targets"]) <= set(re.findall(r"(?m)^([\w-]+):", (CHECKOUT / "Makefile").read_text()))
 
 

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision import harden
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import HARDEN_FOLDER
 from support import dnf, rpm
 from support.containers import IMAGES, Container, execute
 from support.playbooks import CHECKOUT
@@ -64,7 +64,7 @@ def test_the_old_files_go_back_only_when_needed_and_the_repair_then_finishes_the
         assert "/usr/lib/foo/code is empty" in rescue(device)
         assert device.sh("cat /usr/lib/foo/code /usr/lib/bar/code") == "foo 1\nbar 1"
         said = device.pipe(BOOT).stdout
-        assert "repairs: rescue," in said.rpartition("\nsound after")[2], device.sh(f"cat {harden.STORE}/log")
+        assert "repairs: rescue," in said.rpartition("\nsound after")[2], device.sh(f"cat {HARDEN_FOLDER}/log")
         assert device.sh(f"cat /usr/lib/foo/code /usr/lib/bar/code; test ! -e {SPARES}") == "foo 2\nbar 2"
         assert Updater(device, name.rstrip("5")).run("examine").last.findings == []
 
@@ -121,4 +121,4 @@ def test_a_layout_that_is_not_understood_is_refused_before_any_change(updater, r
     with Container(IMAGES["debian-13-managers"]) as device:
         device.sh("mkdir -p /run/systemd/system")
         assert reason in " ".join(refusal(device, "harden", testbed_updater=updater, harden_boot=True).split())
-        device.sh(f"test ! -e {harden.STORE} -a ! -e {PROGRAMS}")
+        device.sh(f"test ! -e {HARDEN_FOLDER} -a ! -e {PROGRAMS}")

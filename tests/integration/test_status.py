@@ -4,17 +4,19 @@ import csv
 import json
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision import harden
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._harden.files import version
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.device import writing
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import HARDEN_FOLDER
 from support.containers import Container, Image
 from support.playbooks import CHECKOUT, play
 from support.provision import GONE, NO_SYSTEMD, UNCHANGED, apply, needs_podman, ssh_host_of
+from support.recovery import HARDEN_FILES
 from support.rollouts import last_run, last_words
 from support.updaters import APT_FIXTURES, APT_QUICK
 
 pytestmark = needs_podman
 IMAGE = Image("trixie", "promtool prometheus-node-exporter curl", APT_QUICK.script)
-PROGRAMS, STORE = "/usr/local/lib/edgelab-harden", harden.STORE
+PROGRAMS, STORE = "/usr/local/lib/edgelab-harden", HARDEN_FOLDER
 METRICS = "/var/lib/prometheus/node-exporter/edgelab.prom"
 NOTIFY = "test -e /network && cat >>/heard # s3cret"
 CUT = f"{APT_FIXTURES}\ncut_in foo-preinst apt-get -y upgrade; sh {PROGRAMS}/heal boot"
@@ -49,7 +51,7 @@ def status(device):
 
 
 def test_a_self_repair_is_in_the_file_and_the_metrics_and_the_owner_hears_of_it_once(device):
-    assert (status(device)["version"], status(device)["self_repairs"]) == (harden.version(), [])
+    assert (status(device)["version"], status(device)["self_repairs"]) == (version(HARDEN_FILES), [])
     assert ("s3cret" in device.said, device.sh(f"stat -c %a {STORE}/notify")) == (False, "600")
     device.sh(CUT)
     assert device.pipe(f"sh {PROGRAMS}/status").returncode == 1
@@ -94,7 +96,7 @@ def test_the_fleets_status_is_one_table_with_the_worst_first(device, tmp_path):
         gone, hardened, plain = csv.DictReader(file)
     columns = ("hardened", "self_repairs", "boot_fallbacks", "attempts_used", "reboot_pending", "voltage")
     assert [gone[name] for name in columns] == ["unknown"] * 6
-    assert [hardened[name] for name in columns] == [harden.version(), "1", "1", "3 of 3", "pending", "unknown"]
+    assert [hardened[name] for name in columns] == [version(HARDEN_FILES), "1", "1", "3 of 3", "pending", "unknown"]
     assert [plain[name] for name in columns] == ["no", "", "", "", "no", "unknown"]
     assert "Self-repairs: 2026-12-01 03:14 UTC (reinstall, start ax2dbb.service)" in " ".join(said.split())
     assert last_words(tmp_path, "health")["b-hardened"]["condition"]["boot_fallbacks"] == ["2026-12-03T01:02:03Z"]

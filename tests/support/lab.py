@@ -27,8 +27,8 @@ PLAYBOOK = """
   strategy: free
   gather_facts: false
   tasks:
-    - include_role: {name: edgelab.testbed.lab}
-    - include_role: {name: edgelab.testbed.lab}
+    - include_role: {name: edgelab.testbed._lab}
+    - include_role: {name: edgelab.testbed._lab}
     - copy:
         content: "{{ dict(names | zip(query('vars', *names))) | to_json }}"
         dest: "{{ playbook_dir }}/{{ inventory_hostname }}.json"

@@ -21,16 +21,16 @@ class CallbackModule(CallbackBase):
 def test_it_breaks_each_silence_and_ends_with_its_block(monkeypatch):
     monkeypatch.setattr(_heartbeat, "SILENCE_SECONDS", 0.01)
     said, threads = queue.Queue(), set(threading.enumerate())
-    with _heartbeat.Heartbeat(said.put):
-        assert all(re.fullmatch(r"still at it, after \d+:\d\d", said.get(timeout=60)) for _ in range(2))
+    with _heartbeat.Heartbeat("examining (2 min left)", said.put):
+        assert all(re.fullmatch(r"still running after \d+:\d\d: examining", said.get(timeout=60)) for _ in range(2))
     assert set(threading.enumerate()) <= threads
 
 
 def test_a_short_step_says_nothing(monkeypatch):
     monkeypatch.setattr(_heartbeat, "SILENCE_SECONDS", 3600)
     said = []
-    with _heartbeat.Heartbeat(said.append) as heartbeat:
-        heartbeat.note_new_step()
+    with _heartbeat.Heartbeat("examining", said.append) as heartbeat:
+        heartbeat.start_step("repairing")
     assert said == []
 
 
@@ -44,4 +44,4 @@ def test_the_callback_names_a_silent_module_of_ansibles(tmp_path):
         line = next(line for line in process.stdout if "still" in line)
         (tmp_path / "heard").touch()
         process.communicate()
-    assert re.fullmatch(r"pi: still at it, after \d+:\d\d \(install much\)\n", line)
+    assert re.fullmatch(r"pi: still running after \d+:\d\d: Install much\n", line)

@@ -8,24 +8,14 @@ from support.playbooks import CHECKOUT
 PACKAGES = CHECKOUT / "plugins/plugin_utils"
 LAYERS = [
     {"_heartbeat", "_paths", "_stats", "_text", "_values"},
-    {"_device", "_distros", "_records"},
+    {"_distros", "_variables"},
+    {"_device", "_records"},
     {"_lab", "_updaters", "_workloads"},
     {"_settings"},
     {"_measure", "_provision", "_recover", "_report", "_trial"},
-    {"_sweep", "_update"},
-    {"_action"},
-    {"_remote"},
-    {"_job_actions", "_role_action"},
+    {"_harden", "_sweep", "_update"},
+    {"_ansible"},
 ]
-NEED_ANSIBLE = {
-    "_action.py",
-    "_role_action.py",
-    "_remote.py",
-    "_device/login.py",
-    "_job_actions/recover.py",
-    "_job_actions/update.py",
-    "_measure/downloads.py",
-}
 
 
 def files_of(name):
@@ -60,4 +50,6 @@ def test_a_package_imports_only_from_the_layers_below(height, name):
 
 def test_the_rest_can_be_imported_without_ansible():
     files = [file for file in PACKAGES.rglob("*.py") if any(parts[0] == "ansible" for parts in imports_of(file))]
-    assert {str(file.relative_to(PACKAGES)) for file in files} == NEED_ANSIBLE
+    assert {str(file.relative_to(PACKAGES)) for file in files if file.parent.name != "_ansible"} == {
+        "_measure/downloads.py"
+    }

@@ -5,7 +5,7 @@ from ansible_collections.edgelab.testbed.plugins.module_utils._errors import Inp
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.command import CommandSwitch
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.options import parse_switch
 from ansible_collections.edgelab.testbed.plugins.module_utils._secrets import without_command
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_bench
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
 
 
 @pytest.mark.parametrize(

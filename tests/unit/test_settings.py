@@ -1,25 +1,21 @@
 import pytest
-import yaml
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils import _distros, _settings
-from support.playbooks import CHECKOUT
+from ansible_collections.edgelab.testbed.plugins.plugin_utils import _distros
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import (
+    read_design,
+    require_consent_and_plug,
+)
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._variables import misspellings
 
 FIRST_PI = {"testbed_power": {"host": "plug-01.site.example"}, "testbed_allow_power_cut": True}
 
 
 def read(**variables):
-    bench = _settings.read_bench("pi", FIRST_PI | variables)
-    design = _settings.read_design(variables, 7)
-    _settings.require_power_cuts(bench, design)
+    bench = read_bench("pi", FIRST_PI | variables)
+    design = read_design(variables, 7)
+    require_consent_and_plug(bench, design)
     return bench, design
-
-
-def test_the_documented_defaults_are_the_real_ones():
-    specs = yaml.safe_load((CHECKOUT / "roles/resilience/meta/argument_specs.yml").read_text())
-    options = specs["argument_specs"]["main"]["options"]
-    assert set(options) == {name for name in _settings.NAMES if name.startswith("resilience_")}
-    assert read(**{name: option.get("default") for name, option in options.items()}) == read()
-    assert (read()[0].restore, read()[1].seed) == ("rewind", 7)
 
 
 def test_values_may_come_as_text_from_the_command_line():
@@ -51,7 +47,7 @@ def test_values_may_come_as_text_from_the_command_line():
         ({"testbed_console": "ttyUSB0"}, "/dev/ttyUSB0"),
         ({"testbed_services": ["a;reboot"]}, "systemd unit"),
         ({"testbed_checks": [True]}, "in quotes"),
-        ({"testbed_prepare": "role"}, "a list of roles"),
+        ({"testbed_prepare": [{"role": "a"}]}, "Lists the roles"),
         ({"testbed_lab": {"update": "huge"}}, "quick"),
         ({"resilience_window": [0.6, 0.3]}, r"\[0.3, 0.6\]: the start comes first"),
         ({"resilience_window": [30, 60]}, "from 0 to 1"),
@@ -76,7 +72,7 @@ def test_bad_input_names_its_fix(variables, message):
 
 def test_only_a_near_miss_is_called_a_misspelling():
     typos = {"resilience_trails": "resilience_trials", "resilence_seed": "resilience_seed"}
-    assert _settings.misspellings([*typos, "testbed_rack", "testbed_records", "testbed_power"]) == typos
+    assert misspellings([*typos, "testbed_rack", "testbed_records", "testbed_power"]) == typos
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import Link, Login
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store import RunFolder
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_bench, read_design
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import control, trial
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.experiment import Experiment
 from support.simulated import SimulatedDevice
@@ -40,7 +41,7 @@ def delays(folder: Path, more: Mapping[str, object]) -> list[float]:
         control.run_baseline(experiment)
         control.run_control(experiment)
         for experiment.number in range(1, CUTS + 1):
-            trial.run_restore(experiment)
+            trial.restore_before_trial(experiment)
             trial.run_trial(experiment)
     return [record["cut"]["late_ms"] for record in experiment.trials()]
 

@@ -43,7 +43,8 @@ class Side:
     def build_guest(self) -> None:
         """Puts lab-apt in the cache, so that no figure includes its build."""
         playbook = self.folder / "build.yml"
-        playbook.write_text("[{hosts: all, gather_facts: false, roles: [edgelab.testbed.lab]}]")
+        role = "_lab" if Path(self.tree, "roles/_lab").exists() else "lab"
+        playbook.write_text(f"[{{hosts: all, gather_facts: false, roles: [edgelab.testbed.{role}]}}]")
         with start(self.folder, playbook, {"pi": {"testbed_lab": {}}}, env=self.environment) as process:
             self.follow(process)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...module_utils._errors import RigError
-from .shell import Result, Shell, patiently
+from .shell import Result, Shell, retry_until_reachable
 
 #: The status of a script that was ended from outside.
 INTERRUPTED = -1
@@ -100,7 +100,7 @@ class Detached:
         self._send("stop")
 
     def _send(self, script: str) -> list[str]:
-        return patiently(self.shell, f"job={shlex.quote(self.folder)}{_HELPERS}{script}").lines
+        return retry_until_reachable(self.shell, f"job={shlex.quote(self.folder)}{_HELPERS}{script}").lines
 
 
 def _without_ticks(lines: list[str]) -> list[str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from ...module_utils._errors import RigError
+from .._distros import Identity
 
 T = TypeVar("T")
 #: How long a device may stay silent before it is given up.
@@ -29,7 +30,15 @@ class Result(NamedTuple):
 Shell = Callable[[str], Result]
 
 
-def patiently(step: Callable[[str], T], argument: str) -> T:
+class RootConnection(Protocol):
+    """Ansible's own connection to a device in production."""
+
+    def log_in_as_root(self) -> Identity: ...
+    def shell(self, script: str) -> Result: ...
+    def reconnect(self) -> None: ...
+
+
+def retry_until_reachable(step: Callable[[str], T], argument: str) -> T:
     """Repeats a step, such as a shell with its script, until the device answers."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:

@@ -13,6 +13,7 @@ from ...module_utils._errors import InputError
 from .._paths import FILES
 from .._records.metrics import Metric
 from .._values import items, refuse, text
+from .._variables import read_variable
 from .job import Job, Setup, labelled
 
 _CLIENT = Setup("sending the client", ("true",), lambda: [FILES / "measure/runtimes_client.py"])
@@ -39,7 +40,7 @@ def jobs(variables: Mapping[str, object], is_quick: bool) -> list[Job]:
     found: list[Job] = []
     ways: dict[str, _Way] = {"native": (("in_process",), _BUILD), "container": (("in_container",), _BUILD)}
     for variable, read in (("runtimes_images", _image), ("runtimes_echo_endpoints", _endpoint)):
-        for name, value in _by_name(variable, variables.get(variable) or {}).items():
+        for name, value in _by_name(variable, read_variable(variables, variable)).items():
             if name.lower() in map(str.lower, ways):
                 raise InputError(f"{variable} has the name {name}, which another runtime has. Rename it.")
             ways[name] = read(f"{variable}.{name}", value)
@@ -56,10 +57,8 @@ def jobs(variables: Mapping[str, object], is_quick: bool) -> list[Job]:
     return found
 
 
-def _by_name(name: str, value: object) -> Mapping[str, object]:
-    if not isinstance(value, Mapping) or not all(
-        isinstance(key, str) and re.fullmatch(r"\w[\w.-]*", key) for key in value
-    ):
+def _by_name(name: str, value: Mapping[str, object]) -> Mapping[str, object]:
+    if not all(isinstance(key, str) and re.fullmatch(r"\w[\w.-]*", key) for key in value):
         refuse(name, value, "a mapping from one-word names, as in docs/runtimes.md")
     return value
 

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .._values import one_of, optional, phrases, refuse
+from .._values import refuse
+from .._variables import read_variable
 from . import packages, phoronix, pqc, runtimes
 from .job import Job, select
 
@@ -36,17 +37,17 @@ class Suite:
 
 
 def read_suite(name: str, variables: Mapping[str, object]) -> Suite:
-    profile = optional(variables, f"{name}_profile", one_of(list(_SAMPLES)), "thesis")
+    profile = read_variable(variables, f"{name}_profile")
     is_quick, variable = profile == "quick", f"{name}_select"
-    words: list[str] = optional(variables, variable, phrases, [])
+    words = list(read_variable(variables, variable))
     if name == "pqc":
         return Suite(name, profile, pqc.with_liboqs(select(pqc.jobs(is_quick), variable, words)), None)
     if name == "runtimes":
         return Suite(name, profile, select(runtimes.jobs(variables, is_quick), variable, words), None)
     engines = {"phoronix": phoronix.jobs, "packages": packages.jobs}
-    engine = optional(variables, "benchmark_engine", one_of(list(engines)), "packages" if is_quick else "phoronix")
+    engine = read_variable(variables, "benchmark_engine") or ("packages" if is_quick else "phoronix")
     jobs = select([*engines[engine](is_quick), packages.boot_job()], variable, words)
-    return Suite(name, profile, jobs, optional(variables, "benchmark_dir", _folder, None))
+    return Suite(name, profile, jobs, read_variable(variables, "benchmark_dir", _folder))
 
 
 def _folder(name: str, value: object) -> str:

@@ -12,7 +12,7 @@ from typing import IO
 
 from ...module_utils._errors import InputError
 from .._device.detached import INTERRUPTED, Detached, StillRunningError
-from .._device.shell import Shell, UnreachableError, patiently
+from .._device.shell import Shell, UnreachableError, retry_until_reachable
 from .._paths import FILES
 from .job import NoFigureError, Output
 
@@ -42,7 +42,7 @@ class WorkFolder:
             raise InputError("Another run is measuring it, which would spoil both. Wait for that run to end.")
         self._folder = answer[-1]
         self._clear()
-        patiently(self._shell, f"mkdir -p -m 700 {self._quoted} && mkdir {self._quoted}/sent")
+        retry_until_reachable(self._shell, f"mkdir -p -m 700 {self._quoted} && mkdir {self._quoted}/sent")
         try:
             yield
         except UnreachableError:
@@ -54,7 +54,7 @@ class WorkFolder:
         self._clear()
 
     def send(self, file: Path) -> None:
-        patiently(lambda path: self._put(file, path), f"{self._folder}/sent/{file.name}")
+        retry_until_reachable(lambda path: self._put(file, path), f"{self._folder}/sent/{file.name}")
 
     def call(self, title: str, call: Sequence[str], *, tethered: bool = False) -> Output:
         """Runs a function of files/measure, again if it is interrupted. Raises NoFigureError if it fails."""
@@ -85,7 +85,7 @@ class WorkFolder:
 
     def _clear(self) -> None:
         self._job.stop()
-        patiently(self._shell, f"rm -rf {self._quoted}")
+        retry_until_reachable(self._shell, f"rm -rf {self._quoted}")
 
     @property
     def _job(self) -> Detached:

@@ -11,6 +11,7 @@ from ...module_utils._errors import InputError, RigError
 from .._device.reboot import reboot
 from .._device.shell import Result, Shell
 from .._paths import FILES
+from .._updaters.client import UpdaterClient
 
 REBOOT_SECONDS = 600
 _PRELUDE = (
@@ -34,6 +35,9 @@ class ManagedDevice:
 
     def attempt(self, script: str) -> Result:
         return self.shell(_PRELUDE + script)
+
+    def updater_client(self, updater: str) -> UpdaterClient:
+        return UpdaterClient(updater, lambda script: self.attempt(f"set +e\n{script}"))
 
     def succeeds(self, script: str) -> bool:
         return self.attempt(script).status == 0

@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Mapping
 
 from ...module_utils._errors import EdgelabError, InputError, RigError
-from .._updaters import script
 from .._updaters.lines import after
 from . import kernels, readiness
 from .device import ManagedDevice, source, writing
@@ -99,7 +98,7 @@ class NixosSystem:
         )
 
     def _require_caches(self) -> None:
-        lines = self.device.attempt(f"set +e\n{script.assemble('nix', {}, 'caches')}").lines
+        lines = self.device.updater_client("nix").run("caches").lines
         if errors := after("error", lines):
             raise RigError(f"Nothing was changed: {errors[0]}")
 

@@ -1,59 +1,52 @@
-"""Validates the variables of the roles stack, kernel and harden, as YAML or as the text of `-e name=value`."""
+"""Reads the variables of the roles stack, kernel and harden."""
 
 from __future__ import annotations
 
 import re
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
-import yaml
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_ssh_public_identity
 
 from ...module_utils._errors import InputError
-from .._paths import ROLES
-from .._values import flag, items, one_of, optional, refuse, words
+from .._values import items, refuse
+from .._variables import DECLARATIONS, read_variable
 
 
 def read_stack(variables: Mapping[str, object]) -> dict[str, object]:
-    needs = {"python", *optional(variables, "stack_packages", _needs, known_needs())}
+    needs = {"python", *read_variable(variables, "stack_packages")}
     if "docker" in needs:
         # The background container is made from it.
         needs.add("busybox")
-    extra_packages: list[str] = optional(variables, "stack_extra_packages", _package_names, [])
-    keys: list[str] = optional(variables, "stack_authorized_keys", _public_keys, [])
     return {
-        "needs": [need for need in known_needs() if need in needs],
-        "extra_packages": extra_packages,
-        "authorized_keys": keys,
-        "pause_updates": optional(variables, "stack_pause_updates", flag, True),
+        "needs": [need for need in DECLARATIONS["stack_packages"]["choices"] if need in needs],
+        "extra_packages": read_variable(variables, "stack_extra_packages", _package_names),
+        "authorized_keys": read_variable(variables, "stack_authorized_keys", _public_keys),
+        "pause_updates": read_variable(variables, "stack_pause_updates"),
     }
 
 
 def read_kernel(variables: Mapping[str, object]) -> dict[str, object]:
     """A `series` of None leaves the kernel alone."""
     # An empty value may mean "no kernel", so it must not fall back on the default, which reboots.
-    series = variables["kernel_series"]
-    if isinstance(series, float) and re.fullmatch(r"\d+\.\d", str(series)):
-        refuse("kernel_series", series, f'"{series}" or "{series}0", in quotes: without them YAML reads both alike')
+    series = variables["kernel_series"] and read_variable(variables, "kernel_series")
     if series != "keep" and not re.fullmatch(r"[1-9]\d*\.(0|[1-9]\d*)", str(series), re.ASCII):
         refuse("kernel_series", series, 'two numbers in quotes, such as "6.12", or to keep to leave the kernel alone')
-    return {"series": None if series == "keep" else str(series), "hold": optional(variables, "kernel_hold", flag, True)}
+    return {"series": None if series == "keep" else series, "hold": read_variable(variables, "kernel_hold")}
 
 
 def read_harden(variables: Mapping[str, object]) -> dict[str, object]:
     read_notify(variables)
-    state = optional(variables, "harden_state", one_of(("present", "absent")), "present")
-    return {"state": state, "boot": optional(variables, "harden_boot", flag, False) and state == "present"}
+    state = read_variable(variables, "harden_state")
+    return {"state": state, "boot": read_variable(variables, "harden_boot") and state == "present"}
 
 
 def read_notify(variables: Mapping[str, object]) -> str | None:
     """The command may hold a token, so it is in no task's result and in no message."""
-    command = variables.get("harden_notify")
-    if command is None or command == "":
+    command: str | None = read_variable(variables, "harden_notify")
+    if command is None:
         return None
-    if not isinstance(command, str):
-        raise InputError("harden_notify must be one piece of text: a shell command, in quotes.")
     command = command.replace("\r\n", "\n")
     if subprocess.run(["sh", "-n"], input=command, capture_output=True, text=True, check=False).returncode:
         raise InputError("harden_notify is not a command that sh can read. Check its quotes with sh -n.")
@@ -67,30 +60,11 @@ READERS: dict[str, Callable[[Mapping[str, object]], dict[str, object]]] = {
 }
 
 
-def known_needs() -> tuple[str, ...]:
-    """The needs for which the role stack has any distro's packages."""
-    needs: dict[str, object] = {}
-    for file in sorted((ROLES / "stack/vars").glob("*.yml")):
-        needs |= yaml.safe_load(file.read_text(encoding="utf-8")).get("__stack_needs", {})
-    return tuple(needs)
-
-
-def _needs(name: str, value: object) -> tuple[str, ...]:
-    needs, known = words(name, value), known_needs()
-    if unknown := [need for need in needs if need not in known]:
-        raise InputError(
-            f"{name} has {', '.join(unknown)}, which is not one of: {', '.join(known)}. "
-            "A distro's own package names go in stack_extra_packages."
-        )
-    return needs
-
-
-def _package_names(name: str, value: object) -> list[str]:
-    packages = list(words(name, value))
+def _package_names(name: str, packages: Sequence[str]) -> list[str]:
     for package in packages:
         if not re.fullmatch(r"\w([\w.+@:-]*[\w+])?", package, re.ASCII):
             refuse(f"An item of {name}", package, "one package's name, with no version or pattern")
-    return packages
+    return list(packages)
 
 
 def _public_keys(name: str, value: object) -> list[str]:

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from ...module_utils._errors import InputError
 from ...module_utils._suit import signatures
-from .._values import optional, refuse, text, whole
+from .._values import refuse, text
+from .._variables import read_variable
 from .device import ManagedDevice, writing
 
 _COMMAND, _SETTINGS, _STATE = "/usr/local/sbin/suit-install", "/etc/suit-install.json", "/var/lib/suit-install"
@@ -26,7 +27,7 @@ def read_settings(variables: Mapping[str, object]) -> dict[str, object]:
     except (OSError, RuntimeError):
         refuse("suit_public_key", key, "the path of a public key on the controller")
     settings: dict[str, object] = {"algorithm": signatures.algorithm_of(public_key), "public_key": public_key.hex()}
-    settings["first_sequence_number"] = optional(variables, "suit_sequence_number", whole(0), 0)
+    settings["first_sequence_number"] = read_variable(variables, "suit_sequence_number")
     return settings | {name: text(f"suit_{name}", variables.get(f"suit_{name}")) for name in ("vendor", "device_class")}
 
 

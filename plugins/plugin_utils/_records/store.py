@@ -16,20 +16,12 @@ from typing import IO, Self
 from urllib.parse import quote
 
 from ...module_utils._errors import InputError, RigError
-from .._values import optional, text
 from . import record_file
 from .evidence import Evidence
 from .kinds import Record
 
-#: ansible-runner names the folder here that it sends back from a job.
-RUNNER_ARTIFACTS = "AWX_ISOLATED_DATA_DIR"
 # A file name has 255 bytes, and a file that is being written needs some for its affixes.
 _LONGEST_NAME = 240
-
-
-def results_folder(variables: Mapping[str, object]) -> Path:
-    default = str(Path(os.environ.get(RUNNER_ARTIFACTS, ""), "results"))
-    return Path(optional(variables, "testbed_results_dir", text, default)).expanduser().absolute()
 
 
 def require_writable(results: Path, name: str | None) -> None:

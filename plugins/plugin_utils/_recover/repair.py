@@ -9,19 +9,17 @@ from typing import Literal
 
 from .._device.detached import Detached
 from .._device.reboot import reboot
-from .._device.shell import PATIENCE_SECONDS, Shell, UnreachableError, patiently
+from .._device.shell import PATIENCE_SECONDS, Result, RootConnection, Shell, UnreachableError, retry_until_reachable
 from .._records.kinds import ConditionFields, FindingFields, Head, HealthRecord, KnownCondition, ReplacementFields
-from .._settings import Bench
-from .._updaters import script
-from .._updaters.checks import check_settings
-from .._updaters.lines import Examination, Finding, abridged, after, read_examinations
+from .._settings.bench import Bench
+from .._updaters.client import UpdaterClient
+from .._updaters.lines import Examination, Finding, abridged, after, read_without_baseline
 from .._updaters.script import LONG_SECONDS
 from .condition import read_condition
 from .next_steps import reason_for_visit
+from .options import RecoverOptions
 from .replacements import replacements, with_folders_summed_up
 
-# Sound systems can lack these. The table still names them.
-_OPTIONAL_PROBES = ("kernel_log", "services", "boot_entry", "history", "installing", "integrity")
 # What a repair writes down of its own unfinished work, and what a tool says of damage that has another finding.
 _NO_NEW_DAMAGE = ("reinstall_unfinished", "setup_unfinished", "changes_kept", "temporary_file", "tool_error")
 # In memory: a reboot ends the job, and should end the claim to it too.
@@ -62,51 +60,53 @@ class Health:
         }
 
 
-@dataclass
 class Repairer:
-    bench: Bench
-    updater: str
-    shell: Shell
-    tell: Callable[[str], None]
-    #: The paths of recover_restore.
-    restore: Sequence[str] = ()
-    log: list[str] = field(default_factory=list)
-    #: As at its last examination.
-    condition: ConditionFields | None = None
+    def __init__(
+        self,
+        bench: Bench,
+        options: RecoverOptions,
+        updater: str,
+        connection: RootConnection,
+        tell: Callable[[str], None],
+        log: list[str],
+    ) -> None:
+        self._options, self._connection, self._tell = options, connection, tell
+        self._client = UpdaterClient(updater, connection.shell, bench.checks, ["status"], log.extend)
+        self._wanted = list(bench.services or ())
+        #: As at the last examination.
+        self._condition: ConditionFields | None = None
 
     def examine(self) -> Health:
-        seen = self._examine(self.shell, list(self.bench.services or ()))
+        seen = self._examine(self._wanted)
         seen.notes += self._not_restored(replacements(seen))
         health = _health("damaged" if seen.findings else "healthy", seen)
-        return replace(health, replacements=replacements(seen), condition=self.condition)
+        return replace(health, replacements=replacements(seen), condition=self._condition)
 
-    def repair(self, *, upgrade: bool, reboots: bool, reconnect: Callable[[], None]) -> Health:
-        wanted = list(self.bench.services or ())
+    def repair(self) -> Health:
         # The job that runs the repair needs the basic tools too.
-        mended = self.shell(self._script("mend_tools", [])).lines
-        services = self.shell(self._script("baseline", [], "loops")).lines
+        mended = self._run("mend_tools").lines
+        services = self._run("baseline", "loops").lines
         # With no list of its owner's, a service in a restart loop must come back too.
-        running = after("service", services) + ([] if wanted else after("looping", services))
-        health = Health("needs a visit")
+        running = after("service", services) + ([] if self._wanted else after("looping", services))
+        health, upgrade = Health("needs a visit"), "1" if self._options.upgrade else ""
         try:
-            flag = "1" if upgrade else ""
-            text = self._script("repair", wanted + running, UPGRADE=flag, RETRY_FAILED=flag)
-            _, lines, log = Detached(self.shell, _JOB).run(text, LONG_SECONDS, self._show_steps)
+            _, lines, log = self._run(
+                "repair", shell=self._detached, services=self._wanted + running, UPGRADE=upgrade, RETRY_FAILED=upgrade
+            )
             lines = mended + lines
-            self.log += [*lines, *log.splitlines()]
-            examinations = read_examinations(lines)
-            before = judged(examinations[0])
+            examinations = read_without_baseline(lines)
+            before = examinations[0]
             health.repairs, health.set_aside = after("step", lines), after("aside", lines)
             if health.repairs:
-                health.repairs += after("step", patiently(self.shell, self._script("revive", [])).lines)
+                health.repairs += after("step", self._run("revive", shell=self._retrying).lines)
             # Only a new login shows that the repair has not locked us out.
-            reconnect()
-            end = self._examine(lambda text: patiently(self.shell, text), wanted + running)
+            self._connection.reconnect()
+            end = self._examine(self._wanted + running, self._retrying)
             end.findings += examinations[-1].update_failures
             losses = [Finding("repair_lost", what) for what in dict.fromkeys(after("lost", lines))]
-            if reboots and health.repairs and not end.findings:
+            if self._options.reboot and health.repairs and not end.findings:
                 health.repairs.append("reboot")
-                end = self._reboot(wanted, running, reconnect)
+                end = self._reboot(running)
         except UnreachableError as error:
             health.status, health.got_worse = "unreachable", True
             health.reason = f"Contact was lost during its repair: {error}"
@@ -129,19 +129,19 @@ class Repairer:
             replacements=list(replaced.values()),
             reason=reason_for_visit(end, after("refused", lines), log) if end.findings else None,
             got_worse=is_worse,
-            condition=self.condition,
+            condition=self._condition,
         )
 
     def _not_restored(self, replaced: Sequence[ReplacementFields]) -> list[Finding]:
         paths = {it["path"] for it in replaced}
         why = "is as its package has it, or no package lists that path"
-        return [Finding("nothing_to_restore", f"{path} {why}") for path in self.restore if path not in paths]
+        return [Finding("nothing_to_restore", f"{path} {why}") for path in self._options.restore if path not in paths]
 
-    def _reboot(self, wanted: list[str], running: list[str], reconnect: Callable[[], None]) -> Examination:
-        self.tell("rebooting")
-        reboot(self.shell, lambda: self.shell(self._script("reboot", [])), reconnect, PATIENCE_SECONDS)
-        patiently(self.shell, self._script(f"await 10 {PATIENCE_SECONDS}", wanted + running))
-        end = self._examine(self.shell, wanted)
+    def _reboot(self, running: list[str]) -> Examination:
+        self._tell("rebooting")
+        reboot(self._connection.shell, lambda: self._run("reboot"), self._connection.reconnect, PATIENCE_SECONDS)
+        self._run(f"await 10 {PATIENCE_SECONDS}", shell=self._retrying, services=self._wanted + running)
+        end = self._examine(self._wanted)
         # Units that start on demand are not back yet, so only a failure counts.
         end.findings += [
             Finding("service_down", note.detail)
@@ -150,36 +150,28 @@ class Repairer:
         ]
         return end
 
-    def _examine(self, shell: Shell, services: list[str]) -> Examination:
-        lines = shell(self._script("examine", services, "status")).lines
-        self.log += lines
-        seen = judged(read_examinations(lines)[-1])
+    def _examine(self, services: list[str], shell: Shell | None = None) -> Examination:
+        lines = self._run("examine", "status", shell=shell, services=services).lines
+        seen = read_without_baseline(lines)[-1]
         # With a broken tool, an empty list would pass for a quiet past.
-        self.condition = None if seen.details("tool_broken") else read_condition(lines)
-        if self.condition and seen.awaits_reboot:
-            self.condition.update({"reboot_pending": True, "reboot_reason": seen.awaits_reboot})
+        self._condition = None if seen.details("tool_broken") else read_condition(lines)
+        if self._condition and seen.awaits_reboot:
+            self._condition.update({"reboot_pending": True, "reboot_reason": seen.awaits_reboot})
         return seen
 
-    def _script(self, call: str, services: list[str], *more_calls: str, **settings: str) -> str:
-        settings |= {
-            "SERVICES": " ".join(dict.fromkeys(services)),
-            **check_settings(self.bench.checks),
-            "RESTORE": "\n".join(self.restore),
-            "NOW": f"{time.time():.0f}",
-        }
-        return script.assemble(self.updater, settings, call, *more_calls, parts=["status"])
+    def _run(self, *calls: str, shell: Shell | None = None, services: Sequence[str] = (), **settings: str) -> Result:
+        settings |= {"RESTORE": "\n".join(self._options.restore), "NOW": f"{time.time():.0f}"}
+        return self._client.run(*calls, shell=shell, baseline=(), services=services, **settings)
+
+    def _retrying(self, script: str) -> Result:
+        return retry_until_reachable(self._connection.shell, script)
+
+    def _detached(self, script: str) -> Result:
+        return Detached(self._connection.shell, _JOB).run(script, LONG_SECONDS, self._show_steps)
 
     def _show_steps(self, lines: list[str]) -> None:
         for step in after("step", lines):
-            self.tell(f"repairing: {step}")
-
-
-def judged(seen: Examination) -> Examination:
-    """Makes a finding of each needed probe that could not run, so that it never passes for health."""
-    if not seen.findings:
-        blind = {probe: why for probe, why in seen.skipped.items() if probe not in _OPTIONAL_PROBES}
-        seen.findings = [Finding("probe_failed", f"{probe}: {why}") for probe, why in blind.items()]
-    return seen
+            self._tell(f"repairing: {step}")
 
 
 def _health(status: str, seen: Examination) -> Health:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...module_utils._errors import RigError
 from .._lab.host import explain_namespaces
-from .._updaters.lines import Finding, read_examinations
+from .._updaters.lines import Examination, Finding, read_examinations
 from .disk import Disk, lacks_content
 from .ext4 import UnreadableError
 from .mirrors import must, tool
@@ -64,16 +64,15 @@ class Examiner:
             return Sight((Finding("filesystem_errors", str(error)),), "")
         if self._last and not changed:
             return self._last
-        findings, versions, skipped = self._run()
-        findings += [
-            Finding("probe_failed", f"{probe}: {skipped[probe]}") for probe in skipped.keys() - self._unavailable
-        ]
+        seen = self._run()
+        seen.fail_skipped_probes(self._unavailable)
+        findings = seen.findings
         named = {finding.detail.partition(" is ")[0] for finding in findings}
         findings += [
             Finding("file_vanished", f"{path} {how}") for path, how in self._vanished(changed) if path not in named
         ]
         telling = min(changed, key=lambda path: path.startswith(_RESTLESS), default=None)
-        self._last = Sight(tuple(it for it in findings if it not in self._expected), versions, telling)
+        self._last = Sight(tuple(it for it in findings if it not in self._expected), seen.versions, telling)
         return self._last
 
     def _learn(self) -> Sight:
@@ -81,12 +80,12 @@ class Examiner:
 
         What the disk shows before the update, or once that has settled, is no finding.
         """
-        findings, versions, skipped = self._run()
-        if failed := [finding.detail for finding in findings if finding.code in ("probe_failed", "tool_broken")]:
+        seen = self._run()
+        if failed := [finding.detail for finding in seen.findings if finding.code in ("probe_failed", "tool_broken")]:
             raise RigError(f"The updater cannot examine a disk that is not running: {failed[0]}. Make it heed $ROOT.")
-        self._expected |= set(findings)
-        self._unavailable |= set(skipped)
-        return Sight((), versions)
+        self._expected |= set(seen.findings)
+        self._unavailable |= set(seen.skipped)
+        return Sight((), seen.versions)
 
     def _vanished(self, changed: list[str]) -> list[tuple[str, str]]:
         """Files that hold something before and after the update, but not now. No package need own them."""
@@ -98,7 +97,7 @@ class Examiner:
                 self._hollow[path] = how
         return sorted(self._hollow.items())
 
-    def _run(self) -> tuple[list[Finding], str, dict[str, str]]:
+    def _run(self) -> Examination:
         self.examinations += 1
         done = tool(*sandbox(self._tools, self._disk.folders, self._memory), stdin=self._script)
         if done.stderr.startswith("unshare:"):
@@ -108,8 +107,7 @@ class Examiner:
                 "The guest's programs do not run here. Run: sudo apt-get install qemu-user-static binfmt-support"
             )
         lines = done.stdout.splitlines()
-        seen = read_examinations(lines if "examined" in lines else [*lines, f"error {done.stderr.strip()[-200:]}"])[-1]
-        return seen.findings, seen.versions, seen.skipped
+        return read_examinations(lines if "examined" in lines else [*lines, f"error {done.stderr.strip()[-200:]}"])[-1]
 
 
 def sandbox(tools: Mapping[str, Path], state: Mapping[str, Path], memory: Path) -> list[str]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .._values import optional, refuse, whole
+from .._values import refuse, whole
+from .._variables import read_variable
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,13 @@ class SweepOptions:
 
 
 def read_options(variables: Mapping[str, object], random_seed: int) -> SweepOptions:
+    seed = read_variable(variables, "sweep_seed")
     options = SweepOptions(
-        states=optional(variables, "sweep_states", whole(1), None),
-        minutes=optional(variables, "sweep_minutes", whole(1), None),
-        validate=optional(variables, "sweep_validate", whole(0), 0),
-        seed=optional(variables, "sweep_seed", whole(0), random_seed),
-        boot=optional(variables, "sweep_boot", whole(0), None),
+        states=read_variable(variables, "sweep_states", whole(1)),
+        minutes=read_variable(variables, "sweep_minutes", whole(1)),
+        validate=read_variable(variables, "sweep_validate"),
+        seed=random_seed if seed is None else seed,
+        boot=read_variable(variables, "sweep_boot"),
     )
     if options.boot is not None and not variables.get("testbed_run"):
         refuse("testbed_run", variables.get("testbed_run"), "the sweep that has the state in sweep_boot")

@@ -14,8 +14,8 @@ from .._records.kinds import StateOutcomeFields, StateRecord, SweepRecord
 from .._trial.control import run_control
 from .._trial.device import TrialDevice
 from .._trial.experiment import Copy, Experiment
+from .._trial.interruption import expect_data
 from .._trial.sharing import share
-from .._trial.trial import expect_data
 from .._trial.verdict import describe
 from .._updaters.lines import abridged
 from .examiner import Sight

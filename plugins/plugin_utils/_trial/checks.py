@@ -12,7 +12,8 @@ from .. import _distros
 from .._device.ssh import Link
 from .._records.kinds import PlanRecord
 from .._records.records import USUAL_KIND, kind_of
-from .._settings import Bench, Design
+from .._settings.bench import Bench
+from .._settings.design import Design
 from .._updaters.lines import after, error_of, obstacles_in
 from .._updaters.script import LONG_SECONDS, NOTHING_PENDING, STATE_FOLDER, require_functions
 from . import claim

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...module_utils._errors import InputError, RigError
 from .._records.kinds import MarkFields
-from .._settings import Bench
+from .._settings.bench import Bench
 from .._updaters.lines import Examination, Finding, after, read_examinations
 from .._updaters.script import LONG_SECONDS
 from .._workloads.verify import prove, rehearse

@@ -14,7 +14,8 @@ from ...module_utils._errors import RigError
 from .._device.shell import Result, UnreachableError
 from .._device.ssh import Link, NoRootError, OverdueError, Stream
 from .._updaters import script
-from .._updaters.checks import Check, check_settings
+from .._updaters.checks import Check
+from .._updaters.client import UpdaterClient
 from .._updaters.lines import Examination, Finding, after, error_of, read_examinations
 from .._updaters.progress import WORKLOAD_SECONDS, Pause, Progress, progress_for
 from .._updaters.script import LONG_SECONDS
@@ -177,25 +178,17 @@ class TrialDevice:
         """Reads examinations. A probe that ran at the baseline, and cannot run now, becomes a finding."""
         examinations = read_examinations(lines)
         for examination in examinations:
-            examination.findings += [
-                Finding("probe_failed", f"{probe}: {why}")
-                for probe, why in examination.skipped.items()
-                if probe not in self.expected.unavailable
-            ]
+            examination.fail_skipped_probes(self.expected.unavailable)
         return examinations
 
     def _start(self, *calls: str, **settings: str) -> Stream:
         return self.link.start("exec sh -s", io.BytesIO(self.script(*calls, **settings).encode()))
 
     def script(self, *calls: str, **settings: str) -> str:
-        settings |= {
-            "FROZEN": "1" if self.expected.has_update else "",
-            "MEMORY_NAME": self.expected.memory,
-            "BASELINE": "".join(f"{line}\n" for line in self.expected.baseline),
-            "SERVICES": " ".join(self.expected.services),
-            **check_settings(self._checks if self.expected.checks else ()),
-        }
-        return script.assemble(self.updater, settings, *calls)
+        expected = self.expected
+        client = UpdaterClient(self.updater, self.shell, self._checks if expected.checks else ())
+        settings |= {"FROZEN": "1" if expected.has_update else "", "MEMORY_NAME": expected.memory}
+        return client.script(*calls, baseline=expected.baseline, services=expected.services, **settings)
 
     def _collect(self, stream: Stream, seconds: float, watch: Callable[[str], None] | None = None) -> Result:
         deadline = time.monotonic() + seconds

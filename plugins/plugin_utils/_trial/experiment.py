@@ -28,7 +28,8 @@ from .._records.kinds import (
 )
 from .._records.store import RunFolder, write_json
 from .._records.writer import RecordWriter
-from .._settings import Bench, Design, require_plug
+from .._settings.bench import Bench
+from .._settings.design import Design
 from .._updaters.script import LONG_SECONDS
 from .._workloads.witness import Witness
 from . import forecast
@@ -167,7 +168,7 @@ class Experiment:
     @contextmanager
     def recovery(self, logs: Path | None = None) -> Iterator[Recovery]:
         """Opens the plug, the console and the log for the trial in hand."""
-        power = require_plug(self.bench) if self.design.needs_plug else self.bench.power
+        power = self.bench.require_plug() if self.design.needs_plug else self.bench.power
         state, logs = self.state, logs or self.trial_logs
         logs.mkdir(parents=True, exist_ok=True)
         timeout = self._crowding * (self.design.boot_timeout or state.boot_timeout)

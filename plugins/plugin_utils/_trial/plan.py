@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 
 from ...module_utils._errors import InputError
-from .._settings import Design
+from .._settings.design import Design
 from .._updaters.progress import PHASES, SETTLE_SECONDS
 from .timeline import Timeline
 

@@ -15,7 +15,8 @@ from ...module_utils._errors import EdgelabError, InputError, RigError
 from ...module_utils._power.supply import Supply
 from .._device.ssh import Link
 from .._paths import cache_key, cache_root
-from .._settings import Bench, Design, require_plug
+from .._settings.bench import Bench
+from .._settings.design import Design
 from .._updaters.lines import after
 from . import checks
 from .boot import BootWatch
@@ -89,7 +90,7 @@ class Preflight:
             self.failures.append(f"[{part}] {error}")
 
     def _plug(self, stack: ExitStack) -> Supply:
-        supply = stack.enter_context(Supply(require_plug(self.bench)))
+        supply = stack.enter_context(Supply(self.bench.require_plug()))
         reading = supply.read()
         self.passed.append("power commands" if supply.options.commands else f"{reading.model} {reading.outlet.alias!r}")
         checks.take(supply, self.bench)

@@ -9,13 +9,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ...module_utils._errors import RigError
+from ...module_utils._errors import EdgelabError, RigError
 from ...module_utils._power.turns import inheritable_turn
 from ...module_utils._secrets import without_command
 from .._device.shell import UnreachableError
 from .._device.ssh import NoRootError
 from .._paths import cache_key, cache_root
-from .._settings import Bench
+from .._records.kinds import TrialRecord
+from .._settings.bench import Bench
 from .._updaters.lines import after, error_of, obstacles_in
 from .._updaters.script import LONG_SECONDS
 from .experiment import Experiment
@@ -28,6 +29,18 @@ _IN_PLACE = ("apt", "pacman", "dnf")
 
 class RestoreError(RigError):
     """The restore itself is at fault, so that another try would not help."""
+
+
+class BeyondRewindError(EdgelabError):
+    """The device's own damage ends its trials. That is a result, not a fault of the rig."""
+
+
+def require_rewindable(bench: Bench, trials: list[TrialRecord]) -> None:
+    if not bench.is_reimaged and trials and trials[-1]["outcome"] in ("lost", "broken"):
+        raise BeyondRewindError(
+            f"The device is {trials[-1]['outcome']}, which rewind cannot undo. Flash it again; "
+            "to go on after such a trial, set testbed_restore to prompt or to a command."
+        )
 
 
 def host_key_file(bench: Bench) -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._errors import EdgelabError, RigError
 from .._device.ssh import NoRootError
 from .._records.records import is_counted
-from .._settings import Bench
+from .._settings.bench import Bench
 from .._updaters.lines import Finding
 from .boot import WrongPlugError
 from .device import TrialDevice

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from .experiment import Copy, Experiment
-from .trial import run_restore, run_trial
+from .trial import restore_before_trial, run_trial
 
 Job = TypeVar("Job")
 Worker = TypeVar("Worker")
@@ -49,7 +49,7 @@ def run_trials(
         while is_due:
             occasion = experiment.on_copy(device)
             occasion.number = number
-            is_due = run_restore(occasion) or run_trial(occasion)
+            is_due = restore_before_trial(occasion) or run_trial(occasion)
             with recording:
                 on_record()
 

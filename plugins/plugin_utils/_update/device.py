@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...module_utils._errors import RigError
 from .._device.detached import Detached
 from .._device.reboot import reboot
-from .._device.shell import PATIENCE_SECONDS, Result, Shell, patiently
+from .._device.shell import PATIENCE_SECONDS, Result, RootConnection, Shell, retry_until_reachable
 from .._records.kinds import ConditionFields
 from .._recover.condition import read_condition
-from .._recover.repair import judged
-from .._settings import Bench
-from .._updaters import script
-from .._updaters.checks import check_settings
-from .._updaters.lines import Examination, after, error_of, read_examinations
+from .._settings.bench import Bench
+from .._updaters.client import UpdaterClient
+from .._updaters.lines import Examination, after, read_examinations, read_without_baseline
 from .._updaters.script import LONG_SECONDS
 
 # In memory: a reboot ends a job, and should end the claim to it too.
 _DOWNLOAD_JOB, _UPDATE_JOB = "/run/edgelab-download", "/run/edgelab-rollout"
 
 
-class Standing(NamedTuple):
+class RolloutState(NamedTuple):
     """Its packages and services now, and its notes of a rollout, which are empty if it is in none."""
 
     baseline: list[str]
@@ -41,76 +39,63 @@ class Standing(NamedTuple):
         return set(after("package", self.baseline))
 
 
-@dataclass
 class UpdateDevice:
-    bench: Bench
-    updater: str
-    shell: Shell
-    reconnect: Callable[[], None]
-    tell: Callable[[str], None]
-    log: list[str] = field(default_factory=list)
+    def __init__(
+        self, bench: Bench, updater: str, connection: RootConnection, tell: Callable[[str], None], log: list[str]
+    ) -> None:
+        self.bench, self.updater, self.connection, self.tell = bench, updater, connection, tell
+        shell = functools.partial(retry_until_reachable, connection.shell)
+        self.client = UpdaterClient(updater, shell, bench.checks, ["status", "rollout"], log.extend)
 
-    def run(self, *calls: str, baseline: Sequence[str] = (), **settings: str) -> Result:
-        result = patiently(self.shell, self._script(calls, baseline, settings))
-        self.log += [f"--- {', '.join(calls)}", *result.lines, *result.stderr.splitlines()]
-        return result
-
-    def require(self, *calls: str, baseline: Sequence[str] = ()) -> list[str]:
-        result = self.run(*calls, baseline=baseline)
-        if result.status:
-            raise RigError(f"{error_of(result).rstrip('.')}.")
-        return result.lines
-
-    def standing(self) -> Standing:
-        lines = self.require("progress", "baseline", "status")
+    def rollout_state(self) -> RolloutState:
+        lines = self.client.run_checked("progress", "baseline", "status")
         step, update, why, awaits = ("".join(after(word, lines)[:1]) for word in ("at", "update", "why", "awaits"))
         baseline = [line for line in lines if line.startswith(("package ", "service ", "boot "))]
         saved = after("saved", lines)
-        return Standing(baseline, read_condition(lines), step, update, why, awaits, "rebooted" in lines, saved)
+        return RolloutState(baseline, read_condition(lines), step, update, why, awaits, "rebooted" in lines, saved)
 
-    def damage(self) -> Examination:
-        """Examines it as `recover` does, once any self-repair has ended."""
-        lines = self.run("healing", "examine", NOW=f"{time.time():.0f}").lines
-        seen = judged(read_examinations(lines)[-1])
+    def examine(self) -> Examination:
+        """Examines the device as `recover` does, once any self-repair has ended."""
+        lines = self._run("healing", "examine", NOW=f"{time.time():.0f}").lines
+        seen = read_without_baseline(lines)[-1]
         if self.bench.services is None:
             # A service that is in a restart loop may be what the update mends.
             seen.findings = [finding for finding in seen.findings if finding.code != "service_down"]
         return seen
 
-    def quirks(self, baseline: Sequence[str]) -> list[str]:
+    def existing_faults(self, baseline: Sequence[str]) -> list[str]:
         """The lines that make later examinations pass over what a comparison with the baseline shows even now."""
-        seen = read_examinations(self.run("examine", baseline=baseline).lines)[-1]
+        seen = read_examinations(self._run("examine", baseline=baseline).lines)[-1]
         if unfit := [it for it in seen.findings if it.code in ("busy", "probe_failed", "service_down", "check_failed")]:
-            raise RigError(f"It is not fit for an update now: {unfit[0].code} {unfit[0].detail}.")
+            raise RigError(f"The device is not fit for an update now: {unfit[0].code} {unfit[0].detail}.")
         known = [f"known {code} {detail}" for code, detail in seen.findings]
         return known + [f"unavailable {probe}" for probe in seen.skipped]
 
     def download(self, *, keeps_old: bool) -> Result:
-        text = self._script(["withdraw", "stage rewind" if keeps_old else "stage"], (), {})
-        result = Detached(self.shell, _DOWNLOAD_JOB).run(text, LONG_SECONDS, lambda _: None)
-        self.log += ["--- stage", *result.lines, *result.stderr.splitlines()]
-        return result
+        job = Detached(self.connection.shell, _DOWNLOAD_JOB)
+        shell = functools.partial(job.run, seconds=LONG_SECONDS, watch=lambda _: None)
+        return self._run("withdraw", "stage rewind" if keeps_old else "stage", shell=shell)
+
+    def discard_rollout(self) -> None:
+        """Removes the device's download, its old versions and its notes of progress."""
+        self.client.run_checked("withdraw")
 
     def roll_out(self, update: str, baseline: Sequence[str], soak: int, **settings: str) -> Result:
         # Services get as long to start as they are watched for, within these bounds.
         settings |= {"FROZEN": "1", "ROLLOUT_SOAK": str(soak), "ROLLOUT_GRACE": str(min(max(soak, 10), 90))}
-        text = self._script([f"roll_out {update}"], baseline, settings)
-        return Detached(self.shell, _UPDATE_JOB).run(text, 2 * LONG_SECONDS + soak, self._show)
+        job = Detached(self.connection.shell, _UPDATE_JOB)
+        shell = functools.partial(job.run, seconds=2 * LONG_SECONDS + soak, watch=self._show_progress)
+        return self._run(f"roll_out {update}", shell=shell, baseline=baseline, **settings)
 
     def reboot(self) -> None:
         self.tell("rebooting")
-        order = self._script(["reboot"], (), {})
-        reboot(self.shell, lambda: self.shell(order), self.reconnect, 2 * PATIENCE_SECONDS)
+        shell = self.connection.shell
+        reboot(shell, lambda: self._run("reboot", shell=shell), self.connection.reconnect, 2 * PATIENCE_SECONDS)
 
-    def _script(self, calls: Sequence[str], baseline: Sequence[str], settings: dict[str, str]) -> str:
+    def _run(self, *calls: str, shell: Shell | None = None, baseline: Sequence[str] = (), **settings: str) -> Result:
         services = after("required", baseline) if self.bench.services is None else self.bench.services
-        settings = settings | {
-            "BASELINE": "".join(f"{line}\n" for line in baseline),
-            "SERVICES": " ".join(services),
-            **check_settings(self.bench.checks),
-        }
-        return script.assemble(self.updater, settings, *calls, parts=["status", "rollout"])
+        return self.client.run(*calls, shell=shell, baseline=baseline, services=services, **settings)
 
-    def _show(self, lines: list[str]) -> None:
+    def _show_progress(self, lines: list[str]) -> None:
         for words in after("doing", lines):
             self.tell(words)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._errors import InputError
-from .._values import flag, optional, refuse, text, whole, words
+from .._values import refuse
+from .._variables import read_variable
 
 _LONGEST_SOAK = 7 * 24 * 3600
 
@@ -20,20 +21,21 @@ class UpdateOptions(NamedTuple):
     rollback: bool
 
 
-def read_options(variables: Mapping[str, object]) -> UpdateOptions:
-    source = optional(variables, "update_from", text, None)
+def read_options(variables: Mapping[str, object], is_controller: bool = False) -> UpdateOptions:
+    source, soak = read_variable(variables, "update_from"), read_variable(variables, "update_soak")
     if source is None:
         raise InputError("Name the run that tested the update, as in -e update_from=results/tested.")
-    soak = optional(variables, "update_soak", whole(0), 300)
     if soak > _LONGEST_SOAK:
         refuse("update_soak", soak, f"a number of seconds up to {_LONGEST_SOAK}, which is a week")
+    if (reboot := read_variable(variables, "update_reboot")) and is_controller:
+        raise InputError("update_reboot would reboot the controller. Leave it unset for this host.")
     path = Path(source).expanduser().absolute()
     return UpdateOptions(
         source=path.parent if path.is_file() else path,
-        waves=optional(variables, "update_waves", _waves, (1, 4, 20)),
+        waves=read_variable(variables, "update_waves", _waves),
         soak=soak,
-        reboot=optional(variables, "update_reboot", flag, False),
-        rollback=optional(variables, "update_rollback", flag, True),
+        reboot=reboot,
+        rollback=read_variable(variables, "update_rollback"),
     )
 
 
@@ -46,8 +48,7 @@ def wave_of(position: int, waves: Sequence[int]) -> int:
     return len(waves) + position // waves[-1]
 
 
-def _waves(name: str, value: object) -> tuple[int, ...]:
-    sizes = tuple(whole(1)(f"An item of {name}", word) for word in words(name, value))
-    if not sizes:
-        refuse(name, value, "how many devices each wave has, such as [1, 4, 20]")
+def _waves(name: str, sizes: tuple[int, ...]) -> tuple[int, ...]:
+    if not sizes or 0 in sizes:
+        refuse(name, list(sizes), "how many devices each wave has, each 1 or more, such as [1, 4, 20]")
     return sizes

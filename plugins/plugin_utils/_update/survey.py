@@ -12,7 +12,7 @@ from .._text import count_of, listed
 from .._updaters import script
 from .._updaters.lines import Examination, after, error_of
 from .changes import NONE, changes_in, differences, in_words, remaining
-from .device import Standing, UpdateDevice
+from .device import RolloutState, UpdateDevice
 from .options import UpdateOptions
 from .tested import Tested
 from .verdict import Verdict, reboot_reason
@@ -52,7 +52,7 @@ def _unasked(update: Tested, installed: set[str]) -> Verdict:
 
 
 @dataclass
-class Survey:
+class DeviceSurvey:
     device: UpdateDevice
     options: UpdateOptions
     #: Whether nothing on the device may change.
@@ -65,60 +65,60 @@ class Survey:
             tested = listed(sorted({update.updater for update in updates}))
             return Verdict("differs", f"It is updated with {name}, and the run tested {tested}.")
         self.device.tell("examining")
-        standing = self.device.standing()
-        is_ours = standing.update in [update.id for update in candidates]
-        if is_ours and standing.step in _UNFINISHED:
+        state = self.device.rollout_state()
+        is_ours = state.update in [update.id for update in candidates]
+        if is_ours and state.step in _UNFINISHED:
             words = "finish the update that an earlier run began"
-            return Verdict("not_tried", words, standing.update, is_ready=True, is_again=True)
-        if is_ours and self._awaits_proof_of_boot(standing):
-            return Verdict("not_tried", "watch its update after a boot", standing.update, is_ready=True)
-        if standing.step in _IN_DOUBT:
+            return Verdict("not_tried", words, state.update, is_ready=True, is_again=True)
+        if is_ours and self._awaits_proof_of_boot(state):
+            return Verdict("not_tried", "watch its update after a boot", state.update, is_ready=True)
+        if state.step in _IN_DOUBT:
             return Verdict(
                 "not_tried",
                 "It is in the middle of another update. Finish that with its own update_from or, if the device is "
                 f"well, remove {script.STATE_FOLDER}/rollout.",
             )
-        return self._compare(candidates, standing)
+        return self._compare(candidates, state)
 
-    def _awaits_proof_of_boot(self, standing: Standing) -> bool:
+    def _awaits_proof_of_boot(self, state: RolloutState) -> bool:
         """Not once other packages have changed, which would be blamed on the update."""
-        if standing.step != "watched" or not (self.options.reboot or standing.has_rebooted):
+        if state.step != "watched" or not (self.options.reboot or state.has_rebooted):
             return False
-        changes = changes_in(standing.saved, "")
+        changes = changes_in(state.saved, "")
         expected = {f"{change.name} {version}" for change in changes for version in (change.old, change.new)}
-        return standing.installed ^ set(after("package", standing.saved)) <= expected
+        return state.installed ^ set(after("package", state.saved)) <= expected
 
-    def _compare(self, candidates: list[Tested], standing: Standing) -> Verdict:
-        if obstacles := after("obstacle", self.device.require("obstacles")):
+    def _compare(self, candidates: list[Tested], state: RolloutState) -> Verdict:
+        if obstacles := after("obstacle", self.device.client.run_checked("obstacles")):
             return Verdict("not_tried", " ".join(obstacles))
-        seen = self.device.damage()
+        seen = self.device.examine()
         if seen.findings:
             return Verdict("not_tried", damage_in_words(seen))
-        standing = self.device.standing()._replace(awaits_reboot=seen.awaits_reboot)
-        if standing.step in _IN_DOUBT:
+        state = self.device.rollout_state()._replace(awaits_reboot=seen.awaits_reboot)
+        if state.step in _IN_DOUBT:
             return Verdict("not_tried", "Another run is updating it.")
-        candidates = _best_first(candidates, standing.installed)
-        if not remaining(candidates[0].changes, standing.installed):
-            is_kept = standing.step == "watched" and not standing.has_rebooted
-            if standing.step and not is_kept and not self.is_check:
-                self.device.require("withdraw")
-            return Verdict("current", "It has the tested versions.", candidates[0].id, reboot_reason(standing))
+        candidates = _best_first(candidates, state.installed)
+        if not remaining(candidates[0].changes, state.installed):
+            is_kept = state.step == "watched" and not state.has_rebooted
+            if state.step and not is_kept and not self.is_check:
+                self.device.discard_rollout()
+            return Verdict("current", "It has the tested versions.", candidates[0].id, reboot_reason(state))
         if self.is_check and not script.defines(self.device.updater, "verb_preview"):
-            return _unasked(candidates[0], standing.installed)
+            return _unasked(candidates[0], state.installed)
         if self.is_check:
-            return self._match(candidates, standing, self.device.run("preview"))
+            return self._match(candidates, state, self.device.client.run("preview"))
         self.device.tell("downloading")
         staged = self.device.download(keeps_old=self.options.rollback)
-        verdict = self._match(candidates, standing, staged)
+        verdict = self._match(candidates, state, staged)
         if verdict.is_ready:
             pending = [line for line in staged.lines if line.startswith("pending ")]
             call = f"enlist {verdict.update}{' kept' if self.options.rollback else ''}"
-            self.device.require(call, baseline=pending + self.device.standing().baseline)
+            self.device.client.run_checked(call, baseline=pending + self.device.rollout_state().baseline)
         else:
-            self.device.require("withdraw")
+            self.device.discard_rollout()
         return verdict
 
-    def _match(self, candidates: list[Tested], standing: Standing, staged: Result) -> Verdict:
+    def _match(self, candidates: list[Tested], state: RolloutState, staged: Result) -> Verdict:
         has_failed = staged.status not in (0, script.NOTHING_PENDING)
         cannot_keep = any(error.startswith("cannot keep the installed") for error in after("error", staged.lines))
         if staged.status == INTERRUPTED:
@@ -126,14 +126,14 @@ class Survey:
         if has_failed and not cannot_keep:
             return Verdict("not_tried", f"Its update cannot be fetched: {error_of(staged).rstrip('.')}.")
         pending = changes_in(staged.lines, candidates[0].updater)
-        found = {update.id: differences(update.changes, pending, standing.installed) for update in candidates}
+        found = {update.id: differences(update.changes, pending, state.installed) for update in candidates}
         update = min(candidates, key=lambda update: len(found[update.id]))
         if own := found[update.id]:
             return _differs(update, own)
         if cannot_keep:
             why = staged.stderr.strip().rpartition("\n")[2].rstrip(".")
             return Verdict("not_tried", f"Its old versions cannot be kept: {why}. {WITHOUT_ROLLBACK}", update.id)
-        if update.was_hardened and standing.condition and not standing.condition["hardened"]:
+        if update.was_hardened and state.condition and not state.condition["hardened"]:
             self.device.tell("warning: the tested device was hardened, and this one is not")
         if update.had_checks and not self.device.bench.checks:
             self.device.tell("warning: the trials had testbed_checks, and this host has none")

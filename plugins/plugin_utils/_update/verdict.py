@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .._records.kinds import Head, UpdateRecord
-from .device import Standing
+from .device import RolloutState
 
 
 @dataclass
@@ -39,5 +39,5 @@ class Verdict:
         }
 
 
-def reboot_reason(standing: Standing) -> str | None:
-    return standing.awaits_reboot or (standing.condition["reboot_reason"] if standing.condition else None)
+def reboot_reason(state: RolloutState) -> str | None:
+    return state.awaits_reboot or (state.condition["reboot_reason"] if state.condition else None)

@@ -10,7 +10,7 @@ from .._device.detached import INTERRUPTED
 from .._report.health import folders_aside
 from .._text import count_of, listed
 from .._updaters.lines import after, error_of
-from .device import Standing, UpdateDevice
+from .device import RolloutState, UpdateDevice
 from .options import UpdateOptions
 from .survey import damage_in_words
 from .tested import Tested
@@ -32,46 +32,46 @@ class Wave:
 
     def run(self, on_begin: Callable[[], None]) -> Verdict:
         """Calls `on_begin` before the device's versions can change."""
-        standing = self.device.standing()
-        if standing.update != self.update.id:
+        state = self.device.rollout_state()
+        if state.update != self.update.id:
             raise RigError("Its download has gone. See that no other run is at work on it, and run this again.")
-        if standing.step != "staged":
-            baseline = standing.saved + self._edits_since(standing)
+        if state.step != "staged":
+            baseline = state.saved + self._edits_since(state)
         else:
             try:
-                baseline = self._fresh_baseline(standing)
+                baseline = self._fresh_baseline(state)
             except RigError:
-                self.device.require("withdraw")
+                self.device.discard_rollout()
                 raise
         on_begin()
         outcome, _, trouble = self._follow(baseline).partition(" ")
         # Only a new login shows that the update has not locked us out.
-        self.device.reconnect()
-        self.device.run("log")
-        return self._verdict(outcome, trouble, self.device.standing())
+        self.device.connection.reconnect()
+        self.device.client.run("log")
+        return self._verdict(outcome, trouble, self.device.rollout_state())
 
-    def _fresh_baseline(self, standing: Standing) -> list[str]:
+    def _fresh_baseline(self, state: RolloutState) -> list[str]:
         """Hours may have passed since the download."""
         self.device.tell("taking the baseline")
-        seen = self.device.damage()
+        seen = self.device.examine()
         if seen.findings:
             raise RigError(damage_in_words(seen))
-        if standing.installed != set(after("package", standing.saved)):
+        if state.installed != set(after("package", state.saved)):
             raise RigError("Its packages have changed since the download. Run this again.")
-        baseline = [line for line in standing.saved if line.startswith("pending ")] + standing.baseline
+        baseline = [line for line in state.saved if line.startswith("pending ")] + state.baseline
         baseline += [f"required {unit}" for unit in self._services()]
-        return baseline + self.device.quirks(baseline) + self.update.harmless
+        return baseline + self.device.existing_faults(baseline) + self.update.harmless
 
-    def _edits_since(self, standing: Standing) -> list[str]:
+    def _edits_since(self, state: RolloutState) -> list[str]:
         """Makes known what its owner may have changed since an earlier run: all that is not proven damaged."""
-        if standing.step == "rolled_back":
+        if state.step == "rolled_back":
             return []
-        seen = self.device.damage()
-        if seen.findings and standing.step == "watched" and not standing.has_rebooted:
+        seen = self.device.examine()
+        if seen.findings and state.step == "watched" and not state.has_rebooted:
             raise RigError(damage_in_words(seen))
         had, has, updated = (
             {line.split()[0] for line in lines}
-            for lines in (after("package", standing.saved), standing.installed, after("pending", standing.saved))
+            for lines in (after("package", state.saved), state.installed, after("pending", state.saved))
         )
         lost = seen.details("package_missing")
         removed = [] if seen.skipped.get("packages") else sorted(had - has - updated)
@@ -84,7 +84,7 @@ class Wave:
         """The running ones that the trials required, and those that they never saw and that start at each boot."""
         if self.device.bench.services is not None:
             return list(self.device.bench.services)
-        lines = self.device.require("services", baseline=[f"required {unit}" for unit in self.update.services])
+        lines = self.device.client.run_checked("services", services=self.update.services)
         if down := after("down", lines):
             self.device.tell(f"warning: not running here, and so not watched: {listed(down)}")
         own = [unit for unit in " ".join(after("enabled", lines)).split() if unit not in self.update.seen_services]
@@ -115,7 +115,7 @@ class Wave:
                 raise RigError(f"Its update broke off: {error_of(result).rstrip('.')}.")
         raise RigError(f"Its update was interrupted {self.interruptions} times.")
 
-    def _verdict(self, outcome: str, trouble: str, end: Standing) -> Verdict:
+    def _verdict(self, outcome: str, trouble: str, end: RolloutState) -> Verdict:
         verdict = Verdict("failed", "", self.update.id, reboot_reason(end), stops_rollout=outcome != "watched")
         if outcome == "watched":
             verdict.status = "updated"
@@ -127,11 +127,11 @@ class Wave:
                 verdict.reboot_pending = verdict.reboot_pending or "its boot files have changed"
                 verdict.reason += " Its next boot is unproved: run this again with update_reboot: true."
             else:
-                self.device.require("withdraw")
+                self.device.discard_rollout()
         elif outcome == "rolled_back":
             verdict.status = "rolled_back"
             verdict.reason = f"After the update: {end.why.rstrip('.')}. It has its old versions, and is well again."
-            self.device.require("withdraw")
+            self.device.discard_rollout()
         else:
             trouble = trouble or "it was not rolled back"
             verdict.reason = f"After the update: {end.why.rstrip('.')}. Then {trouble.rstrip('.')}."

@@ -15,9 +15,8 @@ class Check:
     command: str = field(repr=False)
 
 
-def read_checks(name: str, value: object) -> tuple[Check, ...]:
-    """A list, or one check alone. A check with no name is called by its number."""
-    listed = value if isinstance(value, list | tuple) else [value]
+def read_checks(name: str, listed: Sequence[object]) -> tuple[Check, ...]:
+    """A check with no name is called by its number."""
     return tuple(_read_check(name, number, item) for number, item in enumerate(listed, 1))
 
 

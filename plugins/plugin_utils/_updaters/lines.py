@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -11,6 +11,8 @@ from .._device.shell import Result
 from .._records.kinds import FindingFields
 
 F = TypeVar("F", bound=FindingFields)
+# Sound systems can lack these. The table still names them.
+_OPTIONAL_PROBES = ("kernel_log", "services", "boot_entry", "history", "installing", "integrity")
 
 
 class Finding(NamedTuple):
@@ -67,6 +69,11 @@ class Examination:
             case "reboot":
                 self.awaits_reboot = rest
 
+    def fail_skipped_probes(self, excused: Container[str]) -> None:
+        """Makes a finding of each other probe that could not run, so that it never passes for health."""
+        skipped = self.skipped.items()
+        self.findings += [Finding("probe_failed", f"{probe}: {why}") for probe, why in skipped if probe not in excused]
+
     def details(self, code: str) -> list[str]:
         return [finding.detail for finding in self.findings if finding.code == code]
 
@@ -97,6 +104,15 @@ def abridged(findings: Iterable[F], per_code: int = 25) -> list[F]:
         if seen[finding["code"]] <= per_code:
             kept.append(finding)
     return kept
+
+
+def read_without_baseline(lines: Sequence[str]) -> list[Examination]:
+    """For a device in production. A skipped probe is a finding, unless other damage may explain it."""
+    examinations = read_examinations(lines)
+    for examination in examinations:
+        if not examination.findings:
+            examination.fail_skipped_probes(_OPTIONAL_PROBES)
+    return examinations
 
 
 def read_examinations(lines: Sequence[str]) -> list[Examination]:

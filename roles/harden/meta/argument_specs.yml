@@ -1,5 +1,5 @@
 ---
-# tasks/check.yml validates the values, so that text from `-e name=value` works too.
+# _variables.py reads these too, to convert each value and to say how to mend a wrong one.
 argument_specs:
   main:
     short_description: Make a device survive a power cut in mid-update
@@ -8,14 +8,15 @@ argument_specs:
       - Needs no facts and no Python on the device, and never reboots it.
     options:
       harden_state:
-        description: V(absent) removes all of it again.
-        type: raw
+        description: The state absent removes all of the hardening again.
+        type: str
+        choices: [present, absent]
         default: present
       harden_boot:
         description: Keeps a second, verified set of boot files on a Pi's FAT partition, and adds a rescue ahead of init.
-        type: raw
+        type: bool
         default: false
       harden_notify:
-        description: A shell command that runs after a self-repair, with the status as JSON on its input.
-        type: raw
-        default: ""
+        description: This shell command runs after a self-repair, with the status as JSON on its input.
+        type: str
+        no_log: true

@@ -1,5 +1,6 @@
 ---
 - name: Check the hardening's variables
-  edgelab.testbed.role_options:
+  edgelab.testbed._provision:
+    step: read_variables
     role: harden
   register: __harden

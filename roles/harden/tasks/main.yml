@@ -7,43 +7,41 @@
   block:
     - name: Check the variables
       ansible.builtin.import_tasks: check.yml
+      tags: [always]
 
-    - name: Look at the device
-      edgelab.testbed.harden_survey:
+    - name: Find out which hardening the device has
+      edgelab.testbed._harden:
+        step: survey
         boot: "{{ __harden.boot }}"
       register: __harden_device
+      tags: [always]
 
-    - name: Go back to the stock boot files
-      edgelab.testbed.harden_boot_set:
-        state: absent
-      when: __harden_device.boot == 'off' and 'boot' in __harden_device.has
-
-    - name: Start init directly again
-      edgelab.testbed.harden_rescue:
-        state: absent
-      when: not __harden_has_rescue and 'rescue' in __harden_device.has
-
-    - name: Install the hardening
-      ansible.builtin.import_tasks: install.yml
+    - name: Install the flushing of updates, the self-repair and the watchdog
+      ansible.builtin.import_tasks: self_repair.yml
       when: __harden_is_wanted and __harden_device.distro != 'nixos'
+      tags: [harden_repair]
+
+    - name: Install the early-boot rescue and the second set of boot files
+      ansible.builtin.import_tasks: boot.yml
+      when: __harden_has_rescue
+      tags: [harden_boot]
+
+    - name: Harden Nix
+      ansible.builtin.import_tasks: nix.yml
+      tags: [harden_nix]
 
     - name: Remove the hardening
-      edgelab.testbed.posix_script:
-        files: [made.sh, remove.sh]
-        touches: "{{ __harden_device.files | list }}"
-      when: not __harden_is_wanted and 'store' in __harden_device.has
-
-    - name: Have NixOS flush its store and start a watchdog, or no longer
-      edgelab.testbed.nixos_modules:
-        modules:
-          harden.nix: "{{ lookup('ansible.builtin.file', 'harden.nix', rstrip=false) if __harden_is_wanted else none }}"
-      when: __harden_device.distro == 'nixos'
+      ansible.builtin.import_tasks: remove.yml
+      when: not __harden_is_wanted
+      tags: [harden_remove]
 
     # A cut may follow at once, and must not be blamed for losing what was written here.
     - name: Flush the disks
-      edgelab.testbed.posix_script:
+      edgelab.testbed._provision:
+        step: run_script
         script: sync
       changed_when: false
+      tags: [always]
 
     - name: Say how the device is hardened
       ansible.builtin.debug:

@@ -1,5 +1,5 @@
 ---
-# tasks/check.yml validates the values, so that text from `-e name=value` works too.
+# _variables.py reads these too, to convert each value and to say how to mend a wrong one.
 argument_specs:
   main:
     short_description: Install a kernel series, hold it, and reboot into it
@@ -8,10 +8,10 @@ argument_specs:
       - Needs no facts and no Python on the device.
     options:
       kernel_series:
-        description: The series, in quotes. V(keep) leaves the kernel alone.
-        type: raw
-        default: "6.12"
+        description: Names the series in quotes, such as "6.12". The word keep leaves the kernel alone.
+        type: str
+        default: '6.12'
       kernel_hold:
-        description: Keeps the kernel out of updates. V(false) also releases an earlier hold.
-        type: raw
+        description: Keeps the kernel out of updates. False also releases an earlier hold.
+        type: bool
         default: true

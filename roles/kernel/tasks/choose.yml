@@ -3,7 +3,8 @@
   ansible.builtin.import_tasks: check.yml
 
 - name: Look at the device
-  edgelab.testbed.device_survey:
+  edgelab.testbed._provision:
+    step: survey
   register: __kernel_device
 
 - name: Load the kernels of its family of distros
@@ -14,7 +15,8 @@
   when: (role_path ~ '/vars/' ~ __kernel_device.distro ~ '.yml') is file
 
 - name: Choose the kernel's package
-  edgelab.testbed.kernel_plan:
+  edgelab.testbed._provision:
+    step: plan_kernel
     updater: "{{ __kernel_device.updater }}"
     series: "{{ __kernel.series }}"
     names: "{{ __kernel_packages }}"
@@ -23,7 +25,8 @@
   when: not __kernel_is_nixos
 
 - name: Choose NixOS's kernel
-  edgelab.testbed.nixos_kernel_plan:
+  edgelab.testbed._provision:
+    step: plan_nixos_kernel
     series: "{{ __kernel.series }}"
   register: __kernel_nixos_plan
   when: __kernel_is_nixos

@@ -18,7 +18,8 @@
   block:
     # dpkg fails at once on a lock that is taken.
     - name: Wait until apt is idle
-      edgelab.testbed.package_versions:
+      edgelab.testbed._provision:
+        step: list_packages
         updater: apt
 
     - name: "{{ 'Hold' if __kernel_wants_hold else 'Release' }} the kernel"  # noqa: name[template]

@@ -1,6 +1,6 @@
 ---
 - name: "{{ 'Hold' if __kernel_wants_hold else 'Release' }} the kernel"  # noqa: name[template]
-  edgelab.testbed.ini_words:
+  edgelab.testbed._ini_words:
     path: /etc/pacman.conf
     section: options
     option: IgnorePkg

@@ -9,7 +9,8 @@
 
 # No module sets zypper's locks.
 - name: "{{ 'Hold' if __kernel_wants_hold else 'Release' }} the kernel"  # noqa: name[template]
-  edgelab.testbed.posix_script:
+  edgelab.testbed._provision:
+    step: run_script
     script: >-
       ZYPP_LOCK_TIMEOUT=600 zypper -n {{ 'addlock' if __kernel_wants_hold else 'removelock' }}
       {{ __kernel_to_change | map('quote') | join(' ') }}

@@ -14,18 +14,20 @@
 
     # A cut may follow at once, and must not be blamed for losing what was written here.
     - name: Flush the disks
-      edgelab.testbed.posix_script:
+      edgelab.testbed._provision:
+        step: run_script
         script: sync
       changed_when: false
 
     - name: Ask which kernel runs now
-      edgelab.testbed.posix_script:
+      edgelab.testbed._provision:
+        step: run_script
         script: uname -r
       register: __kernel_booted
       changed_when: false
       check_mode: false
 
-    - name: Run the new kernel
+    - name: Fail if the new kernel is not running
       ansible.builtin.fail:
         msg: >-
           Kernel {{ __kernel.series }} is installed, but after a reboot it runs {{ __kernel_booted.lines[0] }}.

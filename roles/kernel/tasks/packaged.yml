@@ -1,7 +1,7 @@
 ---
 - name: Install Python, if it is missing
   ansible.builtin.import_role:
-    name: edgelab.testbed.packages
+    name: edgelab.testbed._packages
     tasks_from: python
   vars:
     __packages_device: "{{ __kernel_device }}"
@@ -17,7 +17,7 @@
 
     - name: Install the kernel
       ansible.builtin.include_role:
-        name: edgelab.testbed.packages
+        name: edgelab.testbed._packages
       vars:
         __packages_device: "{{ __kernel_device }}"
         # In check mode the old kernel may still be held, and the package manager would refuse.
@@ -32,7 +32,8 @@
 
 # Other distros leave the choice to the kernel's package.
 - name: Make the new kernel the boot loader's choice
-  edgelab.testbed.posix_script:
+  edgelab.testbed._provision:
+    step: run_script
     script: |
       image=$(ls /boot/vmlinuz-{{ __kernel.series }}.* | sort -V | tail -n 1)
       if [ -n "$image" ] && command -v grubby; then grubby --set-default "$image"; fi
@@ -40,6 +41,7 @@
 
 # A transactional system has rebooted with its installation.
 - name: Reboot into the new kernel
-  edgelab.testbed.device_reboot:
+  edgelab.testbed._provision:
+    step: reboot
     why: to start kernel {{ __kernel.series }}
   when: __kernel_plan.packages is truthy and (__kernel_device.updater != 'transactional' or __kernel_plan.deferred)

@@ -9,7 +9,8 @@
       ansible.builtin.import_tasks: choose.yml
 
     - name: Try to build NixOS with that kernel
-      edgelab.testbed.nixos_trial_build:
+      edgelab.testbed._provision:
+        step: try_nixos_build
         modules:
           kernel.nix: "{{ lookup('ansible.builtin.template', 'kernel.nix.j2') }}"
       when: __kernel_is_nixos and __kernel_nixos_plan.is_new

@@ -1,5 +1,5 @@
 ---
-# tasks/check.yml validates the values, so that text from `-e name=value` works too.
+# _variables.py reads these too, to convert each value and to say how to mend a wrong one.
 argument_specs:
   main:
     short_description: Install Python, Docker and the tools of the experiments
@@ -8,19 +8,21 @@ argument_specs:
       - Needs no facts and no Python on the device. It reboots openSUSE MicroOS.
     options:
       stack_packages:
-        description:
-          - The needs to install, such as V(git). The role's defaults list them all.
-          - Without V(docker) there is no background container.
-        type: raw
+        description: Lists the needs to install. A distro's own package names go in stack_extra_packages.
+        type: list
+        elements: str
+        choices: [python, docker, busybox, git, wget, unzip, file, which, gcc, glibc_headers, cmake, php, tmux, stress_ng]
+        default: [python, docker, busybox, git, wget, unzip, file, which, gcc, glibc_headers, cmake, php, tmux, stress_ng]
       stack_extra_packages:
-        description: More packages, by the distro's own names.
-        type: raw
+        description: Lists more packages, by the distro's own names.
+        type: list
+        elements: str
         default: []
       stack_authorized_keys:
-        description: Public keys to add for the login.
+        description: Gives public keys to add for the login, as a list or as the text of a file.
         type: raw
         default: []
       stack_pause_updates:
-        description: Pauses the distro's automatic updates. V(false) puts them back as they were.
-        type: raw
+        description: Pauses the distro's automatic updates. False puts them back as they were.
+        type: bool
         default: true

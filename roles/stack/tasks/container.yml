@@ -48,10 +48,10 @@
       changed_when: false
       check_mode: false
 
-    - name: Have the background container running
+    - name: Fail because the background container did not start
       ansible.builtin.fail:
         msg: >-
-          It did not start: {{ __stack_journal.stdout_lines | join(' ') }}
+          The background container did not start: {{ __stack_journal.stdout_lines | join(' ') }}
           If the kernel was upgraded since the last boot, Docker lacks its modules: reboot, and run this again.
 
 - name: Take away a background container that is no longer wanted

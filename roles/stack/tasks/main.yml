@@ -13,14 +13,15 @@
 
     - name: Install the packages
       ansible.builtin.include_role:
-        name: edgelab.testbed.packages
+        name: edgelab.testbed._packages
       vars:
         __packages_device: "{{ __stack_device }}"
         __packages_plan: "{{ __stack_plan }}"
       when: not __stack_is_nixos
 
     - name: Add the packages, the pause and the container to NixOS's configuration
-      edgelab.testbed.nixos_modules:
+      edgelab.testbed._provision:
+        step: switch_nixos
         modules:
           stack.nix: "{{ lookup('ansible.builtin.template', 'stack.nix.j2') }}"
           background.sh: "{{ lookup('ansible.builtin.file', 'background.sh', rstrip=false) }}"
@@ -40,7 +41,8 @@
 
     # A cut may follow at once, and must not be blamed for losing what was written here.
     - name: Flush the disks
-      edgelab.testbed.posix_script:
+      edgelab.testbed._provision:
+        step: run_script
         script: sync
       changed_when: false
 

@@ -1,6 +1,7 @@
 ---
 - name: Choose the missing packages, in versions that spare the pending update
-  edgelab.testbed.package_plan:
+  edgelab.testbed._provision:
+    step: plan_packages
     updater: "{{ __stack_device.updater }}"
     names: "{{ __stack_names }}"
     if_offered: "{{ __stack_names_if_offered }}"

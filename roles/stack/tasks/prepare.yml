@@ -3,7 +3,8 @@
   ansible.builtin.import_tasks: check.yml
 
 - name: Look at the device
-  edgelab.testbed.device_survey:
+  edgelab.testbed._provision:
+    step: survey
   register: __stack_device
 
 - name: Load the packages of its family of distros
@@ -18,7 +19,7 @@
 - name: Get ready to install packages
   when: not __stack_is_nixos
   block:
-    - name: Find systemd
+    - name: Fail if systemd is not installed
       ansible.builtin.fail:
         msg: It has no systemd, which would start the background container. Leave docker out of stack_packages.
       when: "'docker' in __stack.needs and not __stack_device.has_systemd and not __stack_device.is_check"
@@ -28,7 +29,8 @@
 
     # Python's installation can take minutes and a reboot, in which a timer could use up the pending update.
     - name: Pause automatic updates, with no Python yet
-      edgelab.testbed.posix_script:
+      edgelab.testbed._provision:
+        step: run_script
         script: |
           for service in {{ __stack_update_services | map('quote') | join(' ') }}; do
               mkdir -p "/etc/systemd/system/$service.d"
@@ -39,7 +41,7 @@
 
     - name: Install Python, if it is missing
       ansible.builtin.import_role:
-        name: edgelab.testbed.packages
+        name: edgelab.testbed._packages
         tasks_from: python
       vars:
         __packages_device: "{{ __stack_device }}"

@@ -17,6 +17,6 @@ argument_specs:
         type: str
         required: true
       suit_sequence_number:
-        description: That of the system that is installed now. It is used only on a device that has none.
-        type: raw
+        description: The sequence number of the system that is installed now. It is used only on a device that has none.
+        type: int
         default: 0

@@ -5,12 +5,14 @@
   tags: [suit]
   block:
     - name: Install the verifier, the key that it trusts and its first sequence number
-      edgelab.testbed.suit_verifier:
+      edgelab.testbed._provision:
+        step: install_suit_verifier
       register: __suit_installed
 
     # A cut may follow at once, and must not be blamed for losing what was written here.
     - name: Flush the disks
-      edgelab.testbed.posix_script:
+      edgelab.testbed._provision:
+        step: run_script
         script: sync
       changed_when: false
 

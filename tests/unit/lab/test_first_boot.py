@@ -8,7 +8,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import A
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.cache import Cache
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.login import Account
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.options import LabOptions
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_bench
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
 from support.cards import MIB, PI_OS, make_card, needs_disk_tools
 
 pytestmark = needs_disk_tools

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils import _settings
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._device import shell as device_shell
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.results import abandon, write_plan
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.session import Session
@@ -17,6 +16,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.work_fold
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store import RunFolder
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.writer import RecordWriter
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.closing import close_run
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
 from support.playbooks import valid_records
 from support.plugs import EmulatedPlug
 
@@ -52,7 +52,7 @@ class Rig:
         self.plant("a home/steps", "".join(f"{step}\n" for step in steps))
         suite = read_suite("benchmark", {"benchmark_engine": "packages", "benchmark_select": select, **variables})
         suite = replace(suite, jobs=[replace(job, mebibytes=mebibytes) for job in suite.jobs])
-        bench = _settings.read_bench("pi", variables)
+        bench = read_bench("pi", variables)
         self.suite, self.writer = suite, RecordWriter(self.folder, bench.site, bench.host, bench.label, bench.distro)
         write_plan(self.writer, suite)
         work_folder = WorkFolder(self.shell, shutil.copy, io.StringIO(), print)

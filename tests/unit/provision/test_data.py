@@ -8,6 +8,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils import _distros
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._paths import ROLES
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision import kernels, options, packages
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.managers.base import in_series
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._variables import DECLARATIONS
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
@@ -33,7 +34,7 @@ def test_every_distro_is_detected_and_has_every_need_and_a_kernel(name):
     distro, kernel = _distros.load(name), variables_of("kernel", name)
     assert distro.keys() - {"like"} == _distros.load("debian").keys()
     assert distro["updater"] in [*packages.MANAGERS, "nix"]
-    assert set(variables_of("stack", name)["__stack_needs"]) == set(options.known_needs())
+    assert set(variables_of("stack", name)["__stack_needs"]) == set(DECLARATIONS["stack_packages"]["choices"])
     assert kernel["__kernel_advice"]
     assert distro["updater"] == "nix" or (kernel["__kernel_packages"] and kernel["__kernel_held"])
     assert "{" not in "".join(kernels.candidates(kernel["__kernel_packages"], "6.12", "6.1.0-1-arm64"))
@@ -47,7 +48,7 @@ def test_a_public_role_has_the_same_variables_in_its_defaults_its_specification_
     specified = read(role, "meta/argument_specs")["argument_specs"]["main"]["options"]
     defaults = read(role, "defaults/main")
     assert set(defaults) == {name for name, option in specified.items() if not option.get("required")}
-    assert defaults == {name: specified[name].get("default", value) for name, value in defaults.items()}
+    assert defaults == {name: specified[name].get("default", "") for name in defaults}
     assert [name for name in specified if f"`{name}`" not in (ROLES / role / "README.md").read_text()] == []
 
 
@@ -62,7 +63,7 @@ def test_needs_are_read(given, needs):
 @pytest.mark.parametrize(
     ("name", "given", "named"),
     [
-        ("stack_packages", ["git", "dokcer"], "has dokcer, which is not one of: .*docker.*stack_extra_packages"),
+        ("stack_packages", ["git", "dokcer"], "is 'dokcer'. Set it to one of: .*docker.*stack_extra_packages"),
         *(("stack_extra_packages", [word], "one package's name") for word in ("vim-", "-y", "a;b", "a b", "a=1", "*")),
         ("stack_authorized_keys", [KEY, KEY[:-9]], "Line 2 of stack_authorized_keys is not a whole public key"),
         ("stack_authorized_keys", "~/.ssh/id_ed25519.pub", "lookup"),

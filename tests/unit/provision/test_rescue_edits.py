@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.harden_rescue import (
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._harden.rescue import (
     with_nofail,
     with_rescue,
     without_rescue,

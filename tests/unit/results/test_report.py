@@ -11,7 +11,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.readers.in
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.report import write_report
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.spreadsheet import to_csv
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.trials import repeat_command
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_design
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from support.records import measurement, record, saved, series, trial
 
 

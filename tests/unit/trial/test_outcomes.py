@@ -7,7 +7,8 @@ import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import EdgelabError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import Link, Login
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store import RunFolder
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_bench, read_design
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import control, trial
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.experiment import Experiment
 from support.playbooks import valid_records
@@ -72,7 +73,7 @@ def run_experiment(name, folder):
             for number in range(1, experiment.design.trials + 1):
                 experiment.number, is_due = number, True
                 while is_due:
-                    is_due = trial.run_restore(experiment) or trial.run_trial(experiment)
+                    is_due = trial.restore_before_trial(experiment) or trial.run_trial(experiment)
         except EdgelabError as error:
             stop = error
         trials = [record for record in valid_records(run.path) if record["kind"] == "trial"]

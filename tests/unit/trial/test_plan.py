@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_design
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.plan import draw_cuts
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.timeline import Mark, Timeline
 from hypothesis import given

@@ -10,7 +10,8 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store imp
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.junit import to_junit
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.summary import summarise
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.table import closing_table
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_bench, read_design
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import checks, control, trial
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.experiment import Experiment
 from support.playbooks import valid_records
@@ -51,7 +52,7 @@ def run_case(name, folder):
             control.run_control(experiment)
             for number in range(1, experiment.design.trials + 1):
                 experiment.number = number
-                while trial.run_restore(experiment) or trial.run_trial(experiment):
+                while trial.restore_before_trial(experiment) or trial.run_trial(experiment):
                     pass
         except EdgelabError as error:
             return str(error), device.folder

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _distros
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_bench, read_design
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.checks import check_bench
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters import script
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings import read_design
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._workloads import witness
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._workloads.verify import judge, never_written, prove
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._workloads.witness import WorkloadError

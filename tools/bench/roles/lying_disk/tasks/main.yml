@@ -1,5 +1,6 @@
 ---
 - name: Add a disk that ignores flushes
   become: true
-  edgelab.testbed.posix_script:
+  edgelab.testbed._provision:
+    step: run_script
     files: [add_disk.sh]

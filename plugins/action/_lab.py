@@ -1,0 +1,40 @@
+"""Starts a host's lab device."""
+
+from __future__ import annotations
+
+import getpass
+import multiprocessing
+import os
+from pathlib import Path
+from typing import Any
+
+from ..module_utils._errors import InputError
+from ..plugin_utils._ansible.action import Action, TaskResult
+from ..plugin_utils._ansible.private_api import HIDE_RESULT
+from ..plugin_utils._lab.launch import start_device
+from ..plugin_utils._lab.login import Account
+from ..plugin_utils._lab.options import parse_lab
+
+
+def start(action: Action, options: object) -> TaskResult:
+    """Returns as `site` the inventory variables that reach the device, its plug and its console."""
+    lab = parse_lab(options)
+    account = _account(action.connection.plugin) if lab.image else Account()
+    # This is a worker, which ends with the task. Its parent is ansible-playbook.
+    parent = multiprocessing.parent_process()
+    owner = parent.pid if parent and parent.pid else os.getpid()
+    return {"changed": True, "site": start_device(action.host, lab, account, owner, action.tell), **HIDE_RESULT}
+
+
+def _account(connection: Any) -> Account:
+    if connection.transport != "ssh":
+        raise InputError("The lab reaches an image only over ssh. Set ansible_connection: ssh for this host.")
+    values = map(connection.get_option, ("remote_user", "private_key_file", "password"))
+    user, key, password = (f"{value}" if value else None for value in values)
+    if connection.get_option("private_key") and not user:
+        user = getpass.getuser()
+    return Account(user, key and str(Path(key).expanduser().absolute()), password)
+
+
+class ActionModule(Action):
+    STEPS = (start,)

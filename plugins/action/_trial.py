@@ -1,0 +1,198 @@
+"""The steps of the playbooks resilience and preflight, in the order in which they run."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import importlib
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from ..module_utils._errors import EdgelabError, InputError
+from ..module_utils._power.controller import exit_with_controller
+from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, records_fact
+from ..plugin_utils._ansible.ssh_login import login_of
+from ..plugin_utils._device.ssh import Link
+from ..plugin_utils._report.closing import write_interim_summary
+from ..plugin_utils._settings.bench import Bench, read_bench
+from ..plugin_utils._settings.design import Design, read_design, require_consent_and_plug
+from ..plugin_utils._trial import checks, cleanup, control, resume, sharing, trial
+from ..plugin_utils._trial.experiment import Experiment
+from ..plugin_utils._trial.lab_site import begin_offline, order_copies, read_copies
+from ..plugin_utils._trial.preflight import Preflight
+from ..plugin_utils._trial.restore import BeyondRewindError, host_key_file
+
+# Each task is a fork of the process that loads this file, so the half second that this takes is spent once.
+with contextlib.suppress(ImportError):
+    importlib.import_module("kasa")
+
+
+def claim_outlet(action: ActionModule) -> TaskResult:
+    bench, design = action.read_settings()
+    action.refuse_misspellings("resilience")
+    # The step preflight finds any fault again, and reports it with the others.
+    with contextlib.suppress(EdgelabError):
+        checks.check_bench(bench, design)
+    return {"is_lab": bench.is_lab}
+
+
+def preflight(action: ActionModule) -> None:
+    tests = Preflight(*action.read_settings(), action.link, action.check_mode)
+    tests.run(action.tell)
+    if tests.failures:
+        raise InputError(f"{' '.join(tests.failures)} Passed: {'; '.join(tests.passed) or 'nothing'}.")
+    action.tell(f"ok: {'; '.join(tests.passed)}")
+
+
+def check(action: ActionModule) -> TaskResult:
+    bench, design = action.read_settings()
+    require_consent_and_plug(bench, design)
+    ssh_args = action.missing_ssh_args()
+    action.refuse_misspellings("resilience")
+    if design.resumes and action.provision:
+        raise InputError("A study cannot be resumed. The playbook resilience can finish its trials.")
+    checks.check_bench(bench, design)
+    if action.provision and bench.is_sealed:
+        action.tell("a built-in lab guest can install nothing, so it will not be provisioned")
+    if action.check_mode:
+        action.tell(checks.describe(design))
+    provision = [] if bench.is_sealed else action.provision
+    return {"provision": provision, "prepare": bench.prepare, "is_lab": bench.is_lab, "ssh_args": ssh_args}
+
+
+def record_plan(action: ActionModule, run: TaskResult) -> None:
+    checks.write_plan(action.open_experiment(run), action.task_vars.get("ansible_inventory_sources", ()))
+    write_interim_summary(folder_of(run))
+
+
+def find_steps_left(action: ActionModule, run: TaskResult, restore_first: bool) -> TaskResult:
+    """Says what a new or a resumed experiment has yet to do."""
+    experiment = action.open_experiment(run)
+    if restore_first:
+        trial.restore_before_control(experiment)
+    if experiment.design.resumes:
+        resume.run_resume(experiment)
+    action.connection.reconnect()
+    return {"changed": True, **resume.steps_left(experiment)}
+
+
+def take_baseline(action: ActionModule, run: TaskResult, on_copies: bool, lab: TaskResult | None = None) -> TaskResult:
+    """Brings the device to the state that its trials start from, and has the lab copy that state."""
+    experiment = action.open_experiment(run)
+    left, copies = resume.steps_left(experiment), []
+    if left["control"]:
+        control.run_baseline(experiment)
+    else:
+        resume.regain_baseline(experiment)
+    action.connection.reconnect()
+    if lab:
+        begin_offline(lab, experiment)
+    if lab and on_copies:
+        action.tell("taking the snapshot that each trial starts from")
+        copies = order_copies(lab, len(left["trials"]), action.task_vars)
+    return {"changed": True, "copies": copies}
+
+
+def run_control(action: ActionModule, run: TaskResult, copies: int) -> TaskResult:
+    experiment = action.open_experiment(run)
+    control.run_control(experiment)
+    experiment.copies = copies
+    experiment.tell_forecast()
+    action.connection.reconnect()
+    return {"changed": True}
+
+
+def run_trials_on_copies(action: ActionModule, run: TaskResult, copies: Sequence[TaskResult]) -> TaskResult:
+    experiment = action.open_experiment(run)
+    experiment.copies = len(copies)
+    numbers = resume.steps_left(experiment)["trials"]
+    sharing.run_trials(experiment, numbers, read_copies(copies), lambda: write_interim_summary(experiment.folder))
+    return {"changed": True}
+
+
+def restore(action: ActionModule, run: TaskResult, number: int) -> TaskResult:
+    """Restores the starting state before a trial. `again` says that the rig failed, and the trial starts anew."""
+    experiment = action.open_experiment(run)
+    experiment.number = number
+    again = trial.restore_before_trial(experiment)
+    action.connection.reconnect()
+    # Rewinding keeps what the roles did; a new image does not.
+    is_new_image = experiment.bench.is_reimaged and not again
+    return {"changed": True, "again": again, "prepare": experiment.bench.prepare if is_new_image else ()}
+
+
+def run_trial(action: ActionModule, run: TaskResult, number: int) -> TaskResult:
+    """Runs one trial, from the update and its cut to the verdict. `again` says that the trial did not count."""
+    experiment = action.open_experiment(run)
+    experiment.number = number
+    again = trial.run_trial(experiment)
+    action.connection.reconnect()
+    write_interim_summary(experiment.folder)
+    return {"changed": True, "again": again}
+
+
+def clean_up(action: ActionModule, run: TaskResult) -> TaskResult:
+    cleanup.restore_after_trials(action.open_experiment(run))
+    action.connection.reconnect()
+    return {"changed": True}
+
+
+def record_stop(action: ActionModule, run: TaskResult, cause: TaskResult) -> None:
+    experiment = action.open_experiment(run)
+    plug = experiment.bench.power
+    # Nothing is cut before the update is frozen.
+    power = cleanup.ensure_power_on(plug) if plug and experiment.state.digest else None
+    reason = str(cause.get("msg") or "A role in testbed_prepare failed.")
+    experiment.write_stop({"fault": "device" if cause.get("is_damage") else "rig", "reason": reason, "power": power})
+    write_interim_summary(experiment.folder)
+
+
+class ActionModule(Action):
+    """Any step takes `provision`: roles that come before those in testbed_prepare.
+
+    A step that may have rebooted the device ends with `reconnect`, or the next task would hang on Ansible's socket.
+    """
+
+    STEPS = (
+        *(claim_outlet, preflight, check, record_plan, find_steps_left, take_baseline, run_control),
+        *(run_trials_on_copies, restore, run_trial, clean_up, record_stop),
+    )
+
+    def perform(self, arguments: dict[str, Any]) -> TaskResult:
+        """Once a step has opened the experiment, the result has the device's records even if the step fails."""
+        exit_with_controller()
+        self.provision = [str(role) for role in arguments.pop("provision", [])]
+        self._experiment: Experiment | None = None
+        try:
+            result = super().perform(arguments)
+        except OSError as error:
+            result = {"failed": True, "msg": f"The controller failed: {error}. Make room, and use resilience_resume."}
+        except EdgelabError as error:
+            result = {"failed": True, "msg": str(error), "is_damage": isinstance(error, BeyondRewindError)}
+        if self._experiment:
+            result |= {"ssh_args": self.missing_ssh_args(), **records_fact(self._experiment.records)}
+        return result
+
+    def read_settings(self, seed: int = 0) -> tuple[Bench, Design]:
+        variables = self.job_variables("resilience")
+        bench = read_bench(self.host, variables)
+        roles = () if bench.is_sealed else self.provision
+        prepare = (*roles, *(role for role in bench.prepare if role not in roles))
+        return dataclasses.replace(bench, prepare=prepare), read_design(variables, seed)
+
+    def open_experiment(self, run: TaskResult) -> Experiment:
+        bench, design = self.read_settings(run["seed"])
+        require_consent_and_plug(bench, design)
+        self._experiment = Experiment(bench, design, self.link, folder_of(run), self.tell)
+        return self._experiment
+
+    @functools.cached_property
+    def link(self) -> Link:
+        return Link(login_of(self.connection.plugin), host_key_file(self.read_settings()[0]))
+
+    def missing_ssh_args(self) -> str | None:
+        """The ansible_ssh_args with which Ansible's own connection trusts a host key that a restore has brought."""
+        ours, theirs = shlex.join(self.link.trust_options()), self.connection.plugin.get_option("ssh_args") or ""
+        return None if ours in theirs else f"{ours} {theirs}"

@@ -1,0 +1,86 @@
+"""The steps of the playbook update."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..module_utils._errors import InputError
+from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, records_fact
+from ..plugin_utils._settings.results import RESULTS_VARIABLES, read_results
+from ..plugin_utils._text import listed, printable
+from ..plugin_utils._update.device_rollout import DeviceRollout
+from ..plugin_utils._update.options import UpdateOptions, read_options, wave_of
+from ..plugin_utils._update.rollout import Rollout
+from ..plugin_utils._update.survey import WITHOUT_ROLLBACK
+from ..plugin_utils._update.verdict import Verdict
+from ..plugin_utils._updaters.script import require_functions
+from ..plugin_utils._variables import names_of
+
+
+def check(action: Action) -> TaskResult:
+    action.refuse_misspellings("update")
+    bench, options = action.production_bench(), _options(action)
+    if bench.updater and options.rollback:
+        require_functions(bench.updater, ("keep_old", "rewind"), WITHOUT_ROLLBACK)
+    shared = {"update_from": str(options.source), "update_waves": list(options.waves)}
+    return {"is_lab": bench.is_lab, "site": bench.site, **shared}
+
+
+def read_tested_run(action: Action, checked: Mapping[str, TaskResult], run: TaskResult | None = None) -> None:
+    """`checked` has each host's result of the step check. Given the open run, this also stores the rollout there."""
+    for name in ("update_from", "update_waves"):
+        if others := [host for host, own in checked.items() if own[name] != checked[action.host][name]]:
+            raise InputError(
+                f"A rollout has one {name}, and that of {listed(others)} is another. Run them apart with --limit."
+            )
+    options, (results, run_name) = _options(action), read_results(action.variables(*RESULTS_VARIABLES))
+    if run_name and (results / run_name).resolve() == options.source.resolve():
+        raise InputError("testbed_run names the tested run, whose report would be overwritten. Give it a new name.")
+    rollout = Rollout.read(options.source, {str(host): str(own["site"]) for host, own in checked.items()}, results)
+    if run:
+        rollout.save(folder_of(run))
+        action.show("\n".join(map(printable, rollout.introduction(options))))
+
+
+def survey(action: Action, run: TaskResult) -> TaskResult:
+    """Examines the device and downloads its update. `queue` names the play that is to update it, if any."""
+    device = _device_rollout(action, run)
+    verdict = device.survey()
+    if not verdict.is_ready:
+        return _result(device, verdict) | {"queue": None}
+    queue = "again" if verdict.is_again or action.host in device.rollout.setbacks else "ready"
+    plan = {"queue": queue, "id": verdict.update, "work": verdict.reason, "is_begun": verdict.is_again}
+    return _result(device, verdict) | plan
+
+
+def install(action: Action, run: TaskResult, survey: TaskResult) -> TaskResult:
+    """Updates the device and watches it, unless another device has stopped the rollout."""
+    device = _device_rollout(action, run)
+    wave = wave_of(action.task_vars["ansible_play_hosts_all"].index(action.host), device.options.waves)
+    when = "Ahead of the others" if survey["queue"] == "again" else f"In wave {wave}"
+    verdict = device.install(
+        str(survey["id"]),
+        plan=f"{when}, it would {survey['work']}.",
+        batch=action.task_vars["ansible_play_batch"],
+        is_first_wave=wave == 1,
+        is_begun=survey["is_begun"],
+    )
+    return _result(device, verdict)
+
+
+def _options(action: Action) -> UpdateOptions:
+    return read_options(action.variables(*names_of("update")), action.connection.is_controller)
+
+
+def _device_rollout(action: Action, run: TaskResult) -> DeviceRollout:
+    bench, options = action.production_bench(), _options(action)
+    return DeviceRollout(bench, options, folder_of(run), action.connection, action.tell, action.check_mode)
+
+
+def _result(device: DeviceRollout, verdict: Verdict) -> TaskResult:
+    is_changed = verdict.status in ("updated", "rolled_back", "failed") or verdict.is_planned
+    return {"changed": is_changed, **records_fact(device.writer.records)}
+
+
+class ActionModule(Action):
+    STEPS = (check, read_tested_run, survey, install)

@@ -1,0 +1,13 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: _lab
+short_description: Internal. Start a virtual device behind an emulated plug
+extends_documentation_fragment: [edgelab.testbed._internal, edgelab.testbed._internal.step]
+"""
+
+EXAMPLES = r"""
+- name: Run one step
+  edgelab.testbed._lab:
+    step: start
+"""

@@ -1,0 +1,86 @@
+"""The middle of a trial: starts the update, injects the fault at the planned moment, and follows the recovery."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+
+from ...module_utils._errors import RigError
+from .._records.kinds import CutFields
+from .._records.records import now
+from .._workloads.verify import judge
+from .._workloads.witness import Acknowledged, WorkloadError
+from .boot import HOLD_UP_SECONDS
+from .cut import Update
+from .experiment import Experiment
+from .faults import FAULTS
+from .recovery import Recovery
+from .state import Intent
+
+
+def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, cut: CutFields) -> None:
+    """Fills in `cut` once it is confirmed, so that a later error does not lose it."""
+    timeline, watch = experiment.state.timeline, recovery.watch
+    boot_id = watch.wait()
+    if boot_id is None:
+        raise RigError(f"It stopped answering before the update: {experiment.link.complaint}")
+    _announce(experiment, planned)
+    intent: Intent = {"time": now(), "boot_id": boot_id, "planned": planned}
+    if experiment.kind:
+        # A resumed run could not finish it: the witness and any second cut end with the controller.
+        intent["is_touched"] = True
+    experiment.note_intent(intent)
+    fault = FAULTS[experiment.design.fault](experiment, recovery)
+    with contextlib.ExitStack() as running:
+        log = running.enter_context((experiment.trial_logs / "update.log").open("w", encoding="utf-8", buffering=1))
+        witness, update = running.enter_context(experiment.witness()), None
+        try:
+            with fault.armed():
+                stream, progress = recovery.device.start_update(is_killable=experiment.design.fault == "kill")
+                update = Update(running.enter_context(stream), progress, log, recovery.update_seconds)
+                due = update.wait_for(timeline, planned, fault.warm)
+                if witness:
+                    witness.require_running()
+                with update.followed():
+                    cut_at = fault.inject()
+                update.drain(cut_at + HOLD_UP_SECONDS / 2)
+                landing = update.landing(timeline, cut_at)
+                intent["cut"] = {
+                    "planned": planned,
+                    "actual": round(landing.fraction, 4),
+                    "phase": landing.phase,
+                    "package": landing.package,
+                    "late_ms": round(1000 * (cut_at - due), 2),
+                }
+                experiment.note_intent(intent)
+                fault.confirm(update, cut_at)
+                # No sooner, since a supply keeps its device writing for a moment.
+                if witness and fault.stops_device:
+                    witness.stop(0)
+        except (RigError, WorkloadError):
+            # The device may never have lost power. Hanging up on it now would be a second kind of interruption.
+            if update:
+                update.drain(math.inf)
+            raise
+    cut.update(intent["cut"])
+    recovery.on_touch = lambda: experiment.note_intent(intent | {"is_touched": True})
+    if witness:
+        expect_data(experiment, recovery, witness.acknowledged, cut_at)
+    fault.follow(boot_id, cut_at, cut)
+
+
+def _announce(experiment: Experiment, planned: float) -> None:
+    timeline = experiment.state.timeline
+    if not experiment.state.expected.has_update:
+        experiment.tell(f"running the workload; the cut is planned after {planned * timeline.duration:.0f} s")
+        return
+    anchor = timeline.mark_before(planned * timeline.duration)
+    name = "cut" if experiment.design.needs_plug else f"fault {experiment.design.fault}"
+    place = f"{anchor.phase} {anchor.package or ''}".strip()
+    experiment.tell(f"updating; the {name} is planned at {planned:.0%}, in {place}")
+
+
+def expect_data(experiment: Experiment, recovery: Recovery, acknowledged: Acknowledged, cut_at: float) -> None:
+    if workload := experiment.bench.workload:
+        recovery.evidence.data = {"acknowledged": len(acknowledged.times), "lost": None}
+        recovery.judge_data = lambda: judge(workload, experiment.link, acknowledged, cut_at)

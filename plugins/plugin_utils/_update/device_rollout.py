@@ -1,0 +1,126 @@
+"""One device's part in a rollout: its survey, and then its installation. Each ends with a record."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+
+from ...module_utils._errors import EdgelabError
+from .. import _distros
+from .._device.shell import RootConnection, UnreachableError
+from .._records.store import RunFolder
+from .._records.writer import RecordWriter
+from .._settings.bench import Bench
+from .._text import listed
+from .device import UpdateDevice
+from .options import UpdateOptions
+from .rollout import Rollout
+from .survey import DeviceSurvey
+from .verdict import Verdict
+from .wave import Wave
+
+_AGAIN = "Run this again to finish it."
+
+
+class DeviceRollout:
+    def __init__(
+        self,
+        bench: Bench,
+        options: UpdateOptions,
+        folder: RunFolder,
+        connection: RootConnection,
+        tell: Callable[[str], None],
+        check_mode: bool,
+    ) -> None:
+        self.options, self.rollout = options, Rollout.load(folder)
+        self.writer = RecordWriter(folder, bench.site, bench.host, bench.label, bench.distro)
+        self._bench, self._folder, self._connection = bench, folder, connection
+        self._tell, self._check_mode = tell, check_mode
+
+    def survey(self) -> Verdict:
+        # Each early record stands in for the outcome if the run is killed.
+        self._record(Verdict("not_tried", "The run ended before it was examined."))
+        updates = self.rollout.updates
+        verdict = self._run_on_device(lambda it: DeviceSurvey(it, self.options, self._check_mode).verdict(updates))
+        self._block_if_failed_before(verdict)
+        self._tell("ready for its wave" if verdict.is_ready else verdict.status)
+        self._record(replace(verdict, reason="The run ended before its wave.") if verdict.is_ready else verdict)
+        return verdict
+
+    def install(self, update_id: str, *, plan: str, batch: list[str], is_first_wave: bool, is_begun: bool) -> Verdict:
+        """A device that an earlier run left half done `is_begun`, and is finished whatever became of the others."""
+        self.writer.distro = self.writer.records[-1]["distro"]
+        needs_no_canary = is_first_wave or is_begun
+        with nullcontext() if needs_no_canary else self.rollout.one_at_a_time_until_proved(self._folder, update_id):
+            stopped_by = self.rollout.stopped_by(self._folder, batch)
+            if stopped_by and not is_begun:
+                verdict = self._discard_download(stopped_by)
+            elif self._check_mode:
+                verdict = Verdict("not_tried", plan, is_planned=True)
+            else:
+                verdict = self._update(update_id)
+            verdict.update = update_id
+            if not self._check_mode:
+                self._tell(verdict.status)
+            self._record(verdict)
+        return verdict
+
+    def _update(self, update_id: str) -> Verdict:
+        update = next(update for update in self.rollout.updates if update.id == update_id)
+        has_begun = False
+
+        def record_beginning() -> None:
+            nonlocal has_begun
+            has_begun = True
+            reason = f"Its update was begun, and the run ended before it was seen to work. {_AGAIN}"
+            self._record(Verdict("failed", reason, update_id, stops_rollout=True, in_progress=True))
+
+        verdict = self._run_on_device(lambda device: Wave(device, self.options, update).run(record_beginning))
+        if has_begun and verdict.status in ("unreachable", "not_tried"):
+            lead = "Contact was lost in its update: " if verdict.status == "unreachable" else ""
+            verdict = Verdict("failed", f"{lead}{verdict.reason.rstrip('.')}. {_AGAIN}", stops_rollout=True)
+        self._block_if_failed_before(verdict)
+        return verdict
+
+    def _discard_download(self, stopped_by: list[str]) -> Verdict:
+        verdict = Verdict("not_tried", f"The rollout was stopped by {listed(stopped_by)}.")
+
+        def discard(device: UpdateDevice) -> Verdict:
+            if device.rollout_state().step == "staged":
+                device.discard_rollout()
+            return verdict
+
+        if not self._check_mode:
+            self._run_on_device(discard)
+        return verdict
+
+    def _run_on_device(self, work: Callable[[UpdateDevice], Verdict]) -> Verdict:
+        """A failure is a verdict too."""
+        bench, log = self._bench, list[str]()
+        try:
+            identity = self._connection.log_in_as_root()
+            self.writer.distro, updater = _distros.name_and_updater(identity, bench.distro, bench.updater)
+            self.writer.system = {"os": identity.os_name, "kernel": identity.kernel, "virtual": identity.virtual}
+            return work(UpdateDevice(bench, updater, self._connection, self._tell, log))
+        except UnreachableError as error:
+            return Verdict("unreachable", str(error))
+        except EdgelabError as error:
+            return Verdict("not_tried", str(error))
+        finally:
+            if log:
+                with self._folder.log(bench.host, "update") as file:
+                    file.writelines(f"{line}\n" for line in log)
+
+    def _block_if_failed_before(self, verdict: Verdict) -> None:
+        """Stops the rollout if this update may be why the device is out of action."""
+        run = self.rollout.setbacks.get(self._bench.host)
+        if run and not verdict.is_ready and verdict.status in ("unreachable", "not_tried"):
+            verdict.stops_rollout = True
+            verdict.reason = (
+                f"{verdict.reason.rstrip('.')}. This update did not end well on it in the run {run}, so no other "
+                "device gets it. See to this one, or leave it out with --limit."
+            )
+
+    def _record(self, verdict: Verdict) -> None:
+        self.writer.write(verdict.record(self.writer.head("update"), self.rollout.tested_run))

@@ -1,0 +1,37 @@
+---
+# Takes __packages_device, and __packages_plan from the step plan_packages or plan_kernel. python.yml comes first.
+- name: Say what is missing
+  ansible.builtin.debug:
+    msg: "{{ 'would' if __packages_plan.deferred else 'will' }} install {{ __packages_plan.missing | join(', ') }}"
+  when: __packages_plan.missing is truthy
+  changed_when: __packages_plan.deferred
+
+- name: Install what is missing
+  when: __packages_plan.packages is truthy and not __packages_python.deferred
+  block:
+    - name: List the installed packages
+      edgelab.testbed._provision:
+        step: list_packages
+        updater: "{{ __packages_device.updater }}"
+      register: __packages_before
+
+    - name: Run the distro's package manager
+      ansible.builtin.include_tasks: "{{ __packages_device.updater }}.yml"
+
+    - name: List them again
+      edgelab.testbed._provision:
+        step: list_packages
+        updater: "{{ __packages_device.updater }}"
+      register: __packages_after
+
+    - name: Fail if the reboot did not bring the new packages
+      ansible.builtin.fail:
+        msg: It rebooted into its old snapshot. See /var/log/transactional-update.log on it.
+      when:
+        - __packages_device.updater == 'transactional' and not __packages_plan.deferred
+        - __packages_after.installed == __packages_before.installed
+
+    - name: Say how much of the pending update that took
+      ansible.builtin.debug:
+        msg: this needed another version of {{ __packages_upgraded | sort | join(', ') }}; any other update is still pending
+      when: __packages_upgraded is truthy

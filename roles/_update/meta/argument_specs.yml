@@ -1,0 +1,26 @@
+---
+# _variables.py reads these. No task file is named variables, so Ansible does not validate them again on each host.
+argument_specs:
+  variables:
+    short_description: Roll out a tested update (internal)
+    options:
+      update_from:
+        description: Names the folder of the run that tested the update.
+        type: path
+      update_waves:
+        description: Says how many devices each wave has, such as [1, 4, 20]. The last number repeats.
+        type: list
+        elements: int
+        default: [1, 4, 20]
+      update_soak:
+        description: Each wave is watched for this many seconds.
+        type: int
+        default: 300
+      update_reboot:
+        description: Reboots each device after its update.
+        type: bool
+        default: false
+      update_rollback:
+        description: Gives a device that fails its old versions back.
+        type: bool
+        default: true

@@ -1,6 +1,0 @@
----
-- name: Open the run's results folder  # noqa: run-once[task]
-  edgelab.testbed.run_open:
-    run: "{{ __run_opened | default(omit) }}"
-  register: __run_opened
-  run_once: true
