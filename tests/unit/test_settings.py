@@ -37,7 +37,7 @@ def test_values_may_come_as_text_from_the_command_line():
         ({"testbed_allow_power_cut": None}, "set testbed_allow_power_cut: true"),
         ({"testbed_allow_power_cut": "false"}, "has not consented"),
         ({"testbed_allow_power_cut": "maybe"}, "true or false"),
-        ({"testbed_power": None}, "It has no plug"),
+        ({"testbed_power": None}, "has no plug"),
         ({"testbed_power": "plug.example"}, "must be a mapping"),
         ({"testbed_power": {"hots": "plug.example"}}, "testbed_power: .*hots"),
         ({"testbed_restore": "snapshot"}, "rewind"),
@@ -62,7 +62,8 @@ def test_values_may_come_as_text_from_the_command_line():
         ({"resilience_trials": True}, "whole number"),
         ({"resilience_min_clean_rate": "90%"}, "0.9 for 90%"),
         ({"resilience_min_clean_rate": "nan"}, "from 0 to 1"),
-        ({"resilience_boot_timeout": "inf"}, "seconds above 0"),
+        ({"resilience_boot_timeout": "inf"}, "a number"),
+        ({"resilience_boot_timeout": 0}, "seconds above 0"),
     ],
 )
 def test_bad_input_names_its_fix(variables, message):

@@ -8,7 +8,7 @@ IMAGE = {"files": [__file__], "options": "-kernel x"}
 @pytest.mark.parametrize(
     ("variable", "value", "message"),
     [
-        ("images", ["app.img"], "a mapping from one-word names"),
+        ("images", ["app.img"], "mapping.*one-word name"),
         ("images", {"my app": IMAGE}, "one-word names"),
         ("images", {1: IMAGE}, "one-word names"),
         ("images", {"Native": IMAGE}, "which another runtime has"),
