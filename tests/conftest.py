@@ -14,6 +14,8 @@ LONGEST = [
     "integration/test_installed.py",
     "integration/test_measure.py",
     "integration/updaters/test_damage.py",
+    "integration/updaters/test_harm.py",
+    "integration/updaters/test_intent.py",
     "integration/provision/test_kernel.py",
     "integration/test_resilience.py",
     "integration/provision/test_stack.py",

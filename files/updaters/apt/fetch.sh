@@ -109,6 +109,7 @@ package_at_hand() {
         [ -f "$deb" ] || continue
         case $1 in *:*) [ "$(dpkg-deb -f "$deb" Architecture)" = "${1#*:}" ] || continue ;; esac
         version=$(dpkg-deb -f "$deb" Version) || continue
+        [ -n "$LOOKING" ] || ! is_other_build "$1" "$deb" "$version" || continue
         if dpkg --compare-versions "$version" "$2" "$3" && dpkg-deb --fsys-tarfile "$deb" >/dev/null; then
             say "$deb"
             return
@@ -116,6 +117,13 @@ package_at_hand() {
     done
     return 1
 }
+
+# Usage: is_other_build PACKAGE FILE VERSION
+# An owner's own build may have the mirror's version number. The checksums of their files tell the two apart.
+is_other_build() (
+    info_stem "$1" && [ "$3" = "$(installed_version "$1")" ] || exit
+    { cat "$stem.md5sums"; dpkg-deb -I "$2" md5sums; } 2>/dev/null | grep -aE '^[0-9a-f]{32}  ' | sort -u | cut -c 35- | sort | uniq -d | grep -aq .
+)
 
 # Usage: exact_package_file PACKAGE VERSION
 exact_package_file() {
@@ -138,18 +146,33 @@ installed_package_file() {
 package_file() {
     case $1 in *=*) installed=${1#*=} && set -- "${1%=*}" ;; *) installed=$(installed_version "$1") ;; esac
     [ -n "$installed" ] || installed=$(from_baseline "package $1")
-    [ -n "$installed" ] || installed=$(cat "$ROOT"/var/log/dpkg.log.1 "$ROOT"/var/log/dpkg.log 2>/dev/null |
-        last_logged_version "${1%:*}")
+    [ -n "$installed" ] || installed=$(dpkg_log | last_logged_version "${1%:*}")
     if found package_half_installed | grep -qxF "$1"; then
         target=$(awk -v package="$1" '$1 == "pending" && $2 == package { print $5 }' "$WORK/transaction")
-        if [ -n "$target" ]; then exact_package_file "$1" "$target"; else package_at_hand "$1" gt "$installed"; fi && return
+        [ -n "$target" ] || [ -n "$BASELINE" ] || target=$(dpkg_log | unfinished_version "${1%:*}")
+        if [ -n "$target" ]; then exact_package_file "$1" "$target"; else allowed_package_at_hand "$1" gt "$installed"; fi && return
     fi
     exact_package_file "$1" "$installed" && return
     if [ -n "$UPGRADE" ] || found package_half_installed | grep -qxF "$1"; then
         download_refreshing "$STATE/fetched" "$1" >&2
-        package_at_hand "$1" ge "$installed" && return
+        allowed_package_at_hand "$1" ge "$installed" && return
     fi
     refuse_for_lack_of "$1" "$installed"
+}
+
+# As package_at_hand, unless a pin forbids that version.
+allowed_package_at_hand() {
+    deb=$(package_at_hand "$@") && ! banned_versions "$1" | cut -d ' ' -f 2 | grep -qxF "$(dpkg-deb -f "$deb" Version)" && say "$deb"
+}
+
+# Usage: unfinished_version NAME
+# Reads dpkg.log, and prints the version that dpkg began to unpack and never set up, or an empty line.
+unfinished_version() {
+    awk -v name="$1:" '
+        $3 ~ /^(install|upgrade)$/ && index($4, name) == 1 { version = $6 }
+        $3 == "status" && $4 == "installed" && index($5, name) == 1 { version = "" }
+        END { print version }
+    '
 }
 
 # Usage: last_logged_version NAME

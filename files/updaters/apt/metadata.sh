@@ -104,9 +104,11 @@ empty_or_absent_lists() {
 }
 
 # The checksums of configuration files are in the database, and dpkg makes none for them.
+# A file that is newer than the list is its owner's, and may stand where the package has a link.
+# shellcheck disable=SC3013,SC2094 # every sh has -nt, which only reads
 has_files_to_sum() {
     while IFS= read -r path; do
-        if [ -f "$ROOT$path" ] && [ ! -L "$ROOT$path" ] && ! grep -qsxF "$path" "${1%.*}.conffiles"; then return 0; fi
+        if [ -f "$ROOT$path" ] && [ ! -L "$ROOT$path" ] && [ ! "$ROOT$path" -nt "$1" ] && ! grep -qsxF "$path" "${1%.*}.conffiles"; then return 0; fi
     done <"$1"
     return 1
 }
@@ -161,6 +163,15 @@ members_of() {
     dpkg-deb --fsys-tarfile "$1" | tar -t --quoting-style=literal | sed 's|^\./$|./.|; s|^\.||; s|/$||' >"$members/list"
 }
 
+# Usage: checksums_in PACKAGE_FILE
+# Prints the list that dpkg makes for a package that brings none.
+checksums_in() {
+    # shellcheck disable=SC2016 # tar sets the variable
+    payload "$1" | tar -x --to-command='printf "%.32s  %s\n" "$(md5sum)" "${TAR_FILENAME#./}"' | while read -r sum path; do
+        grep -qsxF "/$path" "$members/conffiles" || say "$sum  $path"
+    done
+}
+
 repair_restore_lists() {
     found metadata_damaged | while read -r path; do
         name=${path##*/} && package=${name%.*}
@@ -172,12 +183,13 @@ repair_restore_lists() {
         else
             { deb=$(installed_package_file "$package") && members_of "$deb" "${path%.*}" list; } || continue
             original=$members/${name##*.}
+            [ -f "$original" ] || [ "${name##*.}" != md5sums ] || checksums_in "$deb" >"$original"
         fi
         # An empty script runs with success, and has left its package unconfigured.
         if [ "${name##*.} ${state% *}" = "postinst installed" ] && has_role installed "$path"; then
             intend setup_unfinished "configure $package"
         fi
-        # dpkg makes the checksums that a package lacks, once it is installed again.
+        # Installing a package again removes the members that it does not have.
         [ -f "$original" ] || { intend reinstall_unfinished "$package" && continue; }
         copy_aside "$ROOT$path" && copy_whole "$original" "$ROOT$path" && say replaced "$path" >&4
     done

@@ -77,7 +77,9 @@ reinstall() {
     names=$(for deb in $debs; do dpkg-deb -W --showformat '${Package}:${Architecture}\n' "$deb"; done)
     # Installing a package drops its hold.
     intend reinstall_unfinished $names && keep_holds "$database/status" && copy_outgoing_aside || return
+    : >"$WORK/unverified"
     for deb in $debs; do
+        unverified_changes "$deb" >>"$WORK/unverified"
         found metadata_damaged | info_files_of "$(dpkg-deb -f "$deb" Package)" | while read -r file; do set_aside "$ROOT$file"; done
         # dpkg itself keeps the owner's configuration files.
         dpkg-deb -I "$deb" conffiles >"$WORK/conffiles" 2>/dev/null
@@ -85,6 +87,16 @@ reinstall() {
     done >"$WORK/overwritten"
     keeping_changes install_again $debs
     rm -rf "$STATE/fetched"
+}
+
+# Usage: unverified_changes PACKAGE_FILE
+# Prints the links and modes that differ from those of an installed package, which dpkg --verify does not compare.
+unverified_changes() {
+    [ -z "$BASELINE$UPGRADE" ] && ! cut -d ' ' -f 4 "$WORK/transaction" | grep -qxF "$(dpkg-deb -f "$1" Package)" || return 0
+    damaged_files >"$WORK/damaged"
+    payload "$1" | tar -C "$ROOT/" --compare --quoting-style=literal 2>&1 |
+        sed -En 's/^(tar: )?\.(.*): ((Symlink|File type|Mode) differs|.*Cannot readlink: Invalid argument)$/\2/p' | sed 's/: Warning$//' |
+        unseen_lines "$WORK/damaged" | while IFS= read -r path; do [ -d "$ROOT$path" ] || say "$path"; done
 }
 
 # Usage: info_files_of NAME

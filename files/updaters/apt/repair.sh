@@ -48,7 +48,7 @@ keep_holds() {
 # Usage: intend_later_versions STATUS_FILE
 # A copy of the database lacks the upgrades since. dpkg's log has those, and installing them again records them.
 intend_later_versions() {
-    cat "$ROOT"/var/log/dpkg.log.1 "$ROOT"/var/log/dpkg.log 2>/dev/null | tr -d '\000' | installed_since "$1" >"$WORK/later"
+    dpkg_log | installed_since "$1" >"$WORK/later"
     # shellcheck disable=SC2046 # one word for each package
     intend reinstall_unfinished $(cat "$WORK/later")
 }

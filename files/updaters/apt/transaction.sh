@@ -4,13 +4,17 @@
 # Leaves "ACTION NAME VERSION MARK" in $WORK/asked, and "STAGE PACKAGE ACTION NAME VERSION" in $WORK/transaction.
 examine_transaction() {
     native=$(dpkg --print-architecture)
-    { recorded_packages; tr -d '\000' 2>/dev/null <"$ROOT/var/log/apt/history.log" | unended_run; } |
-        sed -E "s/:($native|all) / /" >"$WORK/asked"
+    tr -d '\000' >"$WORK/history" 2>/dev/null <"$ROOT/var/log/apt/history.log"
+    { recorded_packages; unended_run <"$WORK/history"; } | sed -E "s/:($native|all) / /" >"$WORK/asked"
+    # In a trial nobody else gives orders.
+    [ -n "$BASELINE" ] || [ ! -s "$WORK/asked" ] || drop_overruled_orders
     # shellcheck disable=SC2016 # dpkg-query's own variables
     query -W -f '${db:Status-Want} ${db:Status-Eflag} ${db:Status-Status} ${Package}:${Architecture} ${Version}\n' |
         transaction_stages "$WORK/asked" "$native" | while read -r stage package action name version installed; do
         # A later run has overtaken it.
-        [ "$stage" != pending ] || [ "$action" != install ] || ! dpkg --compare-versions "$installed" gt "$version" || continue
+        if [ "$stage:$action" = pending:install ] && dpkg --compare-versions "$installed" gt "$version"; then
+            grep -qxF "install $name $version downgrade" "$WORK/asked" || continue
+        fi
         say "$stage $package $action $name $version"
     done >"$WORK/transaction"
     while read -r stage package action name version; do
@@ -25,20 +29,68 @@ examine_transaction() {
 }
 
 # Reads apt's history.log. If its last run has no end, prints "install NAME VERSION MARK", "remove NAME -" or
-# "purge NAME -" for each of its packages. The mark is auto or manual for a new package, and "kept" for any other.
+# "purge NAME -" for each of its packages. The mark is auto or manual for a new package, "kept" for an upgrade, or "downgrade".
 unended_run() {
     awk '
         /^Start-Date/ || /^End-Date/ { asked = "" }
-        /^(Install|Upgrade|Remove|Purge): .*\)$/ {
+        /^(Install|Upgrade|Downgrade|Remove|Purge): .*\)$/ {
             action = tolower(substr($1, 1, length($1) - 1))
             for (n = split(substr($0, length($1) + 2), item, /\), /); n; n--) {
-                mark = action == "upgrade" ? "kept" : sub(/, automatic/, "", item[n]) ? "auto" : "manual"
+                mark = action == "upgrade" ? "kept" : action == "downgrade" ? action : sub(/, automatic/, "", item[n]) ? "auto" : "manual"
                 sub(/\)$/, "", item[n])
                 words = split(item[n], word, /[ (,]+/)
                 asked = asked (action ~ /^(remove|purge)$/ ? action " " word[1] " -" : "install " word[1] " " word[words] " " mark) "\n"
             }
         }
         END { printf "%s", asked }
+    '
+}
+
+# Takes out of $WORK/asked the packages for which the owner has given another order since, with dpkg or with a pin.
+drop_overruled_orders() {
+    began=$(sed -n 's/^Start-Date: \([^ ]*\) */\1 /p' "$WORK/history" | tail -n 1)
+    ! has_open_record || began=$(date -r "$RECORD/packages" '+%F %T')
+    {
+        dpkg_log | sed -E "s/:($native|all) / /" | overruled_by_dpkg "$WORK/asked" "$began"
+        # shellcheck disable=SC2046 # one word for each package
+        banned_versions $(awk '$1 == "install" { print $2 }' "$WORK/asked") | while read -r name version; do
+            ! cut -d ' ' -f 1-3 "$WORK/asked" | grep -qxF "install $name $version" || say "$name"
+        done
+    } >"$WORK/overruled"
+    while read -r action name rest; do
+        grep -qxF "$name" "$WORK/overruled" || say "$action $name $rest"
+    done <"$WORK/asked" >"$WORK/still-asked"
+    mv "$WORK/still-asked" "$WORK/asked"
+}
+
+dpkg_log() { cat "$ROOT"/var/log/dpkg.log.1 "$ROOT"/var/log/dpkg.log 2>/dev/null | tr -d '\000'; }
+
+# Usage: overruled_by_dpkg ASKED_FILE "DATE TIME"
+# Reads dpkg.log. Prints each package of the file whose last action since that time is another than the one asked for.
+# Once the transaction has shown in the log, all that follows is later, even if the clock fell behind in the outage.
+overruled_by_dpkg() {
+    awk -v began="$2" '
+        FILENAME == ARGV[1] { known[$2]; asked[$2 " " $3]; next }
+        $3 !~ /^(install|upgrade|remove|purge)$/ || $3 == "upgrade" && $5 == $6 { next }
+        { time = $1 " " $2; is_asked = ($4 " " ($3 ~ /^(remove|purge)$/ ? "-" : $6)) in asked }
+        is_asked && time >= began { has_begun = 1 }
+        $4 in known { overruled[$4] = !is_asked && (has_begun || time > began) }
+        END { for (name in overruled) if (overruled[name]) print name }
+    ' "$1" -
+}
+
+# Usage: banned_versions PACKAGE...
+# Prints "NAME VERSION" for each version that a negative pin forbids.
+banned_versions() {
+    [ $# != 0 ] && grep -qs -e '^Pin-Priority: *-' "$ROOT"/etc/apt/preferences "$ROOT"/etc/apt/preferences.d/* || return 0
+    apt-cache ${ROOT:+-o "Dir=$ROOT"} -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= policy "$@" 2>/dev/null | negative_priorities
+}
+
+# Reads the output of apt-cache policy.
+negative_priorities() {
+    awk '
+        /^[^ ].*:$/ { name = substr($0, 1, length - 1) }
+        /^ (\*\*\*|   ) [^ ]+ -[0-9]+$/ { print name, $(NF - 1) }
     '
 }
 
@@ -49,7 +101,7 @@ unended_run() {
 transaction_stages() {
     awk -v native="$2" '
         FILENAME == ARGV[1] {
-            if ($1 == "install") { target[$2] = $3; is_upgrade[$2] = $4 == "kept" } else if (leaves[$2] != "purge") leaves[$2] = $1
+            if ($1 == "install") { target[$2] = $3; is_upgrade[$2] = $4 ~ /^(kept|downgrade)$/ } else if (leaves[$2] != "purge") leaves[$2] = $1
             next
         }
         { name = $4; sub(":(" native "|all)$", "", name); is_whole = $2 == "ok"; is_unfinished = $3 !~ /^(installed|not-installed|config-files)$/ }
@@ -122,15 +174,18 @@ repair_finish_transaction() {
     awk '$1 == "pending" && $2 == $4 && $3 == "install" { print $4 }' "$WORK/transaction" | while read -r name; do
         grep -q "^install $name .* auto\$" "$WORK/asked" || intend setup_unfinished "unmark $name" || exit
     done || return
-    apt_without_removals --fix-broken --mark-auto install "$@"
+    # The transaction has named every package that it wanted, and every downgrade.
+    apt_without_removals --fix-broken --mark-auto --no-install-recommends --allow-downgrades install "$@"
 }
 
 # Reads version 3 of apt's hook protocol: settings, a blank line, and "NAME OLD ARCH MULTI < NEW ARCH MULTI ACTION".
 packages_in_hook() {
-    sed '1,/^$/d' | while read -r name _ old_architecture _ _ version architecture _ action; do
+    sed '1,/^$/d' | while read -r name _ old_architecture _ comparison version architecture _ action; do
+        mark=
+        [ "$comparison" != '>' ] || mark=' downgrade'
         case $action in
         '**REMOVE**') say remove "$name:$old_architecture" - ;;
-        /*) say install "$name:$architecture" "$version" && say "$action" >>"$WORK/package-files" ;;
+        /*) say install "$name:$architecture" "$version$mark" && say "$action" >>"$WORK/package-files" ;;
         esac
     done
     [ ! -f "$WORK/package-files" ] || keep_package_files <"$WORK/package-files"

@@ -69,7 +69,7 @@ is_kept() {
     if [ -L "$STATE/kept$1" ]; then
         [ "$(readlink "$STATE/kept$1")" = "$(readlink "$ROOT$1")" ]
     elif [ -f "$STATE/kept$1" ]; then
-        [ "$STATE/kept$1" -ef "$ROOT$1" ] || cmp -s "$STATE/kept$1" "$ROOT$1"
+        [ "$STATE/kept$1" -ef "$ROOT$1" ] || { cmp -s "$STATE/kept$1" "$ROOT$1" && [ "$(stat -c %a "$STATE/kept$1")" = "$(stat -c %a "$ROOT$1")" ]; }
     else
         [ -f "$STATE/kept/.deleted" ] && [ ! -e "$ROOT$1" ] && grep -qxF "$1" "$STATE/kept/.deleted"
     fi
@@ -95,7 +95,7 @@ keeping_changes() {
 
 # A hard link loses nothing that an application writes to its open file meanwhile.
 keep_changes() {
-    { left_alone file_changed file_empty file_zeroed | grep -xFf "$WORK/overwritten"; owners_boot_files; } |
+    { { left_alone file_changed file_empty file_zeroed; cat "$WORK/unverified" 2>/dev/null; } | grep -xFf "$WORK/overwritten"; owners_boot_files; } |
         while IFS= read -r file; do if [ -f "$ROOT$file" ] || [ -L "$ROOT$file" ]; then say "$file"; fi; done >"$WORK/changed"
     { left_alone file_missing | grep -xFf "$WORK/overwritten"; left_alone boot_file | sed -n 's/ is missing$//p'; } |
         while IFS= read -r file; do [ -e "$ROOT$file" ] || say "$file"; done >"$WORK/deleted"

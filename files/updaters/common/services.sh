@@ -50,8 +50,9 @@ checks_failing() {
 looping_services() {
     restart_states >"$WORK/restart-states"
     read -r uptime _ </proc/uptime
-    if in_restart_loop "${uptime%.*}" /dev/null <"$WORK/restart-states" | grep -q '^young '; then sleep 10; fi
-    restart_states | in_restart_loop 0 "$WORK/restart-states" | while read -r state unit; do
+    in_restart_loop "${uptime%.*}" /dev/null <"$WORK/restart-states" >"$WORK/first-look"
+    if grep -q '^young ' "$WORK/first-look"; then sleep 10; fi
+    { grep '^waiting ' "$WORK/first-look"; restart_states | in_restart_loop 0 "$WORK/restart-states"; } | sort -u -k 2 | while read -r state unit; do
         # One that ends with success is meant to run again and again.
         if [ "$state" = waiting ] || [ -n "$(journalctl -q -b --since=-1min -n 1 -o cat "UNIT=$unit" "MESSAGE_ID=$UNIT_FAILED")" ]; then say "$unit"; fi
     done
@@ -95,6 +96,7 @@ examine_services() {
 
 # Usage: was_stopped UNIT
 # True if its last job in this boot was a stop that somebody ordered. A failure, and the restart after one, are no stop.
+# Where the journal has lost its jobs, any end without a failure counts as one.
 was_stopped() {
     [ "$(systemctl show -p ActiveState --value -- "$1")" != activating ] || return 1
     last_job=$(journalctl -q -b -n 1 -o cat --output-fields=JOB_TYPE "UNIT=$(systemctl show -p Id --value -- "$1")" \
@@ -102,6 +104,7 @@ was_stopped() {
     case $last_job:$(systemctl show -p Result --value -- "$1") in
     *:start-limit-hit) return 1 ;;
     stop:*) return 0 ;;
+    :success) [ "$(systemctl show -p ActiveExitTimestampMonotonic --value -- "$1")" != 0 ] && ! systemctl -q is-active -- "$1" ;;
     :*) systemctl show -p ExecMainStatus --value -- "$1" | grep -Eqx '15|143' ;;
     *) return 1 ;;
     esac
@@ -115,8 +118,16 @@ note_stopped_services() {
 
 restart_unit() {
     systemctl reset-failed -- "$1"
-    timeout 120 systemctl restart -- "$1" </dev/null
+    if [ -z "$BASELINE" ] && pulls_in_stopped_service "$1"; then job_mode=ignore-requirements; else job_mode=replace; fi
+    timeout 120 systemctl "--job-mode=$job_mode" restart -- "$1" </dev/null
 }
+
+# Usage: pulls_in_stopped_service UNIT
+pulls_in_stopped_service() (
+    SERVICES=$(systemctl list-dependencies --all --plain -- "$1" | sed -n '1d; s/.* \([^ ]*\.service\)$/\1/p' | sort -u)
+    for wanted in $(services_down); do ! was_stopped "$wanted" || exit 0; done
+    exit 1
+)
 
 restart_services() { for unit in $(services_down); do restart_unit "$unit"; done; }
 

@@ -20,8 +20,15 @@ fetch() {
 
 package_at_hand() {
     package_files | grep -F "/${1%-*-*}-" | while IFS= read -r file; do
-        if [ "$(rpm_describe "$file" | cut -d ' ' -f 3)" = "$1" ] && is_authentic "$file"; then say "$file" && break; fi
+        if [ "$(rpm_describe "$file" | cut -d ' ' -f 3)" = "$1" ] && is_authentic "$file" && ! is_other_build "$1" "$file"; then say "$file" && break; fi
     done | grep .
+}
+
+# Usage: is_other_build NEVRA FILE
+# An owner's own build may have the mirror's version number.
+is_other_build() {
+    installed_builds=$(system_rpm -q --qf '%{SHA256HEADER}\n' "$1" 2>/dev/null) &&
+        ! say "$installed_builds" | grep -qxF "$(system_rpm -qp --nosignature --qf '%{SHA256HEADER}' "$2")"
 }
 
 package_files() {

@@ -110,14 +110,17 @@ repair_evaluate_again() {
     repair_repair_paths
 }
 
+# Nix's database still knows what a damaged manifest referred to.
+packages_in_profile() { nix-store --query --references "$1" "$(readlink -f "$1/manifest.nix")" | grep -v manifest | sort -u; }
+
 # Nothing can fetch or build the manifest of a profile that nix-env made.
 roll_back_other_profiles() {
     for profile in "$PROFILES"/default "$PROFILES"/per-user/*/profile /root/.local/state/nix/profiles/profile \
         /home/*/.local/state/nix/profiles/profile; do
         { [ -L "$profile" ] && ! is_intact "$profile"; } || continue
-        nix-store --query --references "$profile" | sort >"$WORK/had"
+        packages_in_profile "$profile" >"$WORK/had"
         drop_generations "$profile" || continue
-        lacking=$(nix-store --query --references "$profile" | sort | comm -13 - "$WORK/had" | grep -v manifest | cut -c 45- | xargs)
+        lacking=$(packages_in_profile "$profile" | comm -13 - "$WORK/had" | cut -c 45- | xargs)
         [ -z "$lacking" ] || say lost "$lacking from the profile $profile, which was rolled back; install that again" >&4
     done
 }

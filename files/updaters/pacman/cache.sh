@@ -54,7 +54,8 @@ package_at_hand() {
     for folder in $LOOKING ${FROZEN:+"$STATE/new"} $caches; do
         for file in "$folder/$1-$2"-*.pkg.tar*; do
             case ${file#"$folder/$1-$2"-} in *-* | *.sig | *.part) continue ;; esac
-            if [ -s "$file" ] && untar -tf "$file" >"$WORK/members" 2>/dev/null && [ -s "$WORK/members" ] && is_as_offered "$file"; then
+            if [ -s "$file" ] && untar -tf "$file" >"$WORK/members" 2>/dev/null && [ -s "$WORK/members" ] && is_as_offered "$file" &&
+                { [ -n "$LOOKING" ] || ! is_other_build "$database/local/$1-$2/mtree" "$file"; }; then
                 say "$file"
                 return
             fi
@@ -68,3 +69,7 @@ is_as_offered() {
     offered_sum=$(grep -F " ${1##*/} " "$WORK/offered" 2>/dev/null | cut -d ' ' -f 4)
     [ -z "$offered_sum" ] || ! is_working sha256sum --version || [ "$(sha256sum <"$1")" = "$offered_sum  -" ]
 }
+
+# Usage: is_other_build INSTALLED_MTREE FILE
+# An owner's own build may have the mirror's version number.
+is_other_build() { [ -s "$1" ] && gzip -t <"$1" 2>/dev/null && ! untar -xOf "$2" .MTREE | cmp -s - "$1"; }

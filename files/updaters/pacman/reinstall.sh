@@ -41,9 +41,11 @@ reinstall() {
     [ -s "$STATE/unfinished" ] || rm "$STATE/unfinished"
 }
 
-# Reads "NAME VERSION", and keeps the newest version of each name. A repair never goes back.
+# Reads "NAME VERSION", and keeps the newest version of each name. A repair goes back only to a file that
+# the interrupted command named.
 newest() {
-    with_installed_versions "$WORK/installed" | sort | {
+    cat "$WORK/asked-versions"
+    without_names "$WORK/asked-versions" | with_installed_versions "$WORK/installed" | sort | {
         best=
         while read -r name version; do
             if [ "${best% *}" != "$name" ]; then

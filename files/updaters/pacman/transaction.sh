@@ -4,7 +4,7 @@
 # Prints "NAME VERSION" for all of an interrupted transaction, and "NAME -" for what it has yet to remove.
 # What it did install counts, since no hook has run for it.
 unfinished_transaction() {
-    : >"$WORK/evidence"
+    : >"$WORK/evidence" && : >"$WORK/asked-versions"
     [ ! -f "$STATE/unfinished" ] || grep -a '^[[:graph:]]* [[:graph:]]*$' "$STATE/unfinished"
     # A hardened device knows when no transaction was running, whatever a stale lock suggests.
     [ -z "$IS_SELF_REPAIR" ] || has_open_record || return 0
@@ -19,7 +19,7 @@ unfinished_transaction() {
     fi
     [ -s "$WORK/evidence" ] || return 0
     if grep -qx all "$WORK/evidence"; then query -Qu 2>/dev/null | awk 'NF == 4 { print "asked", $1 }' >>"$WORK/evidence"; fi
-    sed -n 's/^asked \(.*\)-[^-]*\.pkg\.tar.*/\1/p' "$WORK/evidence" | split_names
+    sed -n 's/^asked \(.*\)-[^-]*\.pkg\.tar.*/\1/p' "$WORK/evidence" | split_names | tee "$WORK/asked-versions"
     sed -n 's/^unwanted //p' "$WORK/evidence" | lines_named_in_input "$WORK/installed" | sed 's/ .*/ -/'
     inferred_plan "$WORK/installed" "$WORK/cached" "$WORK/evidence" <"$WORK/offered"
 }

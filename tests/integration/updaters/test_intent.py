@@ -36,6 +36,19 @@ REMOVALS = {
     "pacman": "cut_in foo -Rn foo",
     "dnf": "cut_in foo-preun dnf -y remove foo",
 }
+#: Each cuts a downgrade of bar and foo before it reaches foo.
+DOWNGRADES = {
+    "apt": "apt-get -y install bar foo; cut_in bar-preinst apt-get -y --allow-downgrades install bar=1 foo=1",
+    "pacman": "pacman --noconfirm -Sy bar foo; cp /srv/pool/*-1-1-any.* /var/cache/pacman/pkg\n"
+    "cut_in bar -U /var/cache/pacman/pkg/bar-1-1-any.pkg.tar.gz /var/cache/pacman/pkg/foo-1-1-any.pkg.tar.gz",
+    "dnf": "dnf -y upgrade bar foo; cut_in bar-pre dnf -y downgrade bar foo",
+}
+#: Each installs the owner's build of a version that the mirror has too.
+OWN_BUILDS = {
+    "apt": "package other 2; dpkg -i /srv/pool/other_2.deb",
+    "pacman": "pacman -Sy; package other 2; pacman --noconfirm -U /srv/pool/other-2-1-any.pkg.tar.gz",
+    "dnf": "package other 2; rpm -U /srv/pool/other-2.rpm",
+}
 #: The upgrade of foo runs /run/hang-..., and is cut.
 UPGRADES = {
     "apt": ("foo-postinst", "cut_in foo-postinst apt-get -y -o Dpkg::Options::=--force-confold install foo"),
@@ -82,6 +95,75 @@ def test_a_removal_is_finished(device, is_hardened):
     repair(device, is_hardened)
     assert device.sh("ls -d /usr/lib/foo /etc/foo.* /var/lib/pacman/local/foo-* 2>/dev/null || true") == ""
     assert recover(device, device.updater)[0].status == "healthy"
+
+
+@hardened_or_not
+@every_updater
+def test_a_downgrade_is_finished(device, is_hardened):
+    if is_hardened:
+        harden_directly(device, device.updater)
+    device.do(DOWNGRADES[device.updater])
+    repair(device, is_hardened)
+    assert device.sh("cat /usr/lib/bar/code /usr/lib/foo/code") == "bar 1\nfoo 1"
+
+
+@every_updater
+def test_the_mirrors_build_never_stands_in_for_the_owners_of_the_same_version(device):
+    device.do(f"INSTALL='echo mine >>usr/lib/other/program'\n{OWN_BUILDS[device.updater]}; : >/usr/lib/other/program")
+    health, _ = recover(device, device.updater)
+    assert health.status == "needs a visit"
+    assert "no copy of other" in health.reason
+    assert device.sh("cat /usr/lib/other/program") == ""
+
+
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+def test_a_package_that_was_only_recommended_stays_out(device):
+    device.do("""package first 1; package wanted 1 'Recommends: extra'; package extra 1
+        publish first_1 wanted_1 extra_1; cut_in first-preinst apt-get -y --no-install-recommends install first wanted""")
+    repair(device, is_hardened=False)
+    assert device.sh("ls -d /usr/lib/wanted /usr/lib/extra 2>/dev/null || true") == "/usr/lib/wanted"
+
+
+@hardened_or_not
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+def test_the_owners_later_orders_outrank_the_interrupted_ones(device, is_hardened):
+    if is_hardened:
+        harden_directly(device, "apt")
+    device.do("""package extra 1; publish extra_1 foo_2 other_2
+        cut_in other-postinst apt-get -y install extra foo other
+        dpkg --configure -a; dpkg -P extra; dpkg -i /srv/pool/foo_1.deb; echo patched >>/usr/lib/foo/code""")
+    if is_hardened:
+        repair(device, is_hardened)
+    assert recover(device, "apt")[0].status == "healthy"
+    assert device.sh("cat /usr/lib/extra/code /usr/lib/foo/code 2>/dev/null || true") == "foo 1\npatched"
+
+
+@pytest.mark.parametrize(
+    "cut", ["foo-preinst dpkg -i /srv/pool/foo_1.deb", "bar-preinst apt-get -y install bar foo"], ids=["dpkg", "apt"]
+)
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+def test_a_version_that_a_pin_forbids_is_not_installed(device, cut):
+    device.do(f"""cp /srv/pool/foo_2.deb /var/cache/apt/archives/foo_2_all.deb; cut_in {cut}
+        printf 'Package: foo\\nPin: version 2\\nPin-Priority: -1\\n' >/etc/apt/preferences.d/foo""")
+    repair(device, is_hardened=False)
+    assert device.sh("cat /usr/lib/foo/code") == "foo 1"
+
+
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+def test_a_package_of_links_is_sound_with_no_checksums_and_the_owners_file_for_a_link(device):
+    device.do("""INSTALL='rm -r etc/* usr/lib/links/*; ln -s true usr/lib/links/link' package links 1
+        dpkg -i /srv/pool/links_1.deb; : >/var/lib/dpkg/info/links.md5sums; sleep 0.1
+        rm /usr/lib/links/link; echo mine >/usr/lib/links/link""")
+    assert recover(device, "apt")[0].status == "healthy"
+
+
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+def test_a_reinstall_keeps_the_links_and_modes_that_dpkg_does_not_verify(device):
+    device.do("""INSTALL='ln -s code usr/lib/app/link; ln -s code usr/lib/app/wrapper' package app 1; publish app_1
+        dpkg -i /srv/pool/app_1.deb; cd /usr/lib/app; ln -sf program link; rm wrapper; echo mine >wrapper
+        chmod 700 program; sed -i '/^Package: app$/,/^$/d' /var/lib/dpkg/status""")
+    repair(device, is_hardened=False)
+    assert device.sh("cd /usr/lib/app; readlink link; cat wrapper; stat -c %a program") == "program\nmine\n700"
 
 
 @pytest.mark.parametrize("device", UPGRADES, indirect=True)

@@ -163,3 +163,20 @@ def test_nothing_is_repaired_beside_a_live_switch(nix):
     """)
     reply = nix.run("repair")
     assert ("busy" in codes(reply.last), reply.after("step")) == (True, [])
+
+
+def test_a_map_of_ids_that_the_next_activation_cannot_parse_is_named_and_left_alone(nix):
+    nix.sh("mkdir -p /var/lib/nixos; cd /var/lib/nixos; echo '{}' >uid-map; head -c 20 /dev/zero >gid-map")
+    assert nix.run("repair").last.findings == [("id_map_damaged", "/var/lib/nixos/gid-map")]
+    assert nix.sh("wc -c </var/lib/nixos/gid-map") == "20"
+
+
+def test_a_users_profile_with_an_empty_manifest_is_rolled_back_and_the_loss_is_told(nix):
+    tool = """derivation {
+        name = "%s"; system = builtins.currentSystem; builder = "/bin/sh"; args = ["-c" "/bin/mkdir $out"]; }"""
+    for name in ("pliers", "wrench"):
+        nix.sh(f"nix-env -p /nix/var/nix/profiles/default -i $(nix-build --no-out-link -E '{tool % name}')")
+    nix.sh(": >$(readlink -f /nix/var/nix/profiles/default/manifest.nix)")
+    (loss,) = nix.repaired().after("lost")
+    assert loss.startswith("wrench from the profile")
+    assert nix.sh("nix-env -p /nix/var/nix/profiles/default -q") == "pliers"

@@ -29,6 +29,20 @@ def test_a_service_that_was_stopped_on_purpose_stays_stopped(device):
     assert device.sh("systemctl is-active conveyor || true") == "failed"
 
 
+def test_a_stop_is_respected_after_the_journal_has_lost_it(device):
+    start(device, "/bin/sleep 999")
+    device.sh("systemctl stop app; sleep 1; journalctl -q --rotate; sleep 2; journalctl -q --vacuum-time=1s")
+    assert "app was stopped on purpose" in recover(device, "apt", testbed_services=["app"])[0].reason
+
+
+def test_a_service_that_is_started_does_not_bring_along_a_stopped_one(device):
+    device.sh(DAMAGE)
+    start(device, "/usr/bin/app1 sleep 999", "[Unit]", "Wants=pump.service")
+    device.sh("systemctl stop pump; while systemctl -q is-active app; do sleep 0.1; done")
+    assert recover(device, "apt")[0].status == "repaired"
+    assert device.sh("systemctl is-active app pump || true") == "active\nfailed"
+
+
 @pytest.mark.parametrize("settings", [(), ("Restart=always", "RestartSec=600")], ids=["failed", "waiting"])
 def test_a_service_that_the_damage_kept_down_is_started(device, settings):
     device.sh(DAMAGE)

@@ -55,6 +55,28 @@ CASES = [
         """,
     ),
     Case("unended_run", "a later run hides it", input=BEGUN + FINISHED),
+    Case("unended_run", "a downgrade", input="Downgrade: app:all (2, 1)\n", output="install app:all 1 downgrade\n"),
+    Case(
+        "overruled_by_dpkg asked '2025-10-09 08:53:20'",
+        "later orders count, also under a clock that fell behind; earlier ones and reinstalls do not",
+        files={"asked": "install waiting 2\ninstall app 2\ninstall extra 1\ninstall again 2\nremove old -\n"},
+        input="""
+        2025-10-09 08:53:20 install waiting <none> 1
+        2025-10-09 08:53:20 upgrade app 1 2
+        2025-10-09 08:53:21 remove old 1 <none>
+        2025-10-09 08:00:00 upgrade again 1 1
+        2025-10-09 08:00:01 upgrade app 2 1
+        2025-10-09 08:00:02 purge unrelated 1 <none>
+        """,
+        output="app\n",
+    ),
+    Case(
+        "negative_priorities",
+        "a version's own priority, and not its source's",
+        input="app:\n  Version table:\n     3 500\n         -1 file:/a Packages\n     2 -1\n *** 1 -5\n",
+        output="app 2\napp 1\n",
+    ),
+    Case("unfinished_version libc6", "an upgrade with no end", input=DPKG_LOG, output="2.41-12\n"),
     Case(
         "unended_run",
         "a torn line is not believed",
