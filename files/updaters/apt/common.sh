@@ -29,7 +29,7 @@ packages() { states 2>/dev/null | awk '$1 != "not-installed" && $1 != "config-fi
 
 # The daily job keeps a lock of its own between its runs of apt.
 holders() {
-    holder_by_kernel_lock "$ROOT/var/lib/apt/daily_lock" "$ROOT/var/lib/apt/lists/lock" "$ROOT/var/cache/apt/archives/lock" \
+    __holder_by_kernel_lock "$ROOT/var/lib/apt/daily_lock" "$ROOT/var/lib/apt/lists/lock" "$ROOT/var/cache/apt/archives/lock" \
         "$ROOT/var/lib/dpkg/lock-frontend" "$ROOT/var/lib/dpkg/lock"
 }
 
@@ -43,7 +43,7 @@ refresh() {
 }
 
 cautions() {
-    timers=$(enabled_units apt-daily.timer apt-daily-upgrade.timer)
+    timers=$(__enabled_units apt-daily.timer apt-daily-upgrade.timer)
     if [ -n "$timers" ]; then
         caution "apt's automatic updates are live: they can take its locks in a trial and, with unattended-upgrades," \
             "spend the update. Run: sudo systemctl disable --now $timers"

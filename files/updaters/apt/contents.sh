@@ -5,7 +5,7 @@ examine_contents() {
     verify_packages >"$WORK/verify" 2>"$WORK/complaint"
     if [ $? -ge 2 ]; then
         : >"$WORK/contents.claims"
-        report_error dpkg && blame_files
+        __report_error dpkg && blame_files
         examine_without_tools
         skipped contents "dpkg cannot verify them"
     fi
@@ -30,7 +30,7 @@ examine_contents() {
 # Verifies each package of which a file has changed, or was unsound, since it was last verified.
 verify_packages() {
     if [ -n "$memory_of_boot" ] && files_of_packages "$database/diversions" "$ROOT" "$database"/info/*.list >"$WORK/owned" &&
-        unproven contents <"$WORK/owned" >"$WORK/unproven" && remembers contents; then
+        unproven contents <"$WORK/owned" >"$WORK/unproven" && __has_verified_files contents; then
         packages_to_verify=$(cut -d ' ' -f 1 "$WORK/unproven" | sort -u)
         # shellcheck disable=SC2086 # one word for each package
         [ -z "$packages_to_verify" ] || dpkg --verify $packages_to_verify

@@ -4,8 +4,8 @@
 examine() {
     database=$ROOT/var/lib/dpkg
     # A daily job that starts after a trial's boot is no result of the cut.
-    if [ -n "$BASELINE" ] && is_live; then await_holders >&2; fi
-    if is_locked "$database/lock-frontend" "$database/lock"; then
+    if [ -n "$BASELINE" ] && is_live; then __await_holders >&2; fi
+    if __is_locked "$database/lock-frontend" "$database/lock"; then
         finding busy "apt or dpkg is running"
         skipped packages "the database is in use"
         return
@@ -13,7 +13,7 @@ examine() {
     examine_journal
     # In these folders apt and dpkg pass over other names, such as an editor's swap file.
     # shellcheck disable=SC2046 # one word for each file
-    examine_settings "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/apt/apt.conf "$ROOT"/etc/apt/preferences $(apt_sources) $(
+    __examine_settings "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/apt/apt.conf "$ROOT"/etc/apt/preferences $(apt_sources) $(
         printf '%s\n' "$ROOT"/etc/dpkg/dpkg.cfg.d/* "$ROOT"/etc/apt/apt.conf.d/* "$ROOT"/etc/apt/preferences.d/* | grep -E '/[[:alnum:]_-]+(\.conf|\.pref)?$'
     )
     for tool in dpkg dpkg-query; do
@@ -26,15 +26,15 @@ examine() {
     status_is_whole "$database/status" || finding database_damaged /var/lib/dpkg/status
     if ! states >"$WORK/states" 2>"$WORK/complaint" || [ ! -s "$WORK/states" ]; then
         examine_state_files
-        [ ! -s "$WORK/complaint" ] || { report_error dpkg-query && blame_files; }
+        [ ! -s "$WORK/complaint" ] || { __report_error dpkg-query && blame_files; }
         examine_without_tools
         skipped packages "the database cannot be read"
         return
     fi
     examine_transaction
     examine_state_files
-    if logs_are_in_memory && ! has_open_record; then skipped history "apt's log is in memory, and shows no update from before this boot"; fi
-    is_untouched metadata "$database/info" "$database/status" "$database/updates" || examine_metadata | remember_if_silent
+    if logs_are_in_memory && ! __has_open_record; then skipped history "apt's log is in memory, and shows no update from before this boot"; fi
+    __is_untouched metadata "$database/info" "$database/status" "$database/updates" || examine_metadata | __remember_if_silent
     examine_triggers
     examine_alternatives
     forgotten_packages | tee "$WORK/forgotten" | sed 's/^/finding package_missing /'
@@ -43,8 +43,8 @@ examine() {
     examine_apt
     if is_live; then
         examine_dpkg
-        is_untouched signatures /var/lib/apt/lists /etc/apt /usr/share/keyrings /usr/lib/apt || examine_signatures | remember_if_silent
-        is_untouched debconf /usr/share/debconf /usr/share/perl5/Debconf /usr/lib/*/perl-base || examine_debconf | remember_if_silent
+        __is_untouched signatures /var/lib/apt/lists /etc/apt /usr/share/keyrings /usr/lib/apt || examine_signatures | __remember_if_silent
+        __is_untouched debconf /usr/share/debconf /usr/share/perl5/Debconf /usr/lib/*/perl-base || examine_debconf | __remember_if_silent
     fi
     examine_contents
 }
@@ -55,12 +55,12 @@ examine_journal() {
         finding dpkg_interrupted "dpkg was interrupted"
         break
     done
-    [ ! -f "$entry" ] || torn "$database"/updates/[0-9]* | sed "s|^$ROOT|finding journal_damaged |"
+    [ ! -f "$entry" ] || __torn_files "$database"/updates/[0-9]* | sed "s|^$ROOT|finding journal_damaged |"
 }
 
 # dpkg accepts an empty or shortened database, so look for packages that left their file lists and nothing else.
 status_is_whole() {
-    [ -s "$1" ] && ! is_torn "$1" || return 1
+    [ -s "$1" ] && ! __is_torn "$1" || return 1
     mkdir -p "$WORK/db/updates" && cp "$1" "$WORK/db/status" || return 1
     dpkg-query "--admindir=$WORK/db" -W >/dev/null 2>&1 || return 1
     lists=$(find "$ROOT/var/lib/dpkg/info" -name '*.list' | wc -l)

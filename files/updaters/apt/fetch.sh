@@ -4,12 +4,12 @@
 # Usage: decompressed FILE
 # apt knows every format, but only by the name of a file.
 decompressed() {
-    if is_working /usr/lib/apt/apt-helper --version && /usr/lib/apt/apt-helper cat-file "$1" >/dev/null 2>&1; then
+    if __is_working /usr/lib/apt/apt-helper --version && /usr/lib/apt/apt-helper cat-file "$1" >/dev/null 2>&1; then
         /usr/lib/apt/apt-helper cat-file "$1"
         return
     fi
     case $1 in
-    *.xz) if is_working xz --version; then xz -dc "$1"; else python3 -I -B -c "$PYTHON_XZ" "$1"; fi ;;
+    *.xz) if __is_working xz --version; then xz -dc "$1"; else python3 -I -B -c "$PYTHON_XZ" "$1"; fi ;;
     *.gz) gzip -dc "$1" ;;
     *.zst) zstd -dc "$1" ;;
     *.lz4) lz4 -dc "$1" ;;
@@ -53,12 +53,12 @@ mirrors() {
 }
 
 # Prints what is at an address, through the proxy that apt would use.
-get() (
+fetch_url() (
     proxy=$(sed -n 's/^Acquire::http::Proxy *"\(http[^"]*\)".*/\1/Ip' "$ROOT"/etc/apt/apt.conf "$ROOT"/etc/apt/apt.conf.d/* 2>/dev/null)
-    [ -z "$proxy" ] || export http_proxy="${proxy##*"$NEWLINE"}" https_proxy="${proxy##*"$NEWLINE"}"
+    [ -z "$proxy" ] || export http_proxy="${proxy##*"$__NEWLINE"}" https_proxy="${proxy##*"$__NEWLINE"}"
     case $1 in
     file:* | copy:*) cat "${1#*:}" ;;
-    *) if is_working curl --version; then curl -fsSL --max-time 600 "$1"; else wget -q -t 1 -T 60 -O - "$1"; fi ;;
+    *) if __is_working curl --version; then curl -fsSL --max-time 600 "$1"; else wget -q -t 1 -T 60 -O - "$1"; fi ;;
     esac
 )
 
@@ -67,7 +67,7 @@ download_without_apt() {
     listed_files "$2" "$3" | (
         while read -r path listed_sum architecture; do
             for mirror in $(mirrors); do
-                get "${mirror%/}/$path" >"$1/partial" </dev/null
+                fetch_url "${mirror%/}/$path" >"$1/partial" </dev/null
                 has_sha256 "$1/partial" "$listed_sum" || continue
                 mv "$1/partial" "$1/${2%:*}_${3#*:}_$architecture.deb"
                 exit
@@ -79,7 +79,7 @@ download_without_apt() {
 
 # Usage: download_refreshing FOLDER PACKAGE [VERSION]
 download_refreshing() {
-    if is_working apt-get --version; then
+    if __is_working apt-get --version; then
         download "$1" "$2${3:+=$3}" && return
         # A cleaned image has no package lists, and an old one's name files that the mirror has dropped.
         if [ -n "$LOOKING" ]; then
@@ -145,15 +145,15 @@ installed_package_file() {
 # The installed version, unless the package was on its way to a newer one or upgrades are allowed.
 package_file() {
     case $1 in *=*) installed=${1#*=} && set -- "${1%=*}" ;; *) installed=$(installed_version "$1") ;; esac
-    [ -n "$installed" ] || installed=$(from_baseline "package $1")
+    [ -n "$installed" ] || installed=$(__from_baseline "package $1")
     [ -n "$installed" ] || installed=$(dpkg_log | last_logged_version "${1%:*}")
-    if found package_half_installed | grep -qxF "$1"; then
+    if __details_of_findings package_half_installed | grep -qxF "$1"; then
         target=$(awk -v package="$1" '$1 == "pending" && $2 == package { print $5 }' "$WORK/transaction")
         [ -n "$target" ] || [ -n "$BASELINE" ] || target=$(dpkg_log | unfinished_version "${1%:*}")
         if [ -n "$target" ]; then exact_package_file "$1" "$target"; else allowed_package_at_hand "$1" gt "$installed"; fi && return
     fi
     exact_package_file "$1" "$installed" && return
-    if [ -n "$UPGRADE" ] || found package_half_installed | grep -qxF "$1"; then
+    if [ -n "$UPGRADE" ] || __details_of_findings package_half_installed | grep -qxF "$1"; then
         download_refreshing "$STATE/fetched" "$1" >&2
         allowed_package_at_hand "$1" ge "$installed" && return
     fi

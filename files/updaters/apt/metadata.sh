@@ -8,13 +8,13 @@ examine_metadata() {
     {
         # dpkg, sh or debconf rejects these.
         {
-            torn "$info"/*.list "$info"/*.md5sums
+            __torn_files "$info"/*.list "$info"/*.md5sums
             grep -slav '^/' "$info"/*.list
-            garbled "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs "$info"/*.symbols "$info"/*.templates
+            __files_with_garbage "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs "$info"/*.symbols "$info"/*.templates
             damaged_scripts "$info"/*inst "$info"/*rm "$info"/*.config
             lost_lists
             lost_conffiles
-            changed_metadata | without_rewritten_lists | sed "s|^|$info/|"
+            __changed_metadata | without_rewritten_lists | sed "s|^|$info/|"
         } | sed 's/^/damaged /'
         # An owner gets round a failing script by emptying or deleting it.
         { find "$info" -size 0 \( -name '*inst' -o -name '*rm' -o -name '*.config' \); lost_members; } | sed 's/^/short /'
@@ -23,7 +23,7 @@ examine_metadata() {
             continue
         elif has_role '[a-z]*' "$file" && { [ "$state" = damaged ] || ! is_written_since_unpacking "$file"; }; then
             finding metadata_damaged "${file#"$ROOT"}"
-        elif [ -z "$IS_SELF_REPAIR" ] && { [ "$state" = damaged ] || [ -n "$BASELINE" ] || is_requested "${file#"$ROOT"}"; }; then
+        elif [ -z "$IS_SELF_REPAIR" ] && { [ "$state" = damaged ] || [ -n "$BASELINE" ] || __is_requested "${file#"$ROOT"}"; }; then
             finding metadata_damaged "${file#"$ROOT"}"
         elif [ -e "$file" ]; then
             note file_changed "${file#"$ROOT"}"
@@ -35,16 +35,16 @@ examine_metadata() {
 
 # The folder changes with every package, so nothing dates the loss of a file in it.
 is_written_since_unpacking() {
-    ! has_role outgoing "$1" || has_open_record || return 0
+    ! has_role outgoing "$1" || __has_open_record || return 0
     [ -e "$1" ] || return 1
-    read_times "${1%.*}.list" && unpacked=$modified && read_times "$1"
-    [ "$modified" -gt "$unpacked" ] && [ "$modified" -gt "$(interruption_time)" ]
+    __read_times "${1%.*}.list" && unpacked=$modified && __read_times "$1"
+    [ "$modified" -gt "$unpacked" ] && [ "$modified" -gt "$(__interruption_time)" ]
 }
 
 # A maintainer script may be a compiled program.
 damaged_scripts() {
-    garbled "$@" | while read -r file; do
-        if ! is_elf "$file" || is_truncated_elf "$file" || is_zeroed "$file"; then say "$file"; fi
+    __files_with_garbage "$@" | while read -r file; do
+        if ! __is_elf "$file" || __is_truncated_elf "$file" || __is_zeroed "$file"; then say "$file"; fi
     done
 }
 
@@ -73,7 +73,7 @@ without_rewritten_lists() {
         case $name in
         *.list | *.conffiles)
             package=${name%.*} && package=${package%:*}
-            { ! grep -qsxF "$package" "$RECORD/replaced" && ! from_baseline pending | grep -q "^$package:"; } || continue
+            { ! grep -qsxF "$package" "$RECORD/replaced" && ! __from_baseline pending | grep -q "^$package:"; } || continue
             ;;
         esac
         say "$name"
@@ -135,7 +135,7 @@ packages_with_conffiles() {
 # Nothing in the database says which scripts a package has, but a package file at hand does.
 # Prints the files in info that are gone or cut short. Any other difference is an edit.
 lost_members() {
-    is_working dpkg-deb --version || return 0
+    __is_working dpkg-deb --version || return 0
     while read -r state flag package version; do
         case $state:$flag in installed:ok | unpacked:ok | half-configured:ok | triggers-*:ok) ;; *) continue ;; esac
         for deb in "$ROOT/var/cache/apt/archives/${package%:*}"_*"${version#*:}_${package#*:}.deb" \
@@ -144,7 +144,7 @@ lost_members() {
             for member in "$members"/*; do
                 file=$stem.${member##*/}
                 [ -e "$member" ] || continue
-                if [ ! -e "$file" ] || is_truncated_copy "$file" "$member"; then say "$file"; fi
+                if [ ! -e "$file" ] || __is_truncated_copy "$file" "$member"; then say "$file"; fi
             done
             break
         done
@@ -159,7 +159,7 @@ members_of() {
     if [ ! -d "$members" ]; then
         { mkdir -p "$WORK/members" && dpkg-deb -e "$1" "$members" 2>/dev/null && rm "$members/control"; } || { rm -rf "$members" && return 1; }
     fi
-    [ ! -f "$members/list" ] && { [ -n "${3:-}" ] || { has_open_record && has_role installed "$2.list"; }; } || return 0
+    [ ! -f "$members/list" ] && { [ -n "${3:-}" ] || { __has_open_record && has_role installed "$2.list"; }; } || return 0
     dpkg-deb --fsys-tarfile "$1" | tar -t --quoting-style=literal | sed 's|^\./$|./.|; s|^\.||; s|/$||' >"$members/list"
 }
 
@@ -173,7 +173,7 @@ checksums_in() {
 }
 
 repair_restore_lists() {
-    found metadata_damaged | while read -r path; do
+    __details_of_findings metadata_damaged | while read -r path; do
         name=${path##*/} && package=${name%.*}
         # shellcheck disable=SC2016 # dpkg-query's own variables
         state=$(query -W -f '${db:Status-Status} ${Version}' "$package")
@@ -187,11 +187,11 @@ repair_restore_lists() {
         fi
         # An empty script runs with success, and has left its package unconfigured.
         if [ "${name##*.} ${state% *}" = "postinst installed" ] && has_role installed "$path"; then
-            intend setup_unfinished "configure $package"
+            __record_intent setup_unfinished "configure $package"
         fi
         # Installing a package again removes the members that it does not have.
-        [ -f "$original" ] || { intend reinstall_unfinished "$package" && continue; }
-        copy_aside "$ROOT$path" && copy_whole "$original" "$ROOT$path" && say replaced "$path" >&4
+        [ -f "$original" ] || { __record_intent reinstall_unfinished "$package" && continue; }
+        __copy_aside "$ROOT$path" && __copy_whole "$original" "$ROOT$path" && say replaced "$path" >&4
     done
     rm -rf "$STATE/fetched"
 }

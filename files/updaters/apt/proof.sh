@@ -3,7 +3,7 @@
 
 # Prints a finding for each file that the error in $WORK/complaint names, so that a step can mend it.
 blame_files() {
-    need '/usr/share/dpkg/*table' '/usr/lib/apt/methods/*' '*/bin/diff' '*bin/ldconfig' '*bin/start-stop-daemon' '*/bin/dpkg-split'
+    __need_files_matching '/usr/share/dpkg/*table' '/usr/lib/apt/methods/*' '*/bin/diff' '*bin/ldconfig' '*bin/start-stop-daemon' '*/bin/dpkg-split'
     {
         grep -aoE "/(var/lib|etc)/(dpkg|apt)/[^ ']+" "$WORK/complaint" | sed 's/:[0-9]*:*$//'
         sed -n -e "s|.*files list file for package '\\([^']*\\)' [ic].*|/var/lib/dpkg/info/\\1.list|p" \
@@ -22,14 +22,14 @@ blame_files() {
 }
 
 # Where neither a file nor an unfinished package explains its error, the program itself is at fault.
-blame_files_or_program() { blame_files | grep . || [ -s "$WORK/transaction" ] || blame_program "$1"; }
+blame_files_or_program() { blame_files | grep . || [ -s "$WORK/transaction" ] || __blame_program "$1"; }
 
 # Unpacks a package of one file, with a copy of the database, in a root of its own.
 examine_dpkg() {
     for tool in dpkg-deb tar; do tool_works "$tool" --version || return 0; done
     probe=$WORK/probe
     if ! copy_database "$probe/var/lib/dpkg" 2>"$WORK/complaint"; then
-        finding probe_failed "dpkg's database cannot be copied: $(first_complaint)"
+        finding probe_failed "dpkg's database cannot be copied: $(__first_complaint)"
         return
     fi
     mkdir -p "$probe/package/DEBIAN" && chmod 755 "$probe/package/DEBIAN" && say proof >"$probe/package/edgelab-probe"
@@ -70,7 +70,7 @@ examine_apt() {
     if grep -qi 'unmet dependencies' "$WORK/complaint"; then
         finding dependencies_broken "apt reports unmet dependencies"
     elif is_live; then
-        report_error apt-get && blame_files_or_program apt-get
+        __report_error apt-get && blame_files_or_program apt-get
     fi
 }
 
@@ -87,7 +87,7 @@ released_sums() {
 is_whole_list() {
     case $1 in
     *.xz | *.gz | *.lz4 | *.zst | *.bz2)
-        [ -s "$1" ] && ! is_zeroed "$1" || return 1
+        [ -s "$1" ] && ! __is_zeroed "$1" || return 1
         plain=${1%.*} sum=$({ /usr/lib/apt/apt-helper cat-file "$1" 2>/dev/null || : >"$WORK/unreadable"; } | sha256sum)
         ! rm "$WORK/unreadable" 2>/dev/null || return 1
         ;;
@@ -96,12 +96,12 @@ is_whole_list() {
     if [ ! -L "$1" ] && grep -qF " $plain" "$WORK/released"; then
         grep -qxF "${sum%% *} $plain" "$WORK/released"
     else
-        [ "$plain" != "$1" ] || [ -z "$(garbled "$1")" ]
+        [ "$plain" != "$1" ] || [ -z "$(__files_with_garbage "$1")" ]
     fi
 }
 
 is_whole_release() {
-    [ -s "$1" ] && [ -z "$(garbled "$1")" ] || return 1
+    [ -s "$1" ] && [ -z "$(__files_with_garbage "$1")" ] || return 1
     case $1 in *InRelease) grep -q '^-----END PGP SIGNATURE-----' "$1" ;; esac
 }
 

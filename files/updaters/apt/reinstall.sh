@@ -3,7 +3,7 @@
 
 repair_reinstall() {
     # shellcheck disable=SC2046 # one word for each package
-    intend_marks && reinstall $(found package_half_installed package_missing reinstall_unfinished | fullest_names)
+    intend_marks && reinstall $(__details_of_findings package_half_installed package_missing reinstall_unfinished | fullest_names)
 }
 
 # Reads NAME and NAME:ARCHITECTURE. Prints each once, in any order, but no bare name that also came with an architecture.
@@ -15,7 +15,7 @@ fullest_names() {
 }
 
 # Reads paths, and prints the file lists that hold them. A diverted file is listed under its original path.
-owners() {
+file_lists_owning() {
     undiverted "$ROOT/var/lib/dpkg/diversions" >"$WORK/owned"
     [ -s "$WORK/owned" ] || return 0
     grep -lxFf "$WORK/owned" "$ROOT"/var/lib/dpkg/info/*.list
@@ -33,7 +33,7 @@ undiverted() {
 # Usage: extract_originals FOLDER
 extract_originals() {
     cat >"$WORK/to-extract"
-    owners <"$WORK/to-extract" >"$WORK/owners"
+    file_lists_owning <"$WORK/to-extract" >"$WORK/owners"
     while read -r list; do
         package=${list##*/} && package=${package%.list}
         places_in_package "$ROOT/var/lib/dpkg/diversions" "${package%:*}" "$WORK/to-extract" <"$list" >"$WORK/places"
@@ -65,7 +65,7 @@ places_in_package() {
     ' "$3" -
 }
 
-was_elf() { extracts_as_elf "$1"; }
+was_elf() { __extracts_as_elf "$1"; }
 
 # Usage: reinstall PACKAGE[=VERSION]...
 # shellcheck disable=SC2086 # one word for each package or file
@@ -76,16 +76,16 @@ reinstall() {
     # shellcheck disable=SC2016 # dpkg-deb's own variables
     names=$(for deb in $debs; do dpkg-deb -W --showformat '${Package}:${Architecture}\n' "$deb"; done)
     # Installing a package drops its hold.
-    intend reinstall_unfinished $names && keep_holds "$database/status" && copy_outgoing_aside || return
+    __record_intent reinstall_unfinished $names && keep_holds "$database/status" && __copy_outgoing_aside || return
     : >"$WORK/unverified"
     for deb in $debs; do
         unverified_changes "$deb" >>"$WORK/unverified"
-        found metadata_damaged | info_files_of "$(dpkg-deb -f "$deb" Package)" | while read -r file; do set_aside "$ROOT$file"; done
+        __details_of_findings metadata_damaged | info_files_of "$(dpkg-deb -f "$deb" Package)" | while read -r file; do set_aside "$ROOT$file"; done
         # dpkg itself keeps the owner's configuration files.
         dpkg-deb -I "$deb" conffiles >"$WORK/conffiles" 2>/dev/null
-        payload "$deb" | tar -t --quoting-style=literal | sed 's|^\.||; s|/$||' | unseen_lines "$WORK/conffiles"
+        payload "$deb" | tar -t --quoting-style=literal | sed 's|^\.||; s|/$||' | __unseen_lines "$WORK/conffiles"
     done >"$WORK/overwritten"
-    keeping_changes install_again $debs
+    __keeping_changes install_again $debs
     rm -rf "$STATE/fetched"
 }
 
@@ -93,10 +93,10 @@ reinstall() {
 # Prints the links and modes that differ from those of an installed package, which dpkg --verify does not compare.
 unverified_changes() {
     [ -z "$BASELINE$UPGRADE" ] && ! cut -d ' ' -f 4 "$WORK/transaction" | grep -qxF "$(dpkg-deb -f "$1" Package)" || return 0
-    damaged_files >"$WORK/damaged"
+    __damaged_files >"$WORK/damaged"
     payload "$1" | tar -C "$ROOT/" --compare --quoting-style=literal 2>&1 |
         sed -En 's/^(tar: )?\.(.*): ((Symlink|File type|Mode) differs|.*Cannot readlink: Invalid argument)$/\2/p' | sed 's/: Warning$//' |
-        unseen_lines "$WORK/damaged" | while IFS= read -r path; do [ -d "$ROOT$path" ] || say "$path"; done
+        __unseen_lines "$WORK/damaged" | while IFS= read -r path; do [ -d "$ROOT$path" ] || say "$path"; done
 }
 
 # Usage: info_files_of NAME
@@ -112,7 +112,7 @@ info_files_of() {
 install_again() {
     # shellcheck disable=SC2046,SC2086 # one word for each package
     if dpkg_keeping_config --unpack "$@" || { unpack_damaged "$@" && dpkg_keeping_config --unpack "$@"; }; then
-        fulfil reinstall_unfinished $names $(for name in $names; do printf '%s\n' $asked | grep -Ex "($name|${name%:*})(=.*)?"; done)
+        __clear_intent reinstall_unfinished $names $(for name in $names; do printf '%s\n' $asked | grep -Ex "($name|${name%:*})(=.*)?"; done)
     fi
     # shellcheck disable=SC2086 # one word for each package
     dpkg_keeping_config --configure $names
@@ -122,9 +122,9 @@ install_again() {
 
 # A package's own scripts may need the very files that are damaged.
 unpack_damaged() {
-    damaged_files >"$WORK/damaged"
+    __damaged_files >"$WORK/damaged"
     for deb; do
         paths=$(payload "$deb" | tar -t | cut -c 2- | grep -xFf "$WORK/damaged" | grep -v '^/etc/')
-        for path in $paths; do copy_aside "$ROOT$path" && payload "$deb" | tar -C "$ROOT/" -xp ".$path"; done
+        for path in $paths; do __copy_aside "$ROOT$path" && payload "$deb" | tar -C "$ROOT/" -xp ".$path"; done
     done
 }

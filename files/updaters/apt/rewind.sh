@@ -59,15 +59,15 @@ control_fields() {
 restore_edited_settings() {
     [ ! -f "$STATE/old/edited.list" ] || while IFS= read -r path; do
         [ "$(head -c 100 "$ROOT$path" 2>/dev/null)" != "$NOT_KEPT" ] || rm "$ROOT$path"
-        [ -e "$ROOT$path" ] || [ ! -e "$STATE/old/edited$path" ] || copy_whole "$STATE/old/edited$path" "$ROOT$path" || return
+        [ -e "$ROOT$path" ] || [ ! -e "$STATE/old/edited$path" ] || __copy_whole "$STATE/old/edited$path" "$ROOT$path" || return
     done <"$STATE/old/edited.list"
 }
 
 rewind() {
-    require_no_holders
+    __require_no_holders
     set -- "$STATE"/old/*.deb
     [ ! -f "$1" ] || dpkg_keeping_config --force-depends --force-breaks --force-conflicts --force-overwrite --unpack "$@" || return
-    added=$(from_baseline pending | awk '$2 == "-" { print $1 }')
+    added=$(__from_baseline pending | awk '$2 == "-" { print $1 }')
     # A purge may delete data that a renamed package took over.
     if [ -n "$IS_ROLLBACK" ]; then removal=--remove; else removal=--purge; fi
     # A kernel package asks before it removes the running kernel, and takes silence for a refusal.
@@ -76,7 +76,7 @@ rewind() {
     restore_edited_settings && dpkg_keeping_config --configure -a && restore_edited_settings || return
     # Pi OS's hooks copy a kernel for the firmware only as it is set up, and put no older one back when it is removed.
     # shellcheck disable=SC2046 # one word for each package
-    ! say "$added" | grep -q '^linux-image-' || guarding_boot_files dpkg-reconfigure $(newest_kernels) || return
+    ! say "$added" | grep -q '^linux-image-' || __guarding_boot_files dpkg-reconfigure $(newest_kernels) || return
     apt clean && rm -rf "$STATE/scratch/lists"
 }
 

@@ -32,14 +32,14 @@ examine_signatures() {
         { [ -f "$release" ] && is_whole_release "$release"; } || continue
         for keyring in '' $keyrings; do ! is_verified_by_apt "$release" "$keyring" || continue 2; done
         note signature_unverified "$release"
-        need /usr/lib/apt/methods/gpgv /usr/lib/apt/methods/sqv '*/bin/sqv' '*/bin/gpgv' '*/bin/apt-key'
-        for program in sqv gpgv; do ! have "$program" || is_working "$program" --version || blame_program "$program"; done
+        __need_files_matching /usr/lib/apt/methods/gpgv /usr/lib/apt/methods/sqv '*/bin/sqv' '*/bin/gpgv' '*/bin/apt-key'
+        for program in sqv gpgv; do ! have "$program" || __is_working "$program" --version || __blame_program "$program"; done
         for keyring in $keyrings /etc/apt/trusted.gpg.d/*.gpg /etc/apt/trusted.gpg.d/*.asc; do
             case $keyring in *'*'*) continue ;; esac
             # Keyrings are often links to one another.
             target=$(readlink -m "$keyring")
-            if [ ! -s "$keyring" ] || is_zeroed "$keyring" || ! is_whole_keyring "$keyring"; then
-                blame "$target"
+            if [ ! -s "$keyring" ] || __is_zeroed "$keyring" || ! is_whole_keyring "$keyring"; then
+                __blame_files_matching "$target"
                 finding keyring_damaged "$target"
             fi
         done
@@ -49,7 +49,7 @@ examine_signatures() {
 # The verifier says whether it can read a keyring before it says that it lacks the key.
 is_whole_keyring() {
     case $1 in
-    *.asc) [ -z "$(garbled "$1")" ] && grep -q '^-----END PGP PUBLIC KEY BLOCK-----' "$1" ;;
+    *.asc) [ -z "$(__files_with_garbage "$1")" ] && grep -q '^-----END PGP PUBLIC KEY BLOCK-----' "$1" ;;
     *) ! { sqv --keyring "$1" --cleartext --output /dev/null "$release" || gpgv --homedir "$WORK" --keyring "$1" "$release"; } 2>&1 |
         grep -Eqi 'invalid packet|parse_|reading keyring|failed to parse|malformed|truncated|unexpected eof' ;;
     esac
@@ -66,5 +66,5 @@ examine_debconf() {
         prove debconf /usr/share/debconf/frontend /bin/sh -ec '. /usr/share/debconf/confmodule; db_version 2.0; : >"$0"' "$WORK/debconf/answered"
     ) && [ -e "$WORK/debconf/answered" ] && return
     [ -s "$WORK/complaint" ] || finding tool_error "debconf: it reports success, and answers nothing"
-    need '/usr/share/debconf/*' '/usr/share/perl5/Debconf/*' '/usr/lib/*/perl-base/*' /usr/bin/perl
+    __need_files_matching '/usr/share/debconf/*' '/usr/share/perl5/Debconf/*' '/usr/lib/*/perl-base/*' /usr/bin/perl
 }

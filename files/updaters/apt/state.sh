@@ -5,7 +5,7 @@ EXTENDED_STATES=/var/lib/apt/extended_states
 
 examine_state_files() {
     {
-        torn "$database/diversions" "$database/statoverride" "$database/arch" "$database/available" "$database"/triggers/* \
+        __torn_files "$database/diversions" "$database/statoverride" "$database/arch" "$database/available" "$database"/triggers/* \
             "$database"/alternatives/* "$ROOT$EXTENDED_STATES" "$ROOT"/var/cache/debconf/*.dat
         grep -slav -e '^[A-Za-z-]*: ' -e '^$' "$ROOT$EXTENDED_STATES"
         ! has_lost_entries "$database/diversions" 3 || say "$database/diversions"
@@ -22,13 +22,13 @@ examine_state_files() {
             say "$database/info/format"
     } | sed "s|^$ROOT|finding state_damaged |"
     # It is also empty once its owner has marked every package as manual.
-    [ -s "$ROOT$EXTENDED_STATES" ] || [ ! -s "$ROOT/var/backups/apt.extended_states.0" ] || suspect state_damaged "$EXTENDED_STATES"
+    [ -s "$ROOT$EXTENDED_STATES" ] || [ ! -s "$ROOT/var/backups/apt.extended_states.0" ] || __finding_in_trial_else_note state_damaged "$EXTENDED_STATES"
 }
 
 # Usage: has_lost_entries FILE LINES_OF_AN_ENTRY
 # dpkg keeps the file as it was before its last change, which added or removed one entry.
 has_lost_entries() {
-    [ -f "$1-old" ] && ! is_torn "$1-old" || return 1
+    [ -f "$1-old" ] && ! __is_torn "$1-old" || return 1
     [ -f "$1" ] || return 0
     lines=$(wc -l <"$1") lines_before=$(wc -l <"$1-old")
     [ $((lines % $2)) != 0 ] || [ "$lines" -lt $((lines_before - $2)) ]
@@ -57,7 +57,7 @@ providers() {
 best_copy() {
     # shellcheck disable=SC2012 # these names are plain
     ls -t "$@" 2>/dev/null | while read -r backup; do
-        if gzip -cdf "$backup" >"$WORK/copy" && [ -s "$WORK/copy" ] && ! is_torn "$WORK/copy"; then cat "$WORK/copy" && break; fi
+        if gzip -cdf "$backup" >"$WORK/copy" && [ -s "$WORK/copy" ] && ! __is_torn "$WORK/copy"; then cat "$WORK/copy" && break; fi
     done
 }
 
@@ -87,15 +87,15 @@ mark_entries() {
 }
 
 # debconf is written in Perl.
-debconf_entries() { GARBAGE=$GARBAGE perl -00 -ne 'print if !/$ENV{GARBAGE}/ && /\AName: (.*)/ && !$seen{$1}++'; }
+debconf_entries() { __GARBAGE=$__GARBAGE perl -00 -ne 'print if !/$ENV{__GARBAGE}/ && /\AName: (.*)/ && !$seen{$1}++'; }
 
-# Usage: rebuilt FILE
+# Usage: rebuilt_state_file FILE
 # Prints what the file should hold.
-rebuilt() {
+rebuilt_state_file() {
     case $1 in
-    */diversions) { whole_lines "$1"; best_copy "$1-old" "$ROOT"/var/backups/dpkg.diversions.*; } | diversion_entries ;;
-    */statoverride) { whole_lines "$1"; best_copy "$1-old" "$ROOT"/var/backups/dpkg.statoverride.*; } | override_entries ;;
-    */extended_states) { whole_lines "$1"; best_copy "$ROOT"/var/backups/apt.extended_states.*; } | mark_entries ;;
+    */diversions) { __whole_lines "$1"; best_copy "$1-old" "$ROOT"/var/backups/dpkg.diversions.*; } | diversion_entries ;;
+    */statoverride) { __whole_lines "$1"; best_copy "$1-old" "$ROOT"/var/backups/dpkg.statoverride.*; } | override_entries ;;
+    */extended_states) { __whole_lines "$1"; best_copy "$ROOT"/var/backups/apt.extended_states.*; } | mark_entries ;;
     */debconf/*) { cat "$1"; printf '\000\n\n'; best_copy "$1-old"; } | debconf_entries ;;
     */arch) sed -n 's/^Architecture: //p' "$database/status" | grep -vx all | sort -u ;;
     */info/format) say 1 ;;
@@ -107,23 +107,23 @@ rebuilt() {
 # Its packages are set up again, which registers them, and then the choice that was in force is made again.
 restore_alternative() {
     name=${1##*/}
-    if tar -xOf "$ROOT/var/backups/alternatives.tar.0" "alternatives/$name" >"$WORK/record" 2>/dev/null && ! is_torn "$WORK/record"; then
-        copy_aside "$1" && write_whole "$1" <"$WORK/record"
+    if tar -xOf "$ROOT/var/backups/alternatives.tar.0" "alternatives/$name" >"$WORK/record" 2>/dev/null && ! __is_torn "$WORK/record"; then
+        __copy_aside "$1" && __write_whole "$1" <"$WORK/record"
         return
     fi
     chosen=$(readlink "/etc/alternatives/$name")
-    for package in $(providers "$name"); do intend setup_unfinished "configure $package" || return; done
-    [ ! -e "$chosen" ] || intend setup_unfinished "select $name $chosen" || return
+    for package in $(providers "$name"); do __record_intent setup_unfinished "configure $package" || return; done
+    [ ! -e "$chosen" ] || __record_intent setup_unfinished "select $name $chosen" || return
     set_aside "$1"
 }
 
 repair_restore_state() {
-    found state_damaged | while read -r path; do
+    __details_of_findings state_damaged | while read -r path; do
         case $path in
         */alternatives/*) restore_alternative "$ROOT$path" ;;
         *)
-            rebuilt "$ROOT$path" >"$WORK/rebuilt"
-            copy_aside "$ROOT$path" && write_whole "$ROOT$path" <"$WORK/rebuilt"
+            rebuilt_state_file "$ROOT$path" >"$WORK/rebuilt"
+            __copy_aside "$ROOT$path" && __write_whole "$ROOT$path" <"$WORK/rebuilt"
             case $path in */extended_states | */diversions | */statoverride | */debconf/*)
                 say lost "any entry of $path that was newer than its last backup and did not survive" >&4 ;;
             esac

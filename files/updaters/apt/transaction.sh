@@ -5,7 +5,7 @@
 examine_transaction() {
     native=$(dpkg --print-architecture)
     tr -d '\000' >"$WORK/history" 2>/dev/null <"$ROOT/var/log/apt/history.log"
-    { recorded_packages; unended_run <"$WORK/history"; } | sed -E "s/:($native|all) / /" >"$WORK/asked"
+    { __recorded_packages; unended_run <"$WORK/history"; } | sed -E "s/:($native|all) / /" >"$WORK/asked"
     # In a trial nobody else gives orders.
     [ -n "$BASELINE" ] || [ ! -s "$WORK/asked" ] || drop_overruled_orders
     # shellcheck disable=SC2016 # dpkg-query's own variables
@@ -49,7 +49,7 @@ unended_run() {
 # Takes out of $WORK/asked the packages for which the owner has given another order since, with dpkg or with a pin.
 drop_overruled_orders() {
     began=$(sed -n 's/^Start-Date: \([^ ]*\) */\1 /p' "$WORK/history" | tail -n 1)
-    ! has_open_record || began=$(date -r "$RECORD/packages" '+%F %T')
+    ! __has_open_record || began=$(date -r "$RECORD/packages" '+%F %T')
     {
         dpkg_log | sed -E "s/:($native|all) / /" | overruled_by_dpkg "$WORK/asked" "$began"
         # shellcheck disable=SC2046 # one word for each package
@@ -142,7 +142,7 @@ list_interrupted_files() {
         info_stem "$package"
         say "$role 0 0 ${stem#"$ROOT"}"
         [ -f "$stem.list" ] || continue
-        read_times "$stem.list"
+        __read_times "$stem.list"
         sed -n "s|^/|$role 0 $modified /|p" "$stem.list"
     done <"$WORK/transaction" >"$WORK/interrupted"
 }
@@ -154,25 +154,25 @@ has_role() { path=${2#"$ROOT"} && grep -E "^$1 0 0 " "$WORK/interrupted" | cut -
 intend_marks() {
     grep -qv '^done ' "$WORK/transaction" || return 0
     automatic=$(awk '$4 == "auto" { print $2 }' "$WORK/asked")
-    for name in $automatic; do intend setup_unfinished "mark $name" || return; done
+    for name in $automatic; do __record_intent setup_unfinished "mark $name" || return; done
 }
 
 repair_finish_transaction() {
     intend_marks || return
     for action in remove purge; do
         # shellcheck disable=SC2046 # one word for each package
-        set -- $(found transaction_unfinished | sed -n "s/^$action //p")
+        set -- $(__details_of_findings transaction_unfinished | sed -n "s/^$action //p")
         # A package that another replaces may have to wait for that one.
         [ $# = 0 ] || dpkg "--$action" "$@"
     done
     # shellcheck disable=SC2046 # one word for each package
-    set -- $(found transaction_unfinished | grep '=')
+    set -- $(__details_of_findings transaction_unfinished | grep '=')
     [ $# != 0 ] || return 0
     [ -z "$FROZEN" ] || apt update
-    copy_outgoing_aside || return
+    __copy_outgoing_aside || return
     # With --mark-auto an upgraded package keeps its mark. A new one is manual until finish_setup knows better.
     awk '$1 == "pending" && $2 == $4 && $3 == "install" { print $4 }' "$WORK/transaction" | while read -r name; do
-        grep -q "^install $name .* auto\$" "$WORK/asked" || intend setup_unfinished "unmark $name" || exit
+        grep -q "^install $name .* auto\$" "$WORK/asked" || __record_intent setup_unfinished "unmark $name" || exit
     done || return
     # The transaction has named every package that it wanted, and every downgrade.
     apt_without_removals --fix-broken --mark-auto --no-install-recommends --allow-downgrades install "$@"
@@ -188,7 +188,7 @@ packages_in_hook() {
         /*) say install "$name:$architecture" "$version$mark" && say "$action" >>"$WORK/package-files" ;;
         esac
     done
-    [ ! -f "$WORK/package-files" ] || keep_package_files <"$WORK/package-files"
+    [ ! -f "$WORK/package-files" ] || __keep_package_files <"$WORK/package-files"
 }
 
 # Usage: settings_of NAMES_FILE

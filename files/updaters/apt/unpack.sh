@@ -22,7 +22,7 @@ is_diverted() {
 # Usage: is_needed_by_tools PATH
 is_needed_by_tools() {
     case $1 in /etc/*) return 1 ;; esac
-    ! is_diverted "$1" && { is_listed "$1" blamed || { is_listed "$1" needed && [ ! -s "$ROOT$1" ]; }; }
+    ! is_diverted "$1" && { __is_listed "$1" blamed || { __is_listed "$1" needed && [ ! -s "$ROOT$1" ]; }; }
 }
 
 # Usage: recorded_version PACKAGE
@@ -52,13 +52,13 @@ archive_of() {
     refuse "no copy of $1 $version can be had; copy its package file to /var/cache/apt/archives, and run this again"
 }
 
-# Usage: bytes FILE OFFSET COUNT
-bytes() { tail -c "+$(($2 + 1))" "$1" 2>/dev/null | head -c "$3"; }
+# Usage: read_bytes FILE OFFSET COUNT
+read_bytes() { tail -c "+$(($2 + 1))" "$1" 2>/dev/null | head -c "$3"; }
 
 # Usage: payload PACKAGE_FILE
 # Prints its files as a tar archive. A package is an ar archive, whose third member they are.
 payload() {
-    if is_working dpkg-deb --version && dpkg-deb --fsys-tarfile "$1" >/dev/null; then
+    if __is_working dpkg-deb --version && dpkg-deb --fsys-tarfile "$1" >/dev/null; then
         dpkg-deb --fsys-tarfile "$1"
         return
     fi
@@ -66,10 +66,10 @@ payload() {
     for _ in 1 2 3; do
         at=$((at + size + size % 2 + 60))
         read -r member _ _ _ _ size _ <<END
-$(bytes "$1" $((at - 60)) 60)
+$(read_bytes "$1" $((at - 60)) 60)
 END
     done
-    bytes "$1" "$at" "$size" >"$WORK/${member%/}" && decompressed "$WORK/${member%/}"
+    read_bytes "$1" "$at" "$size" >"$WORK/${member%/}" && decompressed "$WORK/${member%/}"
     rm -f "$WORK/${member%/}"
 }
 
@@ -77,23 +77,23 @@ END
 # Does without tar, and prints "OFFSET SIZE MODE PATH" for each plain file. A header's numbers are in octal.
 tar_members() {
     at=0
-    while name=$(bytes "$1" "$at" 100) && [ -n "$name" ]; do
-        size=$((0$(bytes "$1" $((at + 124)) 11)))
-        [ "$size" = 0 ] || say "$((at + 512)) $size $(bytes "$1" $((at + 100)) 7) ${name#.}"
+    while name=$(read_bytes "$1" "$at" 100) && [ -n "$name" ]; do
+        size=$((0$(read_bytes "$1" $((at + 124)) 11)))
+        [ "$size" = 0 ] || say "$((at + 512)) $size $(read_bytes "$1" $((at + 100)) 7) ${name#.}"
         at=$((at + 512 + (size + 511) / 512 * 512))
     done 2>/dev/null
 }
 
 # Usage: is_wanted PATH SIZE
 is_wanted() {
-    case " $wanted " in *" $1 "*) is_needed_by_tools "$1" && ! is_another_build "$ROOT$1" "$2" ;; *) return 1 ;; esac
+    case " $wanted " in *" $1 "*) is_needed_by_tools "$1" && ! __is_another_build "$ROOT$1" "$2" ;; *) return 1 ;; esac
 }
 
 unpack_with_tar() {
-    is_working tar --version && tar -tvf "$1" >"$scratch/members" || return
+    __is_working tar --version && tar -tvf "$1" >"$scratch/members" || return
     while read -r _ _ size _ _ member _; do
         is_wanted "${member#.}" "$size" || continue
-        copy_aside "$ROOT${member#.}"
+        __copy_aside "$ROOT${member#.}"
         tar -C "$ROOT/" -xpf "$1" "$member" && say replaced "${member#.}" >&4 || return
     done <"$scratch/members"
 }
@@ -105,9 +105,9 @@ unpack_without_tar() {
         new=$ROOT$path.edgelab-new
         rm -f "$scratch/replaced" "$new"
         [ ! -s "$ROOT$path" ] || cat "$ROOT$path" >"$scratch/replaced"
-        bytes "$1" "$at" "$size" >"$new" && [ -s "$new" ] && chmod "$mode" "$new" && sync && ln -f "$new" "$ROOT$path"
+        read_bytes "$1" "$at" "$size" >"$new" && [ -s "$new" ] && chmod "$mode" "$new" && sync && ln -f "$new" "$ROOT$path"
         rm -f "$new"
-        copy_aside "$scratch/replaced" "$path"
+        __copy_aside "$scratch/replaced" "$path"
         say replaced "$path" >&4
     done
 }
@@ -126,7 +126,7 @@ cat_lines() { [ ! -f "$1" ] || while IFS= read -r line; do say "$line"; done <"$
 # A plain run of dpkg has no record, but leaves its journal.
 is_in_record() {
     case $(cat_lines "$RECORD/packages" && for entry in /var/lib/dpkg/updates/[0-9]*; do cat_lines "$entry"; done) in
-    *"install $1:"* | *"Package: $1$NEWLINE"*) ;;
+    *"install $1:"* | *"Package: $1$__NEWLINE"*) ;;
     *) return 1 ;;
     esac
 }

@@ -12,10 +12,10 @@ preview_apt() {
     system_apt -o "Dir::State::Lists=$PREVIEW" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o Dir::Log::Planner=/dev/null "$@"
 }
 
-verb_preview() { open_preview && mkdir "$PREVIEW/partial" && pending_by preview_apt; }
+verb_preview() { __open_preview && mkdir "$PREVIEW/partial" && pending_by preview_apt; }
 
 stage() {
-    require_no_holders
+    __require_no_holders
     pending_by system_apt >"$WORK/staged"
     cat "$WORK/staged"
     [ -s "$WORK/staged" ] || return 0
@@ -61,7 +61,7 @@ adopt() { index "$STATE/new"; }
 
 update() {
     say phase refresh
-    held=$(await_holders) || { say "E: $held" && return 1; }
+    held=$(__await_holders) || { say "E: $held" && return 1; }
     refresh apt || return
     say phase download
     apt -o APT::Status-Fd=3 full-upgrade 3>&1

@@ -1,63 +1,63 @@
 #!/bin/sh
 # Boot files. Most are generated or copied, so no package's checksums cover them.
 
-loader_entries() {
+__loader_entries() {
     for entry in "$ROOT"/boot/loader/entries/*.conf "$ROOT"/boot/efi/loader/entries/*.conf "$ROOT"/efi/loader/entries/*.conf; do
-        [ ! -f "$entry" ] || say "$entry"
+        [ ! -f "$entry" ] || __say "$entry"
     done
 }
 
 # Prints the files that the boot loader's entries name. A path starts at the partition that holds its entry.
-named_by_entries() {
-    loader_entries | while IFS= read -r entry; do
-        paths_in_entry <"$entry" | while read -r file; do
+__named_by_entries() {
+    __loader_entries | while IFS= read -r entry; do
+        __paths_in_entry <"$entry" | while read -r file; do
             # Where /boot is no partition of its own, GRUB's entries name it too.
             case $file in */boot/*) file=/${file#*/boot/} ;; esac
-            say "${entry%/loader/entries/*}$file"
+            __say "${entry%/loader/entries/*}$file"
         done
     done
 }
 
 # Reads a boot loader's entry, and prints the paths that it loads, bar those with a variable of GRUB's.
-paths_in_entry() {
+__paths_in_entry() {
     awk '
         $1 ~ /^(linux|initrd|devicetree|efi)$/ { for (i = 2; i <= NF; i++) if ($i ~ /^\/[^$]*$/) print $i }
     '
 }
 
 # Prints "CHECKSUM SIZE MTIME PATH" for each kernel, initramfs and boot loader configuration.
-boot_files() {
+__boot_files() {
     [ -d "$ROOT/boot" ] || return 0
     {
         find "$ROOT/boot" -maxdepth 3 -type f \( -name 'vmlinu*' -o -name 'kernel*.img' -o -name 'Image*' \
             -o -name 'initr*' -o -name '*-initrd' -o -name '*-Image' -o -name 'start*.elf' -o -name cmdline.txt \
             -o -name config.txt -o -name grub.cfg -o -name extlinux.conf \) \
             ! -name '*.dpkg-*' ! -name '*.new' ! -name '*.old' ! -name '*.bak'
-        loader_entries
-        named_by_entries
-    } | without_spare_sets | sort -u | while IFS= read -r file; do
-        [ ! -f "$file" ] || say "$(cksum <"$file") $(stat -c %Y "$file") ${file#"$ROOT"}"
+        __loader_entries
+        __named_by_entries
+    } | __without_spare_sets | sort -u | while IFS= read -r file; do
+        [ ! -f "$file" ] || __say "$(cksum <"$file") $(stat -c %Y "$file") ${file#"$ROOT"}"
     done
 }
 
 # For an initramfs or a compressed kernel. A format that cannot be tested passes.
-is_whole_archive() {
+__is_whole_archive() {
     case $(od -A n -t x1 -N 4 "$1") in
     " 1f 8b"*) gzip -t <"$1" ;;
-    " 28 b5 2f fd") ! have zstd || zstd -q -t <"$1" ;;
-    " fd 37 7a 58") ! have xz || xz -t <"$1" ;;
+    " 28 b5 2f fd") ! __have zstd || zstd -q -t <"$1" ;;
+    " fd 37 7a 58") ! __have xz || xz -t <"$1" ;;
     " 30 37 30 37")
         # A plain archive ends with its trailer. Otherwise a compressed one follows, which the distro's tool can find.
         tail -c 2048 "$1" | grep -aq 'TRAILER!!!' && return
         for lister in lsinitramfs lsinitrd lsinitcpio; do
-            if have "$lister"; then "$lister" "$1" >/dev/null; return; fi
+            if __have "$lister"; then "$lister" "$1" >/dev/null; return; fi
         done
         ;;
     esac 2>/dev/null
 }
 
 # True for an initramfs that starts like nothing that a kernel or U-Boot can load.
-has_garbled_start() {
+__has_garbled_start() {
     case ${1##*/} in *.sig | *.p7s) return 1 ;; initr* | *-initrd) ;; *) return 1 ;; esac
     case $(od -A n -t x1 -N 4 "$1") in
     # cpio, gzip, zstd, xz, bzip2, lzma, lzo and two kinds of lz4
@@ -71,31 +71,31 @@ has_garbled_start() {
 }
 
 # sdbootutil ends the name of a kernel or an initramfs with its SHA-1.
-belies_its_name() {
+__has_wrong_format() {
     case ${1##*/} in linux-* | initrd-*) ;; *) return 1 ;; esac
     named=${1##*-}
     [ "${#named}" = 40 ] && [ "$(sha1sum <"$1")" != "$named  -" ]
 }
 
-examine_boot_file() {
+__examine_boot_file() {
     if [ ! -s "$ROOT$1" ]; then
         # The firmware does without this one.
-        if [ "${1##*/}" != config.txt ] || [ -n "$BASELINE" ]; then finding boot_file "$1 is empty"; fi
+        if [ "${1##*/}" != config.txt ] || [ -n "$BASELINE" ]; then __finding boot_file "$1 is empty"; fi
     elif [ "$(head -c 4096 "$ROOT$1" | tr -d '\000' | wc -c)" = 0 ]; then
-        finding boot_file "$1 is filled with NULs"
-    elif ! is_whole_archive "$ROOT$1"; then
-        finding boot_file "$1 is cut short"
-    elif has_garbled_start "$ROOT$1"; then
-        finding boot_file "$1 starts with garbage"
-    elif belies_its_name "$ROOT$1"; then
-        finding boot_file "$1 differs from its original"
-    elif is_stray_kernel "$@"; then
-        report_bad_copy "$1" "$ROOT"/boot/vmlinuz-* "$ROOT"/boot/initrd.img-*
+        __finding boot_file "$1 is filled with NULs"
+    elif ! __is_whole_archive "$ROOT$1"; then
+        __finding boot_file "$1 is cut short"
+    elif __has_garbled_start "$ROOT$1"; then
+        __finding boot_file "$1 starts with garbage"
+    elif __has_wrong_format "$ROOT$1"; then
+        __finding boot_file "$1 differs from its original"
+    elif __is_stray_kernel "$@"; then
+        __report_bad_copy "$1" "$ROOT"/boot/vmlinuz-* "$ROOT"/boot/initrd.img-*
     fi
 }
 
 # Prints the release that a kernel image names in its banner or, on x86, in its header.
-kernel_release() {
+__kernel_release() {
     {
         head -c 65536 "$1" | grep -aoE '[0-9]+\.[0-9]+\.[0-9][[:graph:]]* \([[:graph:]]+@' ||
             gzip -cdf "$1" 2>/dev/null | grep -aoE -m 1 'Linux version [0-9][[:graph:]]*' | cut -c 15-
@@ -103,12 +103,12 @@ kernel_release() {
 }
 
 # A kernel that boots without its modules cannot mount or reach much.
-examine_modules() {
+__examine_modules() {
     case $1 in
     /boot/vmlinuz-[0-9]*.[0-9]*\;* | /boot/vmlinuz-*rescue*) return ;;
     /boot/vmlinuz-[0-9]*.[0-9]*) release=${1#/boot/vmlinuz-} ;;
-    /boot/vmlinuz-linux* | /boot/Image* | /boot/kernel*.img | "$FIRMWARE"/kernel*.img | "$(coming_set)/vmlinuz")
-        release=$(kernel_release "$ROOT$1")
+    /boot/vmlinuz-linux* | /boot/Image* | /boot/kernel*.img | "$__FIRMWARE"/kernel*.img | "$(__coming_set)/vmlinuz")
+        release=$(__kernel_release "$ROOT$1")
         ;;
     *) return ;;
     esac
@@ -116,27 +116,27 @@ examine_modules() {
     # A kernel that no package brought, and that runs with no module, is its owner's own build.
     if [ -z "$BASELINE" ] && [ "$release" = "$(uname -r)" ] && [ ! -e "$ROOT/boot/vmlinuz-$release" ] &&
         ! grep -qs . /proc/modules && ! grep -qsF "$release" "$ROOT/var/log/dpkg.log"; then
-        note modules_missing "$release"
+        __note modules_missing "$release"
     else
-        finding modules_missing "$release"
+        __finding modules_missing "$release"
     fi
 }
 
-examine_boot_files() {
-    boot_files >"$WORK/boot"
+__examine_boot_files() {
+    __boot_files >"$WORK/boot"
     while read -r sum size _ path; do
         # Reading a file through takes time, and one that the baseline had, or a copy of it, is known to boot.
-        if [ "$size" = 0 ] || ! grep -q "^boot $sum $size " "$WORK/baseline" || is_stray_kernel "$path" "$sum $size"; then
-            examine_boot_file "$path" "$sum $size"
+        if [ "$size" = 0 ] || ! grep -q "^boot $sum $size " "$WORK/baseline" || __is_stray_kernel "$path" "$sum $size"; then
+            __examine_boot_file "$path" "$sum $size"
         fi
-        examine_modules "$path"
+        __examine_modules "$path"
     done <"$WORK/boot"
     {
-        named_by_entries | while IFS= read -r file; do say "${file#"$ROOT"}"; done
+        __named_by_entries | while IFS= read -r file; do __say "${file#"$ROOT"}"; done
         # A path with a version in it leaves with its kernel, and an entry with its snapshot.
-        from_baseline boot | cut -d ' ' -f 4- | grep -Ev "[0-9]\\.[0-9]|/loader/entries/|^$FIRMWARE/new/"
+        __from_baseline boot | cut -d ' ' -f 4- | grep -Ev "[0-9]\\.[0-9]|/loader/entries/|^$__FIRMWARE/new/"
     } | while IFS= read -r path; do
-        [ -e "$ROOT$path" ] || finding boot_file "$path is missing"
+        [ -e "$ROOT$path" ] || __finding boot_file "$path is missing"
     done
-    examine_firmware
+    __examine_firmware
 }

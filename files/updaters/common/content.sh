@@ -2,48 +2,48 @@
 # What a file's bytes show, whoever wrote them.
 
 # What no text holds in any encoding: a NUL, a control character beside a high byte, or a run of erased or unused codes.
-GARBAGE='\x00|[\x01-\x06\x10-\x1a\x1c-\x1f][\x80-\xff]|[\x80-\xff][\x01-\x06\x10-\x1a\x1c-\x1f]|[\x80-\x9f]{6}|\xff{4}'
+__GARBAGE='\x00|[\x01-\x06\x10-\x1a\x1c-\x1f][\x80-\xff]|[\x80-\xff][\x01-\x06\x10-\x1a\x1c-\x1f]|[\x80-\x9f]{6}|\xff{4}'
 
 # Prints those of the given text files that hold garbage.
-garbled() { grep -slaP "$GARBAGE" "$@"; }
+__files_with_garbage() { grep -slaP "$__GARBAGE" "$@"; }
 
-# Usage: torn FILE...
+# Usage: __torn_files FILE...
 # Only for a package manager's own tables, in which it ends every line. Prints those that hold garbage or end in mid-line.
-torn() {
-    garbled "$@"
-    unended "$@"
+__torn_files() {
+    __files_with_garbage "$@"
+    __files_without_last_newline "$@"
 }
 
-unended() {
+__files_without_last_newline() {
     tail -v -c 1 "$@" 2>/dev/null | tr '\000' 0 |
         awk '/^==> .* <==$/ { file = substr($0, 5, length - 8); next } $0 != "" { print file }'
 }
 
-is_torn() { [ -n "$(torn "$1")" ]; }
+__is_torn() { [ -n "$(__torn_files "$1")" ]; }
 
 # Prints the lines of a text file that its damage has spared.
-whole_lines() { { cat "$1" 2>/dev/null; printf '\000'; } | grep -avP "$GARBAGE"; }
+__whole_lines() { { cat "$1" 2>/dev/null; printf '\000'; } | grep -avP "$__GARBAGE"; }
 
 # True when a file starts or ends with a block of NULs: its size reached the disk and its data did not.
-is_zeroed() {
+__is_zeroed() {
     [ -s "$1" ] || return 1
     [ "$(head -c 4096 "$1" | tr -d '\000' | wc -c)" = 0 ] || [ "$(tail -c 4096 "$1" | tr -d '\000' | wc -c)" = 0 ]
 }
 
 # True for a file that is empty, or holds nothing but NULs.
-is_blank() { [ -f "$1" ] && [ "$(tr -d '\000' <"$1" | head -c 1 | wc -c)" = 0 ]; }
+__is_blank() { [ -f "$1" ] && [ "$(tr -d '\000' <"$1" | head -c 1 | wc -c)" = 0 ]; }
 
-# Usage: is_truncated_copy FILE ORIGINAL
-is_truncated_copy() { ! cmp -s "$1" "$2" && cmp -s -n "$(wc -c <"$1")" "$1" "$2"; }
+# Usage: __is_truncated_copy FILE ORIGINAL
+__is_truncated_copy() { ! cmp -s "$1" "$2" && cmp -s -n "$(wc -c <"$1")" "$1" "$2"; }
 
-is_elf() { [ "$(od -A n -t x1 -N 4 "$1" 2>/dev/null)" = " 7f 45 4c 46" ]; }
+__is_elf() { [ "$(od -A n -t x1 -N 4 "$1" 2>/dev/null)" = " 7f 45 4c 46" ]; }
 
 # True for a little-endian ELF file that ends before the table of sections that its header announces.
-is_truncated_elf() { is_elf "$1" && od -A n -t u1 -N 64 -v "$1" | ends_before_its_sections "$(wc -c <"$1")"; }
+__is_truncated_elf() { __is_elf "$1" && od -A n -t u1 -N 64 -v "$1" | __ends_before_its_sections "$(wc -c <"$1")"; }
 
-# Usage: ends_before_its_sections SIZE
+# Usage: __ends_before_its_sections SIZE
 # Reads an ELF header, as bytes in decimal.
-ends_before_its_sections() {
+__ends_before_its_sections() {
     awk -v size="$1" '
         function number(at, width,  sum) { while (width--) sum = sum * 256 + byte[at + width]; return sum }
         { for (i = 1; i <= NF; i++) byte[count++] = $i }
@@ -55,6 +55,6 @@ ends_before_its_sections() {
     '
 }
 
-# Usage: is_another_build FILE SIZE_OF_THE_PACKAGED_ONE
+# Usage: __is_another_build FILE SIZE_OF_THE_PACKAGED_ONE
 # Damage does not change the size of an ELF file, unless it truncates it.
-is_another_build() { is_elf "$1" && [ "$(wc -c <"$1")" != "$2" ] && ! is_truncated_elf "$1"; }
+__is_another_build() { __is_elf "$1" && [ "$(wc -c <"$1")" != "$2" ] && ! __is_truncated_elf "$1"; }

@@ -1,12 +1,12 @@
 #!/bin/sh
 # Examines the mounts and what the kernel has logged, and checks a FAT boot partition.
 
-examine_filesystems() {
-    mount_table | unplanned_read_only /etc/fstab
-    if has_overlay_root; then note overlay_root "changes last until the next boot"; fi
+__examine_filesystems() {
+    __mount_table | __unplanned_read_only /etc/fstab
+    if __has_overlay_root; then __note overlay_root "changes last until the next boot"; fi
     # The next boot would wait for such a device, and then stop in emergency mode.
-    unmounted_devices /etc/fstab /proc/mounts | while read -r source target; do
-        [ -e "$source" ] || [ -e "$(findfs "$source" 2>/dev/null)" ] || finding mount_missing "$target needs $source"
+    __unmounted_devices /etc/fstab /proc/mounts | while read -r source target; do
+        [ -e "$source" ] || [ -e "$(findfs "$source" 2>/dev/null)" ] || __finding mount_missing "$target needs $source"
     done
     # btrfs has no fixed number of inodes.
     stat -f -c '%f %S %c %d %b %n' /var /boot /boot/firmware 2>/dev/null |
@@ -14,14 +14,14 @@ examine_filesystems() {
     for counter in /sys/fs/ext4/*/errors_count; do
         grep -qs '^[1-9]' "$counter" || continue
         device=${counter%/*}
-        finding filesystem_errors "${device##*/}"
+        __finding filesystem_errors "${device##*/}"
     done
 }
 
-# Usage: unplanned_read_only FSTAB
-# Reads mount_table. Prints a finding for each of the system's mounts that is read-only, unless fstab means it to be.
+# Usage: __unplanned_read_only FSTAB
+# Reads __mount_table. Prints a finding for each of the system's mounts that is read-only, unless fstab means it to be.
 # One that fstab lacks, as after "transactional-update apply", is meant to be like the root if it is on the same device.
-unplanned_read_only() {
+__unplanned_read_only() {
     awk -v fstab="$1" '
         BEGIN { while ((getline <fstab) > 0) if ($1 !~ /^#/) meant[$2] = $4 ~ /(^|,)ro(=[^,]*)?(,|$)/ }
         $4 ~ /^\/(usr|var|boot|boot\/firmware|boot\/efi)?$/ {
@@ -36,9 +36,9 @@ unplanned_read_only() {
     '
 }
 
-# Usage: unmounted_devices FSTAB MOUNTS_FILE
+# Usage: __unmounted_devices FSTAB MOUNTS_FILE
 # Prints "SOURCE MOUNT_POINT" for each device that fstab requires at boot, and that is not mounted.
-unmounted_devices() {
+__unmounted_devices() {
     awk -v fstab="$1" '
         { mounted[$2]; mounted[$2 "/"] }
         END {
@@ -49,19 +49,19 @@ unmounted_devices() {
     ' "$2" | tr -d '"'
 }
 
-examine_kernel_log() {
+__examine_kernel_log() {
     if ! dmesg >"$WORK/dmesg" 2>/dev/null; then
-        skipped kernel_log "dmesg cannot be read"
+        __skipped kernel_log "dmesg cannot be read"
         return
     fi
     # A crash in a driver says something of this update only when a baseline shows that it is new.
-    kernel_complaints "${BASELINE:+finding}" <"$WORK/dmesg"
+    __kernel_complaints "${BASELINE:+finding}" <"$WORK/dmesg"
 }
 
-# Usage: kernel_complaints CRASH_WORD
+# Usage: __kernel_complaints CRASH_WORD
 # Reads dmesg. Prints a note for each unclean FAT partition, and a line for each of the first ten errors: a finding for
 # one of storage, and for a crash CRASH_WORD, or "note" if that is empty.
-kernel_complaints() {
+__kernel_complaints() {
     awk -v crash="$1" '
         { sub(/^\[[ 0-9.]*\] /, "") }
         /FAT-fs.*not properly unmounted/ { print "note boot_dirty", $0; next }

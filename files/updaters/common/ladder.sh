@@ -2,39 +2,39 @@
 # Climbs the repair ladder, and gives its steps the means to lose nothing.
 
 # Prints the details of the last examination's findings with any of the given codes.
-found() {
+__details_of_findings() {
     for code; do sed -n "s/^finding $code //p" "$WORK/examination"; done
 }
 
-# Usage: copy_aside FILE [PATH]
+# Usage: __copy_aside FILE [PATH]
 # Copies a file or folder to where a person can get it back, under its own path or the given one.
-copy_aside() {
+__copy_aside() {
     [ -e "$1" ] || [ -L "$1" ] || return 0
-    ! was_put_back "$1" || return 0
+    ! __was_restored_by_rescue "$1" || return 0
     copy=$ASIDE${2:-${1#"$ROOT"}}
     while [ -e "$copy" ]; do copy=$copy+; done
-    mkdir -p "${copy%/*}" && chmod 700 "$ASIDE" && cp -a "$1" "$copy" && sync && say aside "${copy#"$ROOT"}" >&4
+    mkdir -p "${copy%/*}" && chmod 700 "$ASIDE" && cp -a "$1" "$copy" && sync && __say aside "${copy#"$ROOT"}" >&4
 }
 
-set_aside() { copy_aside "$1" && rm -rf "$1"; }
+__set_aside() { __copy_aside "$1" && rm -rf "$1"; }
 
 # Keeps this repair's copies, and those of earlier ones up to 100 MB and twenty folders, newest first.
 # A folder with another name is from release 0.2, and may hold the only copy of an owner's file.
-prune_aside() {
+__prune_aside() {
     [ -d "$ASIDE" ] || return 0
-    du -sk "$STATE"/aside/*-repair | sort -r -k 2 | beyond_limits "$ASIDE" 100000 20 | xargs -r -d '\n' rm -rf
+    du -sk "$STATE"/aside/*-repair | sort -r -k 2 | __beyond_limits "$ASIDE" 100000 20 | xargs -r -d '\n' rm -rf
 }
 
-# Usage: beyond_limits CURRENT_FOLDER KILOBYTES FOLDERS
+# Usage: __beyond_limits CURRENT_FOLDER KILOBYTES FOLDERS
 # Reads "KILOBYTES<tab>FOLDER", newest first. Prints the folders, bar the current one, that exceed either limit.
-beyond_limits() {
+__beyond_limits() {
     awk -F '\t' -v current="$1" -v most_size="$2" -v most="$3" '
         $2 != current && ((size += $1) > most_size || ++count >= most) { print $2 }
     '
 }
 
-refuse() {
-    say refused "$@" >&4
+__refuse() {
+    __say refused "$@" >&4
     return 1
 }
 
@@ -45,14 +45,14 @@ repair_update() {
 }
 
 # Prints the first error in the update's output, or else its last words.
-update_error() {
+__update_error() {
     grep -Ei -m 1 '^(E:|error)' "$WORK/update.log" || grep -v '^phase ' "$WORK/update.log" | grep '[^[:space:]]' | tail -n 1 |
-        grep . || say "it gave no reason"
+        grep . || __say "it gave no reason"
 }
 
 # The codes that call for a step now. "outdated" is no damage: it stands for an update that has yet to succeed.
-open_codes() {
-    finding_codes <"$WORK/examination"
+__codes_to_repair() {
+    __finding_codes <"$WORK/examination"
     if [ -n "$UPGRADE" ] && { [ -n "$RETRY_FAILED" ] || grep -Eq '^versions (old|mixed)' "$WORK/examination"; }; then
         printf ' outdated '
     fi
@@ -60,7 +60,7 @@ open_codes() {
 
 # Reads an examination, and prints the code of each finding between spaces, on one unended line.
 # A wrong clock is no damage, and counts only where it could hinder a repair.
-finding_codes() {
+__finding_codes() {
     awk '
         $1 == "finding" { printf " %s ", $2; damaged = 1 }
         $2 == "clock_behind" { late = 1 }
@@ -68,8 +68,8 @@ finding_codes() {
     '
 }
 
-climb() {
-    open=$(open_codes)
+__run_repair_steps() {
+    open=$(__codes_to_repair)
     while read -r step codes <&5; do
         # Writing to a failing filesystem, or beside a live package manager, makes things worse.
         case $open in *" read_only "* | *" busy "*) return ;; esac
@@ -77,16 +77,16 @@ climb() {
         case $open in *" database_damaged "*) case $codes in *database_damaged*) ;; *) continue ;; esac ;; esac
         for code in $codes; do
             case $open in *" $code "*) ;; *) continue ;; esac
-            say step "$step"
-            remember_evidence
+            __say step "$step"
+            __remember_evidence
             if ("repair_$step") >&2; then
                 case $step in update) RETRY_FAILED='' UPDATE_ERROR='' ;; set_clock) CLOCK_LAG=0 ;; esac
             elif [ "$step" = update ]; then
-                RETRY_FAILED=1 UPDATE_ERROR=$(update_error)
+                RETRY_FAILED=1 UPDATE_ERROR=$(__update_error)
             fi
             sync
             verb_examine
-            open=$(open_codes)
+            open=$(__codes_to_repair)
             break
         done
     done 5<"$WORK/ladder"
@@ -94,14 +94,14 @@ climb() {
 
 # Nothing else can run until the basic tools do. An updater's unpack_basic_tools must do without each of them.
 verb_mend_tools() {
-    if ! is_live || ! have unpack_basic_tools; then return 0; fi
+    if ! __is_live || ! __have unpack_basic_tools; then return 0; fi
     # The loader names one damaged library at a time.
     for _ in 1 2 3; do
         rm -f "$WORK/blamed"
-        broken_tools=$(examine_basic_tools)
+        broken_tools=$(__examine_basic_tools)
         [ -n "$broken_tools" ] && [ "$broken_tools" != "${mended_before:-}" ] || return 0
-        report_broken_tools
-        say step unpack_tools
+        __report_broken_tools
+        __say step unpack_tools
         (unpack_basic_tools) >&2
         sync
         mended_before=$broken_tools
@@ -111,32 +111,32 @@ verb_mend_tools() {
 verb_repair() {
     verb_mend_tools
     {
-        first_steps
+        __first_steps
         ladder
-        say update outdated
-        last_steps
+        __say update outdated
+        __last_steps
     } >"$WORK/ladder"
     verb_examine
     [ -z "$broken_tools" ] || return 0
-    if is_live && has_overlay_root; then
-        [ -z "$(open_codes)" ] || refuse "$OVERLAY_ADVICE"
+    if __is_live && __has_overlay_root; then
+        [ -z "$(__codes_to_repair)" ] || __refuse "$__OVERLAY_ADVICE"
         return 0
     fi
-    note_stopped_services
+    __note_stopped_services
     # A later step can clear the way for an earlier one, so climb again for as long as that changes anything.
     for _ in 1 2 3 4; do
         before=$(cat "$WORK/examination")
-        climb
+        __run_repair_steps
         [ "$before" != "$(cat "$WORK/examination")" ] || break
     done
-    remember_evidence
-    prune_aside
-    grep -q '^finding ' "$WORK/examination" || close_repair
+    __remember_evidence
+    __prune_aside
+    grep -q '^finding ' "$WORK/examination" || __close_repair
 }
 
-close_repair() {
+__close_repair() {
     # Release 0.2 listed its guesses in the file "damaged".
-    forget_changes && rm -rf "$STATE/damaged" "$STATE/fetched" "$STATE/intents"
+    __forget_changes && rm -rf "$STATE/damaged" "$STATE/fetched" "$STATE/intents"
     # A hardened device need not repair the same transaction at its next boot.
-    if [ -z "$IS_SELF_REPAIR" ] && is_live && [ -e /var/lib/edgelab-harden/transaction/alive ]; then sh "$RESCUE/heal" end >&2; fi
+    if [ -z "$IS_SELF_REPAIR" ] && __is_live && [ -e /var/lib/edgelab-harden/transaction/alive ]; then sh "$__RESCUE/heal" end >&2; fi
 }

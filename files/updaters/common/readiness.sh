@@ -2,24 +2,24 @@
 # What makes a device unfit to be changed, on any distro. The roles send this file alone, so it calls no other.
 
 # Prints "TYPE OPTIONS SOURCE MOUNT_POINT" for each mount, in the order of mounting.
-mount_table() { awk '{ print $3, $4, $1, $2 }' /proc/mounts; }
+__mount_table() { awk '{ print $3, $4, $1, $2 }' /proc/mounts; }
 
-is_container() {
+__is_container() {
     [ -e /run/.containerenv ] || [ -e /.dockerenv ] || [ -n "${container:-}" ] || systemd-detect-virt -q --container 2>/dev/null
 }
 
 # A container's root is an overlay too, but keeps what is written to it.
-has_overlay_root() { [ "$(mount_table | root_type)" = overlay ] && ! is_container; }
+__has_overlay_root() { [ "$(__mount_table | __root_type)" = overlay ] && ! __is_container; }
 
-# Reads mount_table, and prints the type of the last mount on /, which hides the others.
-root_type() { awk '$4 == "/" { type = $1 } END { print type }'; }
+# Reads __mount_table, and prints the type of the last mount on /, which hides the others.
+__root_type() { awk '$4 == "/" { type = $1 } END { print type }'; }
 
-OVERLAY_ADVICE="Its root is an overlay, so every change would be gone after the next boot. Turn that off with \
+__OVERLAY_ADVICE="Its root is an overlay, so every change would be gone after the next boot. Turn that off with \
 'sudo raspi-config nonint disable_overlayfs', or with overlayroot=disabled on the kernel's command line, and reboot."
 
 # Waits for cloud-init, then prints "obstacle SENTENCE" for each reason to change nothing.
-obstacles() {
-    if has_overlay_root; then echo "obstacle $OVERLAY_ADVICE"; fi
+__obstacles() {
+    if __has_overlay_root; then echo "obstacle $__OVERLAY_ADVICE"; fi
     if [ -f /boot/dietpi/.install_stage ] && [ "$(cat /boot/dietpi/.install_stage)" != 2 ]; then
         echo "obstacle DietPi's first run has not finished, and will upgrade every package." \
             "Log in as root, let it run to its end, and try again."

@@ -2,40 +2,40 @@
 # What the dnf and transactional updaters share, mostly probes of an rpm database. $ROOT is the tree to look at.
 
 # Prints the database's folder, without $ROOT. A tree that is not running may not share this rpm's configuration.
-rpm_database() {
+__rpm_database() {
     configured=$(rpm -E '%{_dbpath}' 2>/dev/null)
     for folder in "$configured" /usr/lib/sysimage/rpm /var/lib/rpm; do
         for file in rpmdb.sqlite Packages.db Packages; do
-            if [ -f "$ROOT$folder/$file" ]; then say "$folder" && return; fi
+            if [ -f "$ROOT$folder/$file" ]; then __say "$folder" && return; fi
         done
     done
-    say "${configured:-/usr/lib/sysimage/rpm}"
+    __say "${configured:-/usr/lib/sysimage/rpm}"
 }
 
 # Even a query replays and rewrites the database's log, so every probe reads a copy.
-rpm_copy_database() {
-    rm -rf "$WORK/rpmdb" && cp -RL "$ROOT$(rpm_database)/." "$WORK/rpmdb"
+__rpm_copy_database() {
+    rm -rf "$WORK/rpmdb" && cp -RL "$ROOT$(__rpm_database)/." "$WORK/rpmdb"
 }
 
-rpm_query() { rpm --dbpath "$WORK/rpmdb" "$@"; }
+__rpm_query() { rpm --dbpath "$WORK/rpmdb" "$@"; }
 
-rpm_packages() {
-    rpm_copy_database 2>/dev/null || return 0
-    rpm_query -qa --qf '%{NAME} %{EVR}\n' 2>/dev/null | grep -v '^gpg-pubkey ' | sort -u
+__rpm_packages() {
+    __rpm_copy_database 2>/dev/null || return 0
+    __rpm_query -qa --qf '%{NAME} %{EVR}\n' 2>/dev/null | grep -v '^gpg-pubkey ' | sort -u
 }
 
-# Usage: rpm_describe FILE...
+# Usage: __rpm_describe FILE...
 # Prints "NAME VERSION NEVRA" for package files. Whoever installs them checks their signatures.
-rpm_describe() { rpm --dbpath "$WORK/no-database" -qp --nosignature --qf '%{NAME} %{EVR} %{NEVRA}\n' "$@"; }
+__rpm_describe() { rpm --dbpath "$WORK/no-database" -qp --nosignature --qf '%{NAME} %{EVR} %{NEVRA}\n' "$@"; }
 
-rpm_all_signed() {
+__rpm_all_signed() {
     ! rpm --dbpath "$WORK/no-database" -qp --nosignature \
         --qf '%|OPENPGP?{}:{%|RSAHEADER?{}:{%|DSAHEADER?{}:{unsigned}|}|}|' "$@" 2>/dev/null | grep -q unsigned
 }
 
-# Usage: rpm_repositories_say PATTERN FILE...
+# Usage: __rpm_repositories_have_setting PATTERN FILE...
 # Prints the matching "KEY=VALUE" lines of the repositories that are enabled.
-rpm_repositories_say() {
+__rpm_repositories_have_setting() {
     pattern=$1
     shift
     cat "$@" 2>/dev/null | awk -v pattern="$pattern" 'function flush() { if (!off) printf "%s", lines; off = 0; lines = "" }
@@ -46,29 +46,29 @@ rpm_repositories_say() {
         END { flush() }'
 }
 
-rpm_signatures_waived() { [ -n "$(rpm_repositories_say '^(pkg_)?gpgcheck=(0|no|false|off)$' "$@")" ]; }
+__rpm_signatures_waived() { [ -n "$(__rpm_repositories_have_setting '^(pkg_)?gpgcheck=(0|no|false|off)$' "$@")" ]; }
 
 # Lists "INSTANCE NEVRA NAME ARCH PROVIDES..." in $WORK/installed, in the order of installation.
-rpm_read_database() {
-    if ! rpm_copy_database 2>"$WORK/complaint" && [ -d "$ROOT$(rpm_database)" ]; then
-        finding probe_failed "rpm's database cannot be copied: $(head -n 1 "$WORK/complaint")"
+__rpm_read_database() {
+    if ! __rpm_copy_database 2>"$WORK/complaint" && [ -d "$ROOT$(__rpm_database)" ]; then
+        __finding probe_failed "rpm's database cannot be copied: $(head -n 1 "$WORK/complaint")"
         return 1
     fi
-    rpm_query -qa --qf '%{DBINSTANCE} %{NEVRA} %{NAME} %{ARCH}[ %{PROVIDENAME}]\n' 2>"$WORK/complaint" |
+    __rpm_query -qa --qf '%{DBINSTANCE} %{NEVRA} %{NAME} %{ARCH}[ %{PROVIDENAME}]\n' 2>"$WORK/complaint" |
         sort -n >"$WORK/installed"
-    if [ -s "$WORK/installed" ] && ! grep -q '^error' "$WORK/complaint" && rpm_query --verifydb >/dev/null 2>"$WORK/complaint"; then
+    if [ -s "$WORK/installed" ] && ! grep -q '^error' "$WORK/complaint" && __rpm_query --verifydb >/dev/null 2>"$WORK/complaint"; then
         return
     fi
-    [ ! -s "$WORK/complaint" ] || report_error rpm
-    finding database_damaged "$(rpm_database)"
-    skipped packages "the database cannot be read"
+    [ ! -s "$WORK/complaint" ] || __report_error rpm
+    __finding database_damaged "$(__rpm_database)"
+    __skipped packages "the database cannot be read"
     return 1
 }
 
-# Usage: rpm_duplicates NAMES
+# Usage: __rpm_duplicates NAMES
 # Reads "INSTANCE NEVRA NAME ARCH PROVIDES...", in the order of installation. Prints the NEVRA of each copy that a later
 # one was meant to replace. Kernels and NAMES are meant to be there twice.
-rpm_duplicates() {
+__rpm_duplicates() {
     awk -v exempt="gpg-pubkey kernel installonlypkg(kernel) installonlypkg(kernel-module) installonlypkg(vm) multiversion(kernel) $1" '
         BEGIN { for (n = split(exempt, word, /[ ,]+/); n; n--) many[word[n]] }
         {
@@ -83,12 +83,12 @@ rpm_duplicates() {
 }
 
 # Prints "NEVRA: PROBLEM" for each unmet dependency, conflict or obsolete package.
-rpm_dependency_problems() {
-    rpm_query -Va --nofiles --noscripts --nodigest --nosignature 2>/dev/null | rpm_unsatisfied
+__rpm_dependency_problems() {
+    __rpm_query -Va --nofiles --noscripts --nodigest --nosignature 2>/dev/null | __rpm_unsatisfied
 }
 
 # Reads the output of rpm -V, and prints "NEVRA: PROBLEM" for each line under a package's heading.
-rpm_unsatisfied() {
+__rpm_unsatisfied() {
     awk '
         /^Unsatisfied dependencies for / { package = $4; next }
         /^\t/ { $1 = $1; print package, $0 }
@@ -96,12 +96,12 @@ rpm_unsatisfied() {
 }
 
 # Runs a transaction on the copy of the database, and then copies that again. With no rpmbuild, that is a removal.
-rpm_examine_writing() {
-    is_live || return 0
-    prove rpm rpm_query -e --justdb --nodeps --noscripts --notriggers --noplugins --allmatches \
-        "$(rpm_last_installed <"$WORK/installed")"
-    rpm_copy_database
+__rpm_examine_writing() {
+    __is_live || return 0
+    __prove rpm __rpm_query -e --justdb --nodeps --noscripts --notriggers --noplugins --allmatches \
+        "$(__rpm_last_installed <"$WORK/installed")"
+    __rpm_copy_database
 }
 
 # Reads "INSTANCE NEVRA NAME ...", and prints the last name that is no signing key.
-rpm_last_installed() { awk '$3 != "gpg-pubkey" { name = $3 } END { print name }'; }
+__rpm_last_installed() { awk '$3 != "gpg-pubkey" { name = $3 } END { print name }'; }

@@ -1,30 +1,30 @@
 #!/bin/sh
 # Compares the installed files with the digests in an rpm database, and finds the packages that own them.
 
-# Usage: rpm_examine_contents [PATTERN]
+# Usage: __rpm_examine_contents [PATTERN]
 # Checks the files whose paths match, bar those of the packages in $WORK/superseded. Leaves "NEVRA KIND DIGEST PATH" in
 # $WORK/files. This stands in for rpm -V, which cannot check one tree against a database in another.
-rpm_examine_contents() {
-    rpm_query -qa --nodigest --nosignature \
+__rpm_examine_contents() {
+    __rpm_query -qa --nodigest --nosignature \
         --qf '@ %{NEVRA}\n[%{FILESTATES} %{FILEFLAGS} %{FILEVERIFYFLAGS} %{FILEMODES} -%{FILEDIGESTS} %{FILENAMES}\n]' |
-        rpm_files_to_check "${1:-.}" "$WORK/superseded" >"$WORK/files"
+        __rpm_files_to_check "${1:-.}" "$WORK/superseded" >"$WORK/files"
     rm -f "$WORK"/sums.*
-    unproven contents <"$WORK/files" | rpm_split_digests "$WORK/sums." |
-        while IFS= read -r path; do [ -e "$ROOT$path" ] || [ -L "$ROOT$path" ] || say "$path"; done >"$WORK/differing"
+    __unproven contents <"$WORK/files" | __rpm_split_digests "$WORK/sums." |
+        while IFS= read -r path; do [ -e "$ROOT$path" ] || [ -L "$ROOT$path" ] || __say "$path"; done >"$WORK/differing"
     for sums in "$WORK"/sums.*; do
         [ -f "$sums" ] || continue
-        tool_works "${sums##*.}sum" --version || continue
+        __tool_works "${sums##*.}sum" --version || continue
         (cd "$ROOT/" && "${sums##*.}sum" --quiet -c "$sums" 2>/dev/null) |
             sed -n "s/: FAILED.*//; s/^'\\(.*\\)'\$/\\1/; s/^\\.//p" >>"$WORK/differing"
     done
-    rpm_owners <"$WORK/differing" | cut -d ' ' -f 2,4- | judge_files | remember_sound contents
+    __rpm_owners <"$WORK/differing" | cut -d ' ' -f 2,4- | __judge_files | __remember_sound contents
 }
 
-# Usage: rpm_files_to_check PATTERN SUPERSEDED_FILE
+# Usage: __rpm_files_to_check PATTERN SUPERSEDED_FILE
 # Reads "@ NEVRA" for each package, then "STATE FLAGS VERIFY_FLAGS MODE -DIGEST PATH" for each of its files.
 # Prints "NEVRA KIND DIGEST PATH" for the matching files that must exist. KIND is that of judge_files, and DIGEST is "-"
 # if the content may change. The file lists NEVRAs.
-rpm_files_to_check() {
+__rpm_files_to_check() {
     awk -v only="$1" '
         FILENAME == ARGV[1] { superseded[$1]; next }
         $1 == "@" { package = $2; next }
@@ -36,14 +36,14 @@ rpm_files_to_check() {
 }
 
 # rpm records the class of each file.
-rpm_was_elf() {
-    rpm_query -q --qf '[%{FILECOLORS} %{FILENAMES}\n]' "$(say "$1" | rpm_owners | cut -d ' ' -f 1)" | grep -qxF -e "1 $1" -e "2 $1"
+__rpm_was_elf() {
+    __rpm_query -q --qf '[%{FILECOLORS} %{FILENAMES}\n]' "$(__say "$1" | __rpm_owners | cut -d ' ' -f 1)" | grep -qxF -e "1 $1" -e "2 $1"
 }
 
-# Usage: rpm_split_digests PREFIX
+# Usage: __rpm_split_digests PREFIX
 # Reads "NEVRA KIND DIGEST PATH", and prints the paths that have no digest. Writes the others as "DIGEST  .PATH" to a
 # file for each algorithm, such as PREFIXsha256.
-rpm_split_digests() {
+__rpm_split_digests() {
     awk -v to="$1" '
         { path = substr($0, index($0, "/")); size = length($3) }
         size == 1 { print path; next }
@@ -52,11 +52,11 @@ rpm_split_digests() {
 }
 
 # Reads paths, and prints the lines of $WORK/files for them.
-rpm_owners() { rpm_lines_for_paths "$WORK/files"; }
+__rpm_owners() { __rpm_lines_for_paths "$WORK/files"; }
 
-# Usage: rpm_lines_for_paths FILE
+# Usage: __rpm_lines_for_paths FILE
 # Reads paths, and prints the file's "NEVRA KIND DIGEST PATH" lines for them.
-rpm_lines_for_paths() {
+__rpm_lines_for_paths() {
     awk '
         FILENAME == "-" { wanted[$0]; next }
         substr($0, index($0, "/")) in wanted

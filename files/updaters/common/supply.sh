@@ -3,20 +3,20 @@
 
 # True if the voltage has been too low since the boot. The kernel's driver clears the firmware's memory of that every two
 # seconds, and logs it, so all three are asked.
-had_under_voltage() {
+__had_under_voltage() {
     for sensor in "${SYS:-/sys}"/class/hwmon/hwmon*; do
         if grep -qsx rpi_volt "$sensor/name" && grep -qsx 1 "$sensor/in0_lcrit_alarm"; then return 0; fi
     done
-    if have vcgencmd && bits=$(vcgencmd get_throttled 2>/dev/null); then
+    if __have vcgencmd && bits=$(vcgencmd get_throttled 2>/dev/null); then
         bits=${bits#*0x}
         case $bits in '' | *[!0-9a-fA-F]*) ;; *) [ $((0x$bits & 0x10001)) = 0 ] || return 0 ;; esac
     fi
     dmesg 2>/dev/null | grep -Eq 'Under-?voltage detected!'
 }
 
-examine_supply() { ! had_under_voltage || note under_voltage "since the boot"; }
+__examine_supply() { ! __had_under_voltage || __note under_voltage "since the boot"; }
 
-supply_cautions() {
-    ! had_under_voltage || caution "It has reported under-voltage since its boot. A weak supply or a thin cable slows a Pi" \
+__supply_cautions() {
+    ! __had_under_voltage || __caution "It has reported under-voltage since its boot. A weak supply or a thin cable slows a Pi" \
         "and can damage its card, which the results would blame on the device. Replace them first."
 }

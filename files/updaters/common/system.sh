@@ -1,61 +1,61 @@
 #!/bin/sh
 # Probes and repairs that are the same on every distro.
 
-examine_system() {
+__examine_system() {
     : >"$WORK/boot-findings"
-    is_untouched boot_files "$ROOT/boot" "$ROOT/efi" "$ROOT/etc/default" "$ROOT"/usr/lib/modules/*/modules.order \
+    __is_untouched boot_files "$ROOT/boot" "$ROOT/efi" "$ROOT/etc/default" "$ROOT"/usr/lib/modules/*/modules.order \
         "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-* "$ROOT"/usr/lib/firmware/*/device-tree ||
-        { examine_boot_files; examine_kept_set; } | remember_if_silent | tee "$WORK/boot-findings"
+        { __examine_boot_files; __examine_kept_set; } | __remember_if_silent | tee "$WORK/boot-findings"
     sed -n 's/^finding boot_file \([^ ]*\) .*/\1/p' "$WORK/boot-findings" >>"$WORK/blamed"
     sed -n 's|^finding modules_missing \(.*\)|*/lib/modules/\1*|p' "$WORK/boot-findings" >>"$WORK/needed"
-    examine_try
-    examine_rescue
-    is_untouched host_keys "$ROOT/etc/ssh" "$ROOT/etc/dropbear" || examine_host_keys | remember_if_silent
-    examine_generated
-    if is_live; then
-        examine_vital_programs
-        examine_filesystems
-        examine_kernel_log
-        examine_services
-        examine_clock
-        examine_supply
+    __examine_try
+    __examine_rescue
+    __is_untouched host_keys "$ROOT/etc/ssh" "$ROOT/etc/dropbear" || __examine_host_keys | __remember_if_silent
+    __examine_generated
+    if __is_live; then
+        __examine_vital_programs
+        __examine_filesystems
+        __examine_kernel_log
+        __examine_services
+        __examine_clock
+        __examine_supply
     else
-        for probe in filesystems kernel_log services; do skipped "$probe" "the system is not running"; done
+        for probe in filesystems kernel_log services; do __skipped "$probe" "the system is not running"; done
     fi
 }
 
-system_cautions() {
-    if has_systemd && systemctl -q is-enabled rpi-eeprom-update.service 2>/dev/null; then
-        caution "rpi-eeprom-update may flash a newer boot loader at the boot after the update, and no restore undoes" \
+__system_cautions() {
+    if __has_systemd && systemctl -q is-enabled rpi-eeprom-update.service 2>/dev/null; then
+        __caution "rpi-eeprom-update may flash a newer boot loader at the boot after the update, and no restore undoes" \
             "that. To keep the present one, run: sudo systemctl mask rpi-eeprom-update"
     fi
 }
 
 # These steps clear the way for the updater's own.
-first_steps() {
-    say set_clock clock_behind
-    say restore_changes changes_kept
+__first_steps() {
+    __say set_clock clock_behind
+    __say restore_changes changes_kept
     # A download needs the certificates.
-    say generate_again generated_damaged
-    if is_live && have fsck.fat && grep -q '^[^ ]* /boot[^ ]* vfat ' /proc/mounts; then
-        say check_boot_partition boot_file boot_read_only
+    __say generate_again generated_damaged
+    if __is_live && __have fsck.fat && grep -q '^[^ ]* /boot[^ ]* vfat ' /proc/mounts; then
+        __say check_boot_partition boot_file boot_read_only
     fi
 }
 
-last_steps() {
-    say keep_boot_files boot_copy_damaged
-    say replace_host_keys host_key
-    say restart_services service_down
+__last_steps() {
+    __say keep_boot_files boot_copy_damaged
+    __say replace_host_keys host_key
+    __say restart_services service_down
 }
 
 # A Pi has no clock of its own, and package managers refuse what seems to be signed in the future.
-examine_clock() { [ "${CLOCK_LAG:-0}" -lt 600 ] || note clock_behind "by $((CLOCK_LAG / 60)) minutes"; }
+__examine_clock() { [ "${CLOCK_LAG:-0}" -lt 600 ] || __note clock_behind "by $((CLOCK_LAG / 60)) minutes"; }
 
 repair_set_clock() { date -s "@$(($(date +%s) + CLOCK_LAG))"; }
 
 # The running system does not show that its init or its sshd would start again.
-examine_vital_programs() {
-    need "/boot/vmlinuz-$(uname -r)"
+__examine_vital_programs() {
+    __need_files_matching "/boot/vmlinuz-$(uname -r)"
     for program in /usr/lib/systemd/systemd /usr/sbin/sshd; do
         case $program in
         */systemd) [ "$(cat /proc/1/comm)" = systemd ] && [ -d "${program%/*}/system" ] ;;
@@ -64,6 +64,6 @@ examine_vital_programs() {
         esac || continue
         # sshd knows no such option, and says so.
         answer=$("$program" --version 2>&1)
-        if [ $? -gt 1 ] || [ -z "$answer" ]; then report_broken "$program" "$answer"; fi
+        if [ $? -gt 1 ] || [ -z "$answer" ]; then __report_broken "$program" "$answer"; fi
     done
 }

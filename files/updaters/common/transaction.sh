@@ -8,36 +8,36 @@
 #   alive      Touched for as long as the package manager runs. A trial's record has none.
 #   ended      There if the package manager was seen to end
 
-locate_record() {
+__locate_record() {
     RECORD=$ROOT/var/lib/edgelab-harden/transaction
     [ -e "$RECORD/alive" ] || RECORD=$STATE/scratch/transaction
     # What a trial has left says nothing of a later outage.
     [ -e "$RECORD/alive" ] || [ -n "$BASELINE" ] || RECORD=$WORK/no-record
 }
 
-has_open_record() { [ -e "$RECORD/alive" ]; }
+__has_open_record() { [ -e "$RECORD/alive" ]; }
 
-recorded_packages() { ! has_open_record || cat "$RECORD/packages"; }
+__recorded_packages() { ! __has_open_record || cat "$RECORD/packages"; }
 
-# Usage: record_transaction FOLDER
+# Usage: __record_transaction FOLDER
 # Reads the lines for the file "packages", and adds to the record in the folder.
-record_transaction() {
+__record_transaction() {
     mkdir -p "$1/files" && chmod 700 "$1" && tee -a "$1/packages" >"$WORK/recorded" || return
-    have settings_of || return 0
+    __have settings_of || return 0
     awk '$1 == "install" { print $2 }' "$WORK/recorded" >"$WORK/names"
     settings_of "$WORK/names" | while read -r digest path; do
-        [ ! -f "$path" ] || [ -L "$path" ] || [ ! -s "$path" ] || say "$digest  $path"
+        [ ! -f "$path" ] || [ -L "$path" ] || [ ! -s "$path" ] || __say "$digest  $path"
     done >"$WORK/settings"
     cut -d ' ' -f 3- "$WORK/settings" >>"$1/settings"
     { grep -E '^[0-9a-f]{32} ' "$WORK/settings" | md5sum -c; grep -E '^[0-9a-f]{64} ' "$WORK/settings" | sha256sum -c; } 2>/dev/null |
         sed -n 's/: OK$//p' >"$WORK/unchanged"
-    cut -d ' ' -f 3- "$WORK/settings" | unseen_lines "$WORK/unchanged" | xargs -r -d '\n' cp -a --parents -t "$1/files"
-    ! have record_metadata || record_metadata "$WORK/names" "$1"
+    cut -d ' ' -f 3- "$WORK/settings" | __unseen_lines "$WORK/unchanged" | xargs -r -d '\n' cp -a --parents -t "$1/files"
+    ! __have record_metadata || record_metadata "$WORK/names" "$1"
 }
 
-# Usage: mark_life_of PID FOLDER
+# Usage: __mark_life_of PID FOLDER
 # Marks in the record when that process was last alive, which dates an interruption that leaves no other trace.
-mark_life_of() {
+__mark_life_of() {
     : >"$2/alive"
     # shellcheck disable=SC2016 # the inner shell's arguments
     (setsid sh -c 'until timeout 2 tail -s 0.05 --pid="$0" -f /dev/null; do [ $? = 124 ] && : >"$1/alive" || exit; done
@@ -50,12 +50,12 @@ verb_hook() {
     record=$STATE/transaction
     # pacman calls one hook for what it installs, and then one for what it removes.
     if [ "${HOOK_ACTION:?}" != remove ] || [ "$(cat "$record/pid" 2>/dev/null)" != "${HOOK_PID:?}" ]; then rm -rf "$record"; fi
-    packages_in_hook "$HOOK_ACTION" <&6 >"$WORK/hooked" && record_transaction "$record" <"$WORK/hooked" || return
-    [ -e "$record/pid" ] || { say "$HOOK_PID" >"$record/pid" && mark_life_of "$HOOK_PID" "$record"; }
+    packages_in_hook "$HOOK_ACTION" <&6 >"$WORK/hooked" && __record_transaction "$record" <"$WORK/hooked" || return
+    [ -e "$record/pid" ] || { __say "$HOOK_PID" >"$record/pid" && __mark_life_of "$HOOK_PID" "$record"; }
 }
 
 # Reads the paths of the transaction's package files, which the repair must have without a network.
-keep_package_files() {
+__keep_package_files() {
     while IFS= read -r file; do
         copy=$STATE/new/${file##*/}
         ln -f "$file" "$copy" 2>/dev/null || cp "$file" "$copy" || rm -f "$copy"
@@ -63,21 +63,21 @@ keep_package_files() {
 }
 
 # Prints the lines for the record of the staged update.
-staged_packages() { from_baseline pending | awk '{ print ($3 == "-" ? "remove" : "install"), $1, $3 }'; }
+__staged_packages() { __from_baseline pending | awk '{ print ($3 == "-" ? "remove" : "install"), $1, $3 }'; }
 
 # For a trial. Prints the lines about the package manager's own files that belong in the baseline.
 verb_record() {
     record=$STATE/scratch/transaction
     rm -rf "$record"
-    [ -z "$(from_baseline pending)" ] || staged_packages | record_transaction "$record" >&2
+    [ -z "$(__from_baseline pending)" ] || __staged_packages | __record_transaction "$record" >&2
     verb_metadata
 }
 
-verb_metadata() { ! have metadata_sums || metadata_sums; }
+verb_metadata() { ! __have metadata_sums || metadata_sums; }
 
-# Usage: read_times FILE
+# Usage: __read_times FILE
 # Sets $modified and $born, in milliseconds. A missing file was modified when its folder was, and $born is 0 if unknown.
-read_times() {
+__read_times() {
     existing=$1
     until [ -e "$existing" ] || [ -L "$existing" ]; do existing=${existing%/*} && existing=${existing:-/}; done
     times=$(stat -c '%.3Y %.3W' "$existing" | tr -d .)
@@ -86,41 +86,41 @@ read_times() {
 }
 
 # Prints the last moment at which the recorded transaction may have been running, or 0.
-interruption_time() (
-    has_open_record || { say 0 && exit; }
-    if [ -e "$RECORD/ended" ]; then read_times "$RECORD/ended" && say "$modified"; else read_times "$RECORD/alive" && say $((modified + 3000)); fi
+__interruption_time() (
+    __has_open_record || { __say 0 && exit; }
+    if [ -e "$RECORD/ended" ]; then __read_times "$RECORD/ended" && __say "$modified"; else __read_times "$RECORD/alive" && __say $((modified + 3000)); fi
 )
 
-# Usage: is_wiped_setting PATH
+# Usage: __is_wiped_setting PATH
 # True for a configuration file that held something before the transaction, and lost it while that ran.
-is_wiped_setting() {
-    grep -qsxF "$1" "$RECORD/settings" && [ ! -L "$ROOT$1" ] && ! is_blank "$RECORD/files$1" || return 1
+__is_wiped_setting() {
+    grep -qsxF "$1" "$RECORD/settings" && [ ! -L "$ROOT$1" ] && ! __is_blank "$RECORD/files$1" || return 1
     if [ -e "$ROOT$1" ]; then
-        is_blank "$ROOT$1" || return 1
+        __is_blank "$ROOT$1" || return 1
     else
         # A package that gives up a configuration file moves it to one of these names.
         for suffix in dpkg-remove dpkg-backup dpkg-bak pacsave rpmsave; do [ ! -e "$ROOT$1.$suffix" ] || return 1; done
     fi
-    [ -n "$BASELINE" ] || { read_times "$ROOT$1" && [ "$modified" -le "$(interruption_time)" ]; }
+    [ -n "$BASELINE" ] || { __read_times "$ROOT$1" && [ "$modified" -le "$(__interruption_time)" ]; }
 }
 
 # A settings file need not be in any package's checksums.
-examine_saved_settings() {
+__examine_saved_settings() {
     [ ! -d "$RECORD/files" ] || find "$RECORD/files" -type f -printf '/%P\n' | while IFS= read -r path; do
-        if [ -e "$ROOT$path" ] && is_wiped_setting "$path"; then say config "$path"; fi
-    done | judge_files
+        if [ -e "$ROOT$path" ] && __is_wiped_setting "$path"; then __say config "$path"; fi
+    done | __judge_files
 }
 
 # Prints the package manager's files that have none of the checksums that a baseline or the record has for their version.
-changed_metadata() {
-    { from_baseline metadata; cut -d ' ' -f 2- "$RECORD/metadata" 2>/dev/null; } >"$WORK/known-metadata"
-    [ ! -s "$WORK/known-metadata" ] || metadata_sums | unlike_known_metadata "$WORK/known-metadata"
+__changed_metadata() {
+    { __from_baseline metadata; cut -d ' ' -f 2- "$RECORD/metadata" 2>/dev/null; } >"$WORK/known-metadata"
+    [ ! -s "$WORK/known-metadata" ] || metadata_sums | __unlike_known_metadata "$WORK/known-metadata"
 }
 
-# Usage: unlike_known_metadata KNOWN_FILE
+# Usage: __unlike_known_metadata KNOWN_FILE
 # Reads "metadata VERSION SUM FOLDER/PACKAGE.MEMBER", and the file has such lines without their first word. Prints each
 # known name that is gone or has another sum, if its package is still at that version.
-unlike_known_metadata() {
+__unlike_known_metadata() {
     awk '
         function package(name) { sub(/[.\/][^.\/]*$/, "", name); return name }
         FILENAME == ARGV[1] { known[$1 " " $3]; sums[$0]; next }
@@ -131,21 +131,21 @@ unlike_known_metadata() {
 }
 
 # Reads an examination. For the self-repair, makes a note of each finding about a file that the transaction did not write.
-within_transaction() {
+__within_transaction() {
     [ -n "$IS_SELF_REPAIR" ] || { cat && return; }
     # FAT keeps times to two seconds.
-    began=$(($(stat -c %Y "$STATE/transaction/packages" 2>/dev/null || say 0) - 2))
+    began=$(($(stat -c %Y "$STATE/transaction/packages" 2>/dev/null || __say 0) - 2))
     while read -r word code detail; do
         case $word:$code in
         finding:mount_missing | finding:service_down) word=note ;;
-        finding:modules_missing) was_changed_since "$began" /usr/lib/modules || word=note ;;
+        finding:modules_missing) __was_changed_since "$began" /usr/lib/modules || word=note ;;
         finding:generated_damaged | finding:boot_file | finding:host_key | finding:settings_damaged | finding:keyring_damaged)
-            was_changed_since "$began" "${detail%% *}" || word=note
+            __was_changed_since "$began" "${detail%% *}" || word=note
             ;;
         esac
-        say "$word${code:+ $code}${detail:+ $detail}"
+        __say "$word${code:+ $code}${detail:+ $detail}"
     done
 }
 
-# Usage: was_changed_since SECONDS PATH
-was_changed_since() { read_times "$2" && [ "$(stat -c %Z "$existing")" -ge "$1" ]; }
+# Usage: __was_changed_since SECONDS PATH
+__was_changed_since() { __read_times "$2" && [ "$(stat -c %Z "$existing")" -ge "$1" ]; }

@@ -10,13 +10,13 @@ PID_FILES="/var/lib/dnf/rpmdb_lock.pid /var/cache/dnf/metadata_lock.pid /var/cac
 # Fedora has dnf pass over a repository that it cannot reach, and then find nothing to do.
 EVERY_REPOSITORY='--setopt=*.skip_if_unavailable=0'
 
-system_rpm() { rpm ${ROOT:+--root "$ROOT" --dbpath "$(rpm_database)"} "$@"; }
+system_rpm() { rpm ${ROOT:+--root "$ROOT" --dbpath "$(__rpm_database)"} "$@"; }
 system_dnf() { command dnf ${ROOT:+"--installroot=$ROOT"} "$@"; }
 
 # In a trial dnf sees only the frozen update, so every trial installs the same packages whatever the mirror does.
 dnf() { system_dnf ${FROZEN:+"--setopt=reposdir=$STATE/new" --repo=edgelab-frozen} "$@"; }
 
-packages() { rpm_packages; }
+packages() { __rpm_packages; }
 
 # Prints the repositories' settings. dnf5 lays overrides over its files, so it is asked, if it can answer.
 repositories() {
@@ -31,20 +31,20 @@ repositories() {
     cat "$ROOT/etc/dnf/dnf.conf" 2>/dev/null
 }
 
-signatures_waived() { repositories | rpm_signatures_waived -; }
+signatures_waived() { repositories | __rpm_signatures_waived -; }
 
 kernel_lock_holders() {
-    holder_by_kernel_lock "$ROOT$(rpm_database)/.rpm.lock" "$ROOT/run/dnf/rpmtransaction.lock" "$ROOT/var/lib/dnf/system-repo.lock"
+    __holder_by_kernel_lock "$ROOT$(__rpm_database)/.rpm.lock" "$ROOT/run/dnf/rpmtransaction.lock" "$ROOT/var/lib/dnf/system-repo.lock"
 }
 
 holders() {
     kernel_lock_holders
     # shellcheck disable=SC2086 # one word for each file
-    holder_by_pid_file $PID_FILES
+    __holder_by_pid_file $PID_FILES
 }
 
 cautions() {
-    timers=$(enabled_units dnf5-automatic.timer dnf-automatic.timer dnf-automatic-install.timer)
+    timers=$(__enabled_units dnf5-automatic.timer dnf-automatic.timer dnf-automatic-install.timer)
     [ -z "$timers" ] || caution "dnf's automatic updates are live: they can take its locks in a trial, and spend the update." \
         "Run: sudo systemctl disable --now $timers"
 }

@@ -10,34 +10,34 @@ examine() {
     fi
     examine_locks
     examine_boot_entries
-    examine_settings "$ROOT/etc/dnf/dnf.conf" "$ROOT"/etc/yum.repos.d/*.repo "$ROOT"/etc/dnf/vars/*
+    __examine_settings "$ROOT/etc/dnf/dnf.conf" "$ROOT"/etc/yum.repos.d/*.repo "$ROOT"/etc/dnf/vars/*
     tool_works rpm --version || { skipped packages "rpm does not run" && return; }
-    rpm_read_database || return 0
+    __rpm_read_database || return 0
     # dnf 4 writes these in ASCII, and crashes on what it cannot decode.
     grep -slaP '[^ -~]' "$ROOT"/var/cache/dnf/*.json | sed "s|^$ROOT|finding metadata_damaged |"
-    for folder in $HISTORY; do corrupt_databases "$ROOT$folder"/*history.sqlite; done | sed "s|^$ROOT|finding metadata_damaged |"
+    for folder in $HISTORY; do __corrupt_databases "$ROOT$folder"/*history.sqlite; done | sed "s|^$ROOT|finding metadata_damaged |"
     examine_history
     examine_record
     list_interrupted_files
     examine_cached_lists
     examine_dnf5_state
     many=$(sed -n 's/^installonlypkgs *= *//p' "$ROOT/etc/dnf/dnf.conf" 2>/dev/null | xargs)
-    rpm_duplicates "$many" <"$WORK/installed" | without_side_by_side >"$WORK/duplicates"
+    __rpm_duplicates "$many" <"$WORK/installed" | without_side_by_side >"$WORK/duplicates"
     sed 's/^/finding package_duplicate /' "$WORK/duplicates"
     # The files on disk are those of the later copy, unless both are the same version.
     recorded_once "$WORK/installed" <"$WORK/duplicates" >"$WORK/superseded"
     # rpm works on without a dependency that its owner has left out.
-    rpm_dependency_problems | while read -r problem; do
+    __rpm_dependency_problems | while read -r problem; do
         name=${problem%% *} && name=${name%-*-*}
         if grep -q " $name\$" "$WORK/transaction" || grep -q "^$name-[^-]*-[^-]*\$" "$WORK/duplicates"; then
             finding dependencies_broken "$problem"
         else
-            suspect dependencies_broken "$problem"
+            __finding_in_trial_else_note dependencies_broken "$problem"
         fi
     done
-    rpm_examine_writing
+    __rpm_examine_writing
     ! is_live || examine_signatures
-    rpm_examine_contents
+    __rpm_examine_contents
     examine_temporary_files
 }
 
@@ -45,7 +45,7 @@ examine() {
 without_side_by_side() {
     while read -r package; do
         if [ -n "$BASELINE" ] || grep -q " ${package%-*-*}\$" "$WORK/transaction" ||
-            rpm_query -q --qf '[%{FILEMODES:perms} %{FILENAMES}\n]' "${package%-*-*}" | grep -v ^d | cut -d ' ' -f 2- | sort | uniq -d | grep -q .; then
+            __rpm_query -q --qf '[%{FILEMODES:perms} %{FILENAMES}\n]' "${package%-*-*}" | grep -v ^d | cut -d ' ' -f 2- | sort | uniq -d | grep -q .; then
             say "$package"
         fi
     done
@@ -53,10 +53,10 @@ without_side_by_side() {
 
 # rpm notes when a transaction began, and when it began on each package. It records a package after its last file.
 list_interrupted_files() {
-    { cat "$WORK/transaction"; recorded_packages | awk '$1 == "install" { print "recorded", $3 }'; } >"$WORK/asked"
+    { cat "$WORK/transaction"; __recorded_packages | awk '$1 == "install" { print "recorded", $3 }'; } >"$WORK/asked"
     [ -s "$WORK/asked" ] || return 0
-    rpm_query -qa --qf '@ %{NEVRA} %{NAME} %{INSTALLTID} %{INSTALLTIME}\n[%{FILENAMES}\n]' |
-        roles_in_transaction "$WORK/asked" "$(last_write "$ROOT$(rpm_database)"/*)" | sort -s -k 1,1 >"$WORK/interrupted"
+    __rpm_query -qa --qf '@ %{NEVRA} %{NAME} %{INSTALLTID} %{INSTALLTIME}\n[%{FILENAMES}\n]' |
+        roles_in_transaction "$WORK/asked" "$(last_write "$ROOT$(__rpm_database)"/*)" | sort -s -k 1,1 >"$WORK/interrupted"
 }
 
 # Usage: last_write DATABASE_FILE...
@@ -81,15 +81,15 @@ roles_in_transaction() {
 examine_temporary_files() {
     find "$ROOT/usr" "$ROOT/etc" "$ROOT/boot" "$ROOT/opt" "$ROOT/var/lib" -xdev -name '*;[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]' \
         2>/dev/null | sed "s|^$ROOT||" >"$WORK/temporary"
-    sed 's/;[0-9a-f]*$//' "$WORK/temporary" | rpm_owners | cut -d ' ' -f 4- | sed 's/$/;/' | grep -Ff - "$WORK/temporary" |
+    sed 's/;[0-9a-f]*$//' "$WORK/temporary" | __rpm_owners | cut -d ' ' -f 4- | sed 's/$/;/' | grep -Ff - "$WORK/temporary" |
         sed 's/^/finding temporary_file /'
 }
 
 # rpm keeps its keys in its database. One that it cannot load fails every signature that it made.
 examine_signatures() {
-    rpm_query -q gpg-pubkey >/dev/null 2>&1 || return 0
-    prove rpm rpm_query -qi gpg-pubkey || return 0
-    ! grep -q '^error' "$WORK/complaint" || report_error rpm
+    __rpm_query -q gpg-pubkey >/dev/null 2>&1 || return 0
+    prove rpm __rpm_query -qi gpg-pubkey || return 0
+    ! grep -q '^error' "$WORK/complaint" || __report_error rpm
 }
 
 # Usage: recorded_once INSTALLED_FILE
@@ -144,7 +144,7 @@ examine_history() {
             done
         elif grep -i error "$WORK/trouble" >"$WORK/complaint"; then
             # An empty history is no fault, though dnf 4 crashes on it.
-            grep -qiE "no (transaction|match|attribute 'tid')" "$WORK/trouble" || report_error dnf
+            grep -qiE "no (transaction|match|attribute 'tid')" "$WORK/trouble" || __report_error dnf
         fi
         return
     fi
@@ -152,7 +152,7 @@ examine_history() {
     awk '$1 == "in" { print "finding transaction_unfinished", $2 }' "$WORK/transaction"
     # A package that was installed again since then is no longer part of it.
     grep -q '^in ' "$WORK/transaction" || while read -r _ package _; do
-        installed=$(rpm_query -q --qf '%{INSTALLTIME}000' "$package") &&
+        installed=$(__rpm_query -q --qf '%{INSTALLTIME}000' "$package") &&
             [ "$installed" -le "$(last_write "$ROOT"/var/lib/dnf/*history.sqlite* "$ROOT$DNF5_STATE"/*history.sqlite*)" ] &&
             finding transaction_unfinished "remove $package"
     done <"$WORK/transaction"
@@ -160,7 +160,7 @@ examine_history() {
 
 # A cut can take the transaction out of dnf's history. harden's record still has it.
 examine_record() {
-    recorded_packages | awk '$1 == "install" { print "in", $3, $2 }' >"$WORK/recorded"
+    __recorded_packages | awk '$1 == "install" { print "in", $3, $2 }' >"$WORK/recorded"
     [ -s "$WORK/recorded" ] && [ ! -s "$WORK/transaction" ] && [ "$RECORD" != "$STATE/scratch/transaction" ] || return 0
     cut -d ' ' -f 2 "$WORK/recorded" >"$WORK/nevras"
     ! sed 's/-0:/-/' "$WORK/history" | grep -qFf "$WORK/nevras" || return 0
@@ -170,14 +170,14 @@ examine_record() {
 
 # dnf 4 is a Python program.
 blame_dnf() {
-    blame_named_files
-    (unset -f dnf && blame_program dnf)
-    need '*/bin/dnf*' '*/bin/python3*' '*/dnf/*.py' '*/libdnf/*' '*/hawkey/*' '*-packages/rpm/*'
+    __blame_named_files
+    (unset -f dnf && __blame_program dnf)
+    __need_files_matching '*/bin/dnf*' '*/bin/python3*' '*/dnf/*.py' '*/libdnf/*' '*/hawkey/*' '*-packages/rpm/*'
 }
 
 # Reads "history info" of dnf 4 or dnf5. If the transaction never ended, prints "in NEVRA NAME" for each package that
 # was to come, and "out NEVRA NAME" for each that it was to replace or remove.
-# The copy that dnf 4 calls "Upgraded" or "Downgraded" is not among them: rpm_duplicates finds that one.
+# The copy that dnf 4 calls "Upgraded" or "Downgraded" is not among them: __rpm_duplicates finds that one.
 open_transaction() {
     awk '
         /^Status *: Started/ || /^End rpmdb *: *\**$/ { is_open = 1 }
@@ -198,7 +198,7 @@ examine_cached_lists() {
     cp -Rs /var/cache/dnf "$WORK/lists/var/cache" && rm -f "$WORK"/lists/var/cache/dnf/*.json "$WORK"/lists/var/cache/dnf/*.pid
     find "$WORK/lists/var/cache/dnf" -name pubring -prune -exec rm -r {} +
     [ ! -d /etc/dnf/vars ] || cp -R /etc/dnf/vars "$WORK/lists/etc/dnf"
-    release=$(rpm_query -q --provides --whatprovides system-release | sed -n 's/^system-release([a-z0-9]*) = //p' | head -n 1)
+    release=$(__rpm_query -q --provides --whatprovides system-release | sed -n 's/^system-release([a-z0-9]*) = //p' | head -n 1)
     command dnf "--installroot=$WORK/lists" "--releasever=${release:-0}" --noplugins --cacheonly repoquery none 2>&1 |
         sed -n "s|.*Loading repository '\\(.*\\)' has failed.*|finding cache_damaged /var/cache/dnf/\\1.solv|p"
 }

@@ -20,7 +20,7 @@ fetch() {
 
 package_at_hand() {
     package_files | grep -F "/${1%-*-*}-" | while IFS= read -r file; do
-        if [ "$(rpm_describe "$file" | cut -d ' ' -f 3)" = "$1" ] && is_authentic "$file" && ! is_other_build "$1" "$file"; then say "$file" && break; fi
+        if [ "$(__rpm_describe "$file" | cut -d ' ' -f 3)" = "$1" ] && is_authentic "$file" && ! is_other_build "$1" "$file"; then say "$file" && break; fi
     done | grep .
 }
 

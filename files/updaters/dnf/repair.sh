@@ -20,33 +20,33 @@ ladder() {
 
 # A rebuild drops the packages whose records it cannot read. The index of names, or else dnf's history, still lists them.
 repair_rebuild_database() {
-    database=$ROOT$(rpm_database)
-    rpm_copy_database && rpm_query -qa 2>&1 | grep -q '^error' && is_lossy=1
-    sql "$database/rpmdb.sqlite" 'select distinct key from Name' >"$WORK/names" 2>/dev/null ||
+    database=$ROOT$(__rpm_database)
+    __rpm_copy_database && __rpm_query -qa 2>&1 | grep -q '^error' && is_lossy=1
+    __query_sqlite "$database/rpmdb.sqlite" 'select distinct key from Name' >"$WORK/names" 2>/dev/null ||
         history_sql "select name from $LAST_ACTIONS and action not in (3, 5, 7, 8)" >"$WORK/names" || [ -z "${is_lossy:-}" ] ||
         refuse "rpm's database has lost packages, and nothing says which; run rpm --rebuilddb, and install them again" || return
-    rpm_query --rebuilddb && rpm_query -qa --qf '%{NAME}\n' >"$WORK/rebuilt" && [ -s "$WORK/rebuilt" ] ||
+    __rpm_query --rebuilddb && __rpm_query -qa --qf '%{NAME}\n' >"$WORK/rebuilt" && [ -s "$WORK/rebuilt" ] ||
         refuse "rpm's database is beyond rebuilding: flash the device again" || return
     # shellcheck disable=SC2046 # one word for each package
-    intend package_missing $(grep -vx gpg-pubkey "$WORK/names" | unseen_lines "$WORK/rebuilt") || return
+    __record_intent package_missing $(grep -vx gpg-pubkey "$WORK/names" | __unseen_lines "$WORK/rebuilt") || return
     # The old log must not be replayed into the new database.
-    copy_aside "$database" && rm -f "$database"/*-wal "$database"/*-shm && cp "$WORK"/rpmdb/* "$database"
+    __copy_aside "$database" && rm -f "$database"/*-wal "$database"/*-shm && cp "$WORK"/rpmdb/* "$database"
 }
 
 # What dnf 4 last did to each package. The actions 3, 5, 7 and 8 take one away, and the reasons 1 and 4 are dependencies.
 LAST_ACTIONS='trans_item join rpm using (item_id) where id in (select max(id) from trans_item join rpm using (item_id)
     where action not in (3, 7, 10) group by name)'
 
-history_sql() { sql "$ROOT/var/lib/dnf/history.sqlite" "$1" 2>/dev/null; }
+history_sql() { __query_sqlite "$ROOT/var/lib/dnf/history.sqlite" "$1" 2>/dev/null; }
 
-repair_remove_temporary_files() { found temporary_file | while IFS= read -r file; do rm -f "$ROOT$file"; done; }
+repair_remove_temporary_files() { __details_of_findings temporary_file | while IFS= read -r file; do rm -f "$ROOT$file"; done; }
 
 repair_remove_lock() {
-    for lock in $(found stale_lock); do set_aside "$lock" || return; done
+    for lock in $(__details_of_findings stale_lock); do set_aside "$lock" || return; done
 }
 
 repair_set_history_aside() {
-    for file in $(found metadata_damaged); do
+    for file in $(__details_of_findings metadata_damaged); do
         for part in "" -wal -shm; do set_aside "$ROOT$file$part" || return; done
         case $file in /var/cache/*) ;; *) say lost "what $file said of past transactions, and of why packages were installed" >&4 ;; esac
     done
@@ -54,17 +54,17 @@ repair_set_history_aside() {
 
 # The downloaded packages stay, for the steps that follow.
 repair_clear_cache() {
-    for compiled in $(found cache_damaged); do
+    for compiled in $(__details_of_findings cache_damaged); do
         for file in "$compiled" "${compiled%.solv}"-*.solvx "${compiled%.solv}"-????????????????/repodata; do set_aside "$file"; done
     done
 }
 
 # With rpm unable to start, its files can only be taken straight from the packages. Otherwise rpm mends dnf.
 repair_unpack_tools() {
-    found tool_broken | grep -q '^rpm:' || return 0
+    __details_of_findings tool_broken | grep -q '^rpm:' || return 0
     (cd "$ROOT/" && find ./usr/bin ./usr/lib* -maxdepth 2 -type f \( -name rpm -o -name 'lib*.so.*[0-9]' \)) | while read -r file; do
-        { is_listed "${file#.}" blamed && { ! is_elf "$ROOT/$file" || is_truncated_elf "$ROOT/$file"; }; } || continue
-        copy_aside "$ROOT${file#.}" && say "$file"
+        { __is_listed "${file#.}" blamed && { ! __is_elf "$ROOT/$file" || __is_truncated_elf "$ROOT/$file"; }; } || continue
+        __copy_aside "$ROOT${file#.}" && say "$file"
     done >"$WORK/empty"
     [ -s "$WORK/empty" ] || return 1
     package_files | while IFS= read -r file; do payload "$file" | (cd "$ROOT/" && cpio -iu --quiet -E "$WORK/empty"); done
@@ -75,7 +75,7 @@ is_installed() { system_rpm -q --quiet "$1"; }
 # Runs dnf, unless its plan is to remove packages that the interrupted update was not going to replace.
 dnf_without_removals() {
     removals=$(dnf --assumeno "$@" 2>/dev/null | removals_in_plan | while read -r name; do
-        grep -q " $name\$" "$WORK/transaction" || from_baseline pending | grep -q "^$name " || say "$name"
+        grep -q " $name\$" "$WORK/transaction" || __from_baseline pending | grep -q "^$name " || say "$name"
     done | xargs)
     [ -z "$removals" ] || refuse "dnf would remove $removals" || return
     dnf -y "$@"
@@ -95,17 +95,17 @@ removals_in_plan() {
 # shellcheck disable=SC2046,SC2086 # one word for each package or file
 repair_finish_transaction() {
     lacking='' present=''
-    for package in $(found transaction_unfinished | grep -v '^remove '); do
+    for package in $(__details_of_findings transaction_unfinished | grep -v '^remove '); do
         if is_installed "$package"; then present="$present $package"; else lacking="$lacking $package"; fi
     done
     lacking_files=$(fetch $lacking) && present_files=$(fetch $present) || return
-    restore_saved_settings && copy_outgoing_aside && set_blank_settings_aside && intend_reasons || return
+    __restore_saved_settings && __copy_outgoing_aside && set_blank_settings_aside && intend_reasons || return
     rpm_paths_in $lacking_files $present_files >"$WORK/overwritten"
     offline="--disablerepo=* --setopt=keepcache=1"
     set -f
-    [ -z "$lacking" ] || (FROZEN= && keeping_changes dnf_without_removals $offline install $lacking_files) || return
+    [ -z "$lacking" ] || (FROZEN= && __keeping_changes dnf_without_removals $offline install $lacking_files) || return
     remove_old $(awk '$1 == "out" { print $2 }' "$WORK/transaction")
-    [ -z "$present" ] || (FROZEN= && keeping_changes dnf_without_removals $offline reinstall $present_files) || return
+    [ -z "$present" ] || (FROZEN= && __keeping_changes dnf_without_removals $offline reinstall $present_files) || return
     rm -rf "$STATE/fetched"
 }
 
@@ -113,7 +113,7 @@ rpm_paths_in() { [ $# = 0 ] || rpm --dbpath "$WORK/no-database" -qlp --nosignatu
 
 # rpm would keep a damaged configuration file as its owner's.
 set_blank_settings_aside() {
-    damaged_files | rpm_owners | while read -r owner kind _ path; do
+    __damaged_files | __rpm_owners | while read -r owner kind _ path; do
         { [ "$kind" = config ] && [ ! -f "$RECORD/files$path" ] && grep -q " ${owner%-*-*}\$" "$WORK/transaction"; } || continue
         set_aside "$ROOT$path" || exit
     done
@@ -121,18 +121,18 @@ set_blank_settings_aside() {
 
 # dnf takes every package that it installs from a file for one that its owner wants.
 intend_reasons() {
-    ! left_alone history_lost | grep -q . || say lost "which of the transaction's new packages are dependencies" >&4
+    ! __details_of_notes history_lost | grep -q . || say lost "which of the transaction's new packages are dependencies" >&4
     for name in $(history_sql "select name from $LAST_ACTIONS and reason in (1, 4)"
         awk '$1 ~ /^(Install|Upgrade)$/ && $3 ~ /^(Weak|Dependency)$/ { sub(/-[^-]*-[^-]*$/, "", $2); print $2 }' "$WORK/history"); do
-        ! grep -q "^in .* $name\$" "$WORK/transaction" || intend setup_unfinished "dependency $name" || return
+        ! grep -q "^in .* $name\$" "$WORK/transaction" || __record_intent setup_unfinished "dependency $name" || return
     done
 }
 
 repair_finish_setup() {
     if have dnf5; then mark=dependency; else mark=remove; fi
-    intended setup_unfinished | while read -r kind name; do
+    __open_intents setup_unfinished | while read -r kind name; do
         { ! is_installed "$name" || system_dnf -y --cacheonly '--disablerepo=*' mark "$mark" "$name"; } </dev/null &&
-            fulfil setup_unfinished "$kind $name"
+            __clear_intent setup_unfinished "$kind $name"
     done
 }
 
@@ -144,30 +144,30 @@ remove_old() {
     system_rpm -e --test $old 2>"$WORK/needed" ||
         refuse "removing the old copies would break other packages: $(sed -n '2s/^[[:space:]]*//p' "$WORK/needed")" || return
     # shellcheck disable=SC2086 # one word for each package
-    copy_aside "$ROOT$(rpm_database)" && system_rpm -e $old
+    __copy_aside "$ROOT$(__rpm_database)" && system_rpm -e $old
 }
 
 # shellcheck disable=SC2046 # one word for each package
 repair_remove_duplicates() {
     # Two records of one version cannot be told apart, but a reinstall replaces both.
-    reinstall $(found package_duplicate | grep -vxFf "$WORK/superseded")
+    reinstall $(__details_of_findings package_duplicate | grep -vxFf "$WORK/superseded")
     remove_old $(cat "$WORK/superseded")
 }
 
 # Through rpm, which needs no Python.
 reinstall() {
     for package; do
-        file=$(fetch "$package") && rpm_paths_in "$file" >"$WORK/overwritten" && keeping_changes system_rpm --reinstall --nodeps "$file"
+        file=$(fetch "$package") && rpm_paths_in "$file" >"$WORK/overwritten" && __keeping_changes system_rpm --reinstall --nodeps "$file"
     done
     rm -rf "$STATE/fetched"
 }
 
 # A package whose record alone was lost gets only that back, so its files stay as they are.
 repair_reinstall() {
-    for name in $(found package_missing); do
-        if ! intended package_missing | grep -qxF "$name"; then
+    for name in $(__details_of_findings package_missing); do
+        if ! __open_intents package_missing | grep -qxF "$name"; then
             dnf_without_removals install "$name" ||
-                (FROZEN= && dnf_without_removals install "$name-$(from_baseline "package $name" | tail -n 1)")
+                (FROZEN= && dnf_without_removals install "$name-$(__from_baseline "package $name" | tail -n 1)")
         elif package=$(lost_package "$name") && file=$(fetch "$package"); then
             system_rpm -i --justdb --nodeps --replacefiles "$file"
         else
@@ -186,39 +186,39 @@ lost_package() {
 
 # Usage: extract_originals FOLDER
 extract_originals() {
-    rpm_owners | cut -d ' ' -f 1 | sort -u | while read -r package; do
+    __rpm_owners | cut -d ' ' -f 1 | sort -u | while read -r package; do
         file=$(fetch "$package" </dev/null) && unpack_rpm "$file" "$1"
     done
 }
 
 # Usage: unpack_rpm FILE FOLDER
 unpack_rpm() {
-    if is_working rpm2archive --help && is_working tar --version; then
+    if __is_working rpm2archive --help && __is_working tar --version; then
         rpm2archive -n - <"$1" | tar -C "$2" -xp
     else
         payload "$1" | (cd "$2" && cpio -idum --quiet)
     fi
 }
 
-was_elf() { rpm_was_elf "$1"; }
+was_elf() { __rpm_was_elf "$1"; }
 
 # Usage: settings_of NAMES_FILE
 settings_of() { xargs -r rpm -q --qf '[%{FILEFLAGS:fflags} -%{FILEDIGESTS} %{FILENAMES}\n]' <"$1" | sed -n 's/^[a-z]*c[a-z]* -\([0-9a-f]\)/\1/p'; }
 
 # Reads the paths of the package files that dnf is about to install.
 packages_in_hook() {
-    tee "$WORK/package-files" | keep_package_files
+    tee "$WORK/package-files" | __keep_package_files
     # shellcheck disable=SC2046 # one word for each file
-    [ ! -s "$WORK/package-files" ] || rpm_describe $(cat "$WORK/package-files") | awk '{ print "install", $1, $3 }'
+    [ ! -s "$WORK/package-files" ] || __rpm_describe $(cat "$WORK/package-files") | awk '{ print "install", $1, $3 }'
 }
 
 repair_fix_dependencies() {
     # Where a retry has hidden the transaction, the baseline still knows what it was to replace.
     # shellcheck disable=SC2046 # one word for each package
-    remove_old $(found dependencies_broken | awk '/ is obsoleted by / { print $2 }' | while read -r name; do
-        from_baseline pending | awk -v name="$name" '$1 == name && $3 == "-" { print $1 "-" $2 }'
+    remove_old $(__details_of_findings dependencies_broken | awk '/ is obsoleted by / { print $2 }' | while read -r name; do
+        __from_baseline pending | awk -v name="$name" '$1 == name && $3 == "-" { print $1 "-" $2 }'
     done | sort -u)
-    found dependencies_broken | sed -n 's/^[^ ]* \(.*\) is needed by .*/\1/p' | sort -u | while IFS= read -r needed; do
+    __details_of_findings dependencies_broken | sed -n 's/^[^ ]* \(.*\) is needed by .*/\1/p' | sort -u | while IFS= read -r needed; do
         if [ -z "$UPGRADE" ] && dnf --assumeno install "$needed" 2>/dev/null | grep -Eq '^(Up|Down)grading'; then
             refuse "providing $needed would change the versions of installed packages; allow upgrades"
         else
@@ -229,8 +229,8 @@ repair_fix_dependencies() {
 
 repair_rebuild_boot_files() {
     is_live || refuse "boot files can be rebuilt only from inside the system" || return
-    found boot_file | while read -r file _; do [ ! -f "$file" ] || copy_aside "$file"; done
+    __details_of_findings boot_file | while read -r file _; do [ ! -f "$file" ] || __copy_aside "$file"; done
     for release in $(kernels); do
-        if found boot_file | grep -qF "$release"; then kernel-install add "$release" "/usr/lib/modules/$release/vmlinuz"; fi
+        if __details_of_findings boot_file | grep -qF "$release"; then kernel-install add "$release" "/usr/lib/modules/$release/vmlinuz"; fi
     done
 }

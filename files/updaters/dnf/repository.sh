@@ -20,8 +20,8 @@ index() (
         '<checksum type="sha256">' "$(sha256sum <repodata/primary.xml)" \
         '</checksum><location href="repodata/primary.xml"/>' >repodata/repomd.xml
     check=1
-    rpm_all_signed "$@" || ! signatures_waived || check=0
-    keys=$(repositories | rpm_repositories_say ^gpgkey= - | cut -d = -f 2- | sort -u | tr '\n' ' ')
+    __rpm_all_signed "$@" || ! signatures_waived || check=0
+    keys=$(repositories | __rpm_repositories_have_setting ^gpgkey= - | cut -d = -f 2- | sort -u | tr '\n' ' ')
     printf '%s\n' '[edgelab-frozen]' 'name=Frozen update' "baseurl=file://$STATE/new" "gpgcheck=$check" repo_gpgcheck=0 \
         "gpgkey=$keys" skip_if_unavailable=0 module_hotfixes=1 >frozen.repo
 )

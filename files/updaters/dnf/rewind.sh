@@ -18,7 +18,7 @@ files_to_keep() {
     ' "$1" -
 }
 
-records() { say "$(rpm_database) $HISTORY"; }
+records() { say "$(__rpm_database) $HISTORY"; }
 
 # Mirrors drop old versions and devices cannot build packages, so the files and the database are kept instead.
 keep_old() {
@@ -71,7 +71,7 @@ restore_boot() {
 }
 
 rewind() {
-    require_no_holders
+    __require_no_holders
     # Looking into them starts the mounts that are made on demand.
     paths_under /boot >/dev/null
     boot_mounts | cmp -s - "$STATE/old/mounts" ||
@@ -83,14 +83,14 @@ rewind() {
     # The old files first: until they are back, tools may need the new ones. A new path can lead to an old file.
     tr '\n' '\000' <"$STATE/old/owned" | xargs -0r stat -c %d:%i >"$WORK/inodes" 2>/dev/null
     tr '\n' '\000' <"$WORK/added" | xargs -0r stat -c '%d:%i %n' 2>/dev/null |
-        truly_new "$WORK/inodes" "$STATE/old/absent" | sort -r | tr '\n' '\000' | xargs -0r rm -fd
+        new_paths "$WORK/inodes" "$STATE/old/absent" | sort -r | tr '\n' '\000' | xargs -0r rm -fd
     kernel_folders | comm -23 - "$STATE/old/kernels" | xargs -r rm -rf
     ldconfig && system_dnf -q clean packages
 }
 
-# Usage: truly_new INODES_FILE ABSENT_FILE
+# Usage: new_paths INODES_FILE ABSENT_FILE
 # Reads "DEVICE:INODE PATH". Prints the paths that lead to none of the old inodes, or that were absent before the update.
-truly_new() {
+new_paths() {
     awk '
         FILENAME == ARGV[1] { old[$0]; next }
         FILENAME == ARGV[2] { absent[$0]; next }

@@ -11,24 +11,24 @@ download_update() {
     cat "$WORK/plan" >&2
     set -- "$folder"/*.rpm
     [ -f "$1" ] || return 0
-    rpm_describe "$@" >"$WORK/new" || die "cannot read the update's packages"
+    __rpm_describe "$@" >"$WORK/new" || die "cannot read the update's packages"
     packages | pending_in_plan "$WORK/new" "$WORK/plan"
 }
 
 stage() {
-    require_no_holders
+    __require_no_holders
     download_update "$STATE/new"
     set -- "$STATE"/new/*.rpm
     [ ! -f "$1" ] || index "$@" >&2 || die "cannot index the update"
 }
 
 verb_preview() {
-    open_preview
+    __open_preview
     download_update "$PREVIEW" "--setopt=cachedir=$PREVIEW/cache" "--setopt=logdir=$PREVIEW"
 }
 
 # Usage: pending_in_plan NEW_FILE PLAN_FILE
-# Reads "NAME VERSION" for what is installed. Prints the "pending" lines for the downloads, as rpm_describe lists them in
+# Reads "NAME VERSION" for what is installed. Prints the "pending" lines for the downloads, as __rpm_describe lists them in
 # NEW_FILE, and for what the plan of dnf 4 or dnf5 removes.
 pending_in_plan() {
     awk '
@@ -48,6 +48,6 @@ pending_in_plan() {
 
 update() {
     say phase refresh
-    held=$(await_holders) || { say "Error: $held" && return 1; }
+    held=$(__await_holders) || { say "Error: $held" && return 1; }
     dnf -y upgrade --refresh "$EVERY_REPOSITORY"
 }

@@ -35,7 +35,7 @@ copy_database() {
     cp "$ROOT"/nix/var/nix/db/schema "$ROOT"/nix/var/nix/db/db.sqlite* "$WORK/state/db" && rm -f "$WORK/state/db/db.sqlite-shm"
 }
 
-look() (
+query_store_copy() (
     export NIX_REMOTE="local?real=$ROOT/nix/store&state=$WORK/state&log=$WORK/state" XDG_CACHE_HOME="$WORK/state"
     configure 'build-users-group =' 'gc-reserved-space = 0' 'substituters ='
     "$@"
@@ -52,11 +52,11 @@ names_and_versions() {
 }
 
 packages() {
-    copy_database 2>/dev/null && look nix-store --query --requisites "$(resolve "$SYSTEM")" 2>/dev/null | names_and_versions
+    copy_database 2>/dev/null && query_store_copy nix-store --query --requisites "$(resolve "$SYSTEM")" 2>/dev/null | names_and_versions
 }
 
 # A rebuild beside ours would lose its new paths to delete_new_paths.
-holders() { holder_by_kernel_lock "$SWITCH_LOCK" /nix/var/nix/gc.lock /nix/var/nix/temproots/*; }
+holders() { __holder_by_kernel_lock "$SWITCH_LOCK" /nix/var/nix/gc.lock /nix/var/nix/temproots/*; }
 
 # Usage: or_die SENTENCE COMMAND...
 # Quotes the command's own error, since a clean-up has the last word in the log. A trace opens with a bare "error:".
@@ -71,7 +71,7 @@ or_die() {
 }
 
 # Nix remembers what a server said, and falls back on that when it gets no answer.
-forgetting() (
+without_nix_caches() (
     XDG_CACHE_HOME=$(mktemp -d -p /var/tmp) || exit
     export XDG_CACHE_HOME
     trap 'rm -rf "$XDG_CACHE_HOME"' EXIT
@@ -82,7 +82,7 @@ forgetting() (
 verb_caches() {
     for cache in $(nix show-config 2>/dev/null | sed -n 's/^substituters = //p' | grep -o 'https\?://[^ ]*'); do
         or_die "a binary cache cannot be reached; check the device's network, its clock and nix.settings.substituters" \
-            forgetting nix store ping --option download-attempts 2 --option connect-timeout 30 --store "$cache"
+            without_nix_caches nix store ping --option download-attempts 2 --option connect-timeout 30 --store "$cache"
     done
 }
 

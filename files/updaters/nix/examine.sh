@@ -10,8 +10,8 @@ examine() {
     fi
     if ! find_nix; then
         skipped store "Nix does not run"
-    elif ! { copy_database && look nix path-info --all; } >"$WORK/valid" 2>"$WORK/complaint" || [ ! -s "$WORK/valid" ]; then
-        [ ! -s "$WORK/complaint" ] || report_error nix
+    elif ! { copy_database && query_store_copy nix path-info --all; } >"$WORK/valid" 2>"$WORK/complaint" || [ ! -s "$WORK/valid" ]; then
+        [ ! -s "$WORK/complaint" ] || __report_error nix
         if grep -qs '^[0-9]' "$ROOT/nix/var/nix/db/schema"; then file=db.sqlite; else file=schema; fi
         finding database_damaged "/nix/var/nix/db/$file"
         skipped store "the database cannot be read"
@@ -20,7 +20,7 @@ examine() {
         examine_profiles
         prove nix-store register_again "$(head -n 1 "$WORK/valid")"
     fi
-    examine_settings "$ROOT"/etc/nixos/*.nix "$ROOT$HOME/.nix-channels"
+    __examine_settings "$ROOT"/etc/nixos/*.nix "$ROOT$HOME/.nix-channels"
     examine_sources
     examine_id_maps
     examine_menu
@@ -48,7 +48,7 @@ bad_paths() {
     while read -r path; do
         if [ -e "$ROOT$path" ] || [ -L "$ROOT$path" ]; then say "$path" >&3; else say "$path"; fi
     done 3>"$WORK/present"
-    look xargs -r nix-store --verify-path <"$WORK/present" >"$WORK/verify" 2>&1
+    query_store_copy xargs -r nix-store --verify-path <"$WORK/present" >"$WORK/verify" 2>&1
     sed -n "s|.*path '[^/]*\\(/nix/store/[A-Za-z0-9+._?=-]*\\).* was modified!.*|\\1|p" "$WORK/verify"
 }
 
@@ -71,7 +71,7 @@ examine_store() {
 }
 
 # Has Nix write to the copy of its database, as an update would to the real one.
-register_again() { look nix-store --dump-db "$1" >"$WORK/registration" && look nix-store --load-db <"$WORK/registration"; }
+register_again() { query_store_copy nix-store --dump-db "$1" >"$WORK/registration" && query_store_copy nix-store --load-db <"$WORK/registration"; }
 
 examine_profiles() {
     grep -qxF "$system" "$WORK/valid" || finding profile_broken "$SYSTEM"
@@ -88,9 +88,9 @@ parses_json() { nix-instantiate --store dummy:// --eval --readonly-mode -E "buil
 
 examine_sources() {
     ! is_rejected_json "$ROOT/etc/nixos/flake.lock" || finding metadata_damaged /etc/nixos/flake.lock
-    corrupt_databases "$ROOT$HOME"/.cache/nix/*.sqlite "$STATE"/scratch/home/.cache/nix/*.sqlite | sed "s|^$ROOT|finding cache_damaged |"
-    corrupt_databases "$ROOT/nix/var/nix/db/db.sqlite" | sed "s|^$ROOT|finding database_damaged |"
-    has_sql_client || skipped integrity "neither sqlite3 nor Python is installed, so only the pages that Nix reads are checked"
+    __corrupt_databases "$ROOT$HOME"/.cache/nix/*.sqlite "$STATE"/scratch/home/.cache/nix/*.sqlite | sed "s|^$ROOT|finding cache_damaged |"
+    __corrupt_databases "$ROOT/nix/var/nix/db/db.sqlite" | sed "s|^$ROOT|finding database_damaged |"
+    __has_sql_client || skipped integrity "neither sqlite3 nor Python is installed, so only the pages that Nix reads are checked"
 }
 
 # No package owns these, and the next activation stops at one that it cannot parse.

@@ -17,7 +17,7 @@ ladder() {
 }
 
 # shellcheck disable=SC2086 # one word for each code
-damaged_paths() { found $STORE_DAMAGE; }
+damaged_paths() { __details_of_findings $STORE_DAMAGE; }
 
 # True when the path is registered, and the last examination found no damage in it or in what it needs.
 is_intact() {
@@ -27,13 +27,13 @@ is_intact() {
 can_write() { is_live || refuse "Nix repairs only the running system; use nixos-enter"; }
 
 repair_restore_database() {
-    found database_damaged | grep -q '/schema$' || refuse "Nix keeps no copy of its database: flash the device again" || return
+    __details_of_findings database_damaged | grep -q '/schema$' || refuse "Nix keeps no copy of its database: flash the device again" || return
     # The version of every Nix since 2.0.
-    copy_aside "$ROOT/nix/var/nix/db/schema" && printf 10 >"$ROOT/nix/var/nix/db/schema"
+    __copy_aside "$ROOT/nix/var/nix/db/schema" && printf 10 >"$ROOT/nix/var/nix/db/schema"
 }
 
 repair_clear_cache() {
-    for cache in $(found cache_damaged); do
+    for cache in $(__details_of_findings cache_damaged); do
         for file in "$ROOT$cache"*; do set_aside "$file" || return; done
     done
 }
@@ -45,12 +45,12 @@ repair_restore_lock() {
         cp "$STATE/old/flake.lock" "$WORK/lock"
     else
         git -C "${lock%/*}" show HEAD:./flake.lock >"$WORK/lock"
-    fi && { copy_aside "$lock" && cp "$WORK/lock" "$lock"; return; }
+    fi && { __copy_aside "$lock" && cp "$WORK/lock" "$lock"; return; }
     [ -n "$UPGRADE" ] || refuse "no copy of flake.lock is left; put one back, or allow upgrades" || return
     set_aside "$lock" && refresh
 }
 
-keep_damaged() { [ -e "$ASIDE$1" ] || copy_aside "$1"; }
+keep_damaged() { [ -e "$ASIDE$1" ] || __copy_aside "$1"; }
 
 # Fetches each path again, or builds it from its derivation. One call for each, since the first failure ends a call.
 repair_repair_paths() {
@@ -74,7 +74,7 @@ drop_generations() {
     done
     if ! is_intact "$1"; then
         [ -n "$intact" ] || refuse "$1 has no intact generation" || return
-        copy_aside "$1" && ln -sfn "${intact##*/}" "$1" || return
+        __copy_aside "$1" && ln -sfn "${intact##*/}" "$1" || return
     fi
     for link in $spoilt; do set_aside "$link" || return; done
 }
@@ -133,7 +133,7 @@ repair_roll_back() {
         return
     fi
     drop_generations "$SYSTEM" || return
-    [ -z "$spoilt$(found profile_broken)" ] || write_menu
+    [ -z "$spoilt$(__details_of_findings profile_broken)" ] || write_menu
     roll_back_other_profiles
     delete_unused
 }
@@ -142,14 +142,14 @@ repair_roll_back() {
 write_menu() {
     can_write || return
     is_intact "$SYSTEM" || refuse "the newest generation is damaged, and must not become the one that boots" || return
-    copy_aside "$MENU" && "$SYSTEM/bin/switch-to-configuration" boot || return
+    __copy_aside "$MENU" && "$SYSTEM/bin/switch-to-configuration" boot || return
     pinned=$(sed -n 's/^note boot_entry_pinned //p' "$WORK/examination")
     if [ -n "$pinned" ] && grep -qxF "LABEL $pinned" "$MENU"; then sed -i "s/^DEFAULT .*/DEFAULT $pinned/" "$MENU"; fi
 }
 
 repair_rebuild_boot_files() {
     if is_live && is_intact "$SYSTEM"; then
-        for file in $(found boot_file | grep -o '^/boot/nixos/[^/ ]*'); do set_aside "$file" || return; done
+        for file in $(__details_of_findings boot_file | grep -o '^/boot/nixos/[^/ ]*'); do set_aside "$file" || return; done
     fi
     write_menu
 }

@@ -31,7 +31,7 @@ delete_new_paths() {
 }
 
 rewind() {
-    require_no_holders
+    __require_no_holders
     restore_profile "$SYSTEM" && restore_sources || return
     # While the boot menu still names the new system, that must stay in the store.
     "$SYSTEM/bin/switch-to-configuration" boot || return

@@ -2,7 +2,7 @@
 # Freezes and runs an update with Nix.
 
 stage() {
-    require_no_holders
+    __require_no_holders
     verb_caches
     remember_start >&2 || die "cannot read the Nix store and the system profile"
     (freeze) >"$WORK/coming"
@@ -66,7 +66,7 @@ freeze() {
 }
 
 freeze_flake() {
-    forgetting nix flake update --flake "$(flake)" || return
+    without_nix_caches nix flake update --flake "$(flake)" || return
     cp "$(flake)/flake.lock" "$STATE/new" && nix flake archive --to "$cache" "$(flake)"
 }
 
@@ -106,6 +106,6 @@ refresh() (
     elif [ -n "$FROZEN" ]; then
         cp "$STATE/new/flake.lock" "$(flake)"
     else
-        forgetting nix flake update --flake "$(flake)"
+        without_nix_caches nix flake update --flake "$(flake)"
     fi
 )

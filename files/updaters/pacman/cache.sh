@@ -20,7 +20,7 @@ examine_downloads() {
             sha256sum -c 2>/dev/null | sed -n "s/^'\\{0,1\\}\\([^']*\\)'\\{0,1\\}: FAILED.*/\\1/p"
         awk '$3 == 0 && $1 !~ /\.part$/ { print $2 }' "$WORK/cached"
         awk '$1 ~ /\.sig$/ { print $2 }' "$WORK/cached" | xargs -r grep -LaP '[^\x00]'
-        awk '$1 ~ /\.part$/ { print $2 }' "$WORK/cached" | while read -r file; do ! is_zeroed "$file" || say "$file"; done
+        awk '$1 ~ /\.part$/ { print $2 }' "$WORK/cached" | while read -r file; do ! __is_zeroed "$file" || say "$file"; done
     } | sed "s|^$ROOT|finding cache_damaged |"
 }
 
@@ -67,7 +67,7 @@ package_at_hand() {
 # True for a download with the checksum that the lists give it, or that they no longer list.
 is_as_offered() {
     offered_sum=$(grep -F " ${1##*/} " "$WORK/offered" 2>/dev/null | cut -d ' ' -f 4)
-    [ -z "$offered_sum" ] || ! is_working sha256sum --version || [ "$(sha256sum <"$1")" = "$offered_sum  -" ]
+    [ -z "$offered_sum" ] || ! __is_working sha256sum --version || [ "$(sha256sum <"$1")" = "$offered_sum  -" ]
 }
 
 # Usage: is_other_build INSTALLED_MTREE FILE

@@ -55,13 +55,13 @@ holders() {
     [ -e "$lock" ] || return 0
     pid=$(find /proc/[0-9]*/fd -lname '*/db.lck' -exec stat -L -c '%d:%i %n' {} + 2>/dev/null |
         grep -m 1 "^$(stat -c %d:%i "$lock") " | cut -d / -f 3)
-    [ -z "$pid" ] || say_holder "$pid" "$lock"
+    [ -z "$pid" ] || __say_holder "$pid" "$lock"
 }
 
 # Of pamac's units only this one upgrades anything, at a shutdown. provision pauses it.
 cautions() {
     unit=pamac-offline-upgrade.service
-    if [ -L "/etc/systemd/system/shutdown.target.wants/$unit" ] && ! is_paused "$unit"; then
+    if [ -L "/etc/systemd/system/shutdown.target.wants/$unit" ] && ! __is_paused "$unit"; then
         caution "pamac upgrades it at a shutdown, which can spend the update. Run: sudo systemctl disable $unit"
     fi
 }

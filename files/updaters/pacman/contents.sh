@@ -7,7 +7,7 @@ examine_contents() {
     {
         sed -n "s|^[^ ]* [0-9a-f]\\{64\\} |$ROOT|p" "$WORK/expected" | xargs -r -d '\n' sha256sum -z 2>/dev/null | tr '\000' '\n'
         sed -n "s|^[^ ]* link |$ROOT|p" "$WORK/expected" | while IFS= read -r path; do [ ! -L "$path" ] || say "link  $path"; done
-    } | unlike_expected "$WORK/expected" "$ROOT" | extracted >"$WORK/differing"
+    } | unlike_expected "$WORK/expected" "$ROOT" | without_no_extract >"$WORK/differing"
     grep -ash "$(printf '\t')" "$database"/local/*/files | cut -f 1 >"$WORK/backup"
     list_interrupted_files
     kinds_of_differing "${database#"$ROOT"}/local/" "$WORK/scripts" "$WORK/backup" "$WORK/records" <"$WORK/differing" |
@@ -15,8 +15,8 @@ examine_contents() {
     while read -r script; do
         name=$(say "${script%/*}" | split_names | cut -d ' ' -f 1)
         # An owner gets round a failing script by editing it.
-        if grep -q "^$name [^-]" "$WORK/unfinished" || [ -n "$BASELINE" ] || is_requested "$script" ||
-            grep -qF "${script%/*}/" "$WORK/records" || { [ -z "$IS_SELF_REPAIR" ] && [ -n "$(garbled "$ROOT$script")" ]; }; then
+        if grep -q "^$name [^-]" "$WORK/unfinished" || [ -n "$BASELINE" ] || __is_requested "$script" ||
+            grep -qF "${script%/*}/" "$WORK/records" || { [ -z "$IS_SELF_REPAIR" ] && [ -n "$(__files_with_garbage "$ROOT$script")" ]; }; then
             finding metadata_damaged "$script"
         else
             note file_changed "$script"
@@ -41,8 +41,8 @@ list_interrupted_files() {
         else
             continue
         fi
-        read_times "$entry" && from=$born
-        read_times "$entry/desc" && to=$modified
+        __read_times "$entry" && from=$born
+        __read_times "$entry/desc" && to=$modified
         [ "$born" = 0 ] || [ "$born" -ge "$to" ] || to=$born
         # pacman has yet to reach a package that is still at its old version.
         [ "$role" != outgoing ] || grep -qxF "$name $version" "$WORK/unfinished" || from=$(($(date +%s) * 1000 + 1000))
@@ -104,7 +104,7 @@ unlike_expected() {
 }
 
 # Passes those "ENTRY PATH" lines that NoExtract does not cover. Its last matching pattern decides.
-extracted() (
+without_no_extract() (
     set -f
     patterns=$(option NoExtract)
     while read -r entry path; do

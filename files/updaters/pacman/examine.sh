@@ -3,7 +3,7 @@
 
 examine() {
     read_config
-    examine_settings "$ROOT/etc/pacman.conf" "$ROOT/etc/pacman.d/mirrorlist"
+    __examine_settings "$ROOT/etc/pacman.conf" "$ROOT/etc/pacman.d/mirrorlist"
     if [ -e "$lock" ]; then
         if [ -n "$(holders)" ]; then
             finding busy "pacman is running"
@@ -14,7 +14,7 @@ examine() {
     fi
     packages >"$WORK/installed"
     format=$database/local/ALPM_DB_VERSION
-    if [ ! -s "$WORK/installed" ] || ! grep -qsx '[0-9][0-9]*' "$format" || is_torn "$format"; then
+    if [ ! -s "$WORK/installed" ] || ! grep -qsx '[0-9][0-9]*' "$format" || __is_torn "$format"; then
         finding database_damaged "${database#"$ROOT"}/local"
         skipped packages "the database cannot be read"
         return
@@ -28,7 +28,7 @@ examine() {
     # A tool that fails says which of the differing files it needs, so the proofs come first.
     if [ -n "$(command pacman -V 2>/dev/null)" ]; then
         query -Dk >"$WORK/checked" 2>&1
-        ! grep '^error: ' "$WORK/checked" | grep -v "' dependency for '" >"$WORK/complaint" || report_error pacman
+        ! grep '^error: ' "$WORK/checked" | grep -v "' dependency for '" >"$WORK/complaint" || __report_error pacman
         ! is_live || examine_installing
     else
         : >"$WORK/checked"
@@ -37,7 +37,7 @@ examine() {
     examine_contents
     # pacman works on without a dependency that its owner has left out.
     sed -n "s/^error: missing '\\(.*\\)' dependency for '\\(.*\\)'/\\2 needs \\1/p" "$WORK/checked" | while read -r unmet; do
-        if grep -qs "^${unmet%% *} " "$WORK/reinstalled" "$WORK/unfinished"; then finding dependencies_broken "$unmet"; else suspect dependencies_broken "$unmet"; fi
+        if grep -qs "^${unmet%% *} " "$WORK/reinstalled" "$WORK/unfinished"; then finding dependencies_broken "$unmet"; else __finding_in_trial_else_note dependencies_broken "$unmet"; fi
     done
 }
 

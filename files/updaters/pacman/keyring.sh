@@ -13,9 +13,9 @@ in_copy_of() {
 examine_keyring() {
     [ -f "$keyring/pubring.gpg" ] || [ -f "$keyring/pubring.kbx" ] || [ -f "$keyring/trustdb.gpg" ] || return 0
     for file in "$keyring/pubring.gpg" "$keyring/trustdb.gpg"; do
-        if is_blank "$file"; then finding keyring_damaged "${file#"$ROOT"}" && return; fi
+        if __is_blank "$file"; then finding keyring_damaged "${file#"$ROOT"}" && return; fi
     done
-    is_working gpg --version || return 0
+    __is_working gpg --version || return 0
     if ! in_copy_of "$keyring" --with-colons --check-signatures >"$WORK/keys" 2>"$WORK/complaint" || ! grep -q '^pub:' "$WORK/keys" ||
         grep -Eqi 'invalid packet|keyring_search|keydb_(get|search)|trustdb.*(invalid|error|corrupt)' "$WORK/complaint" ||
         ! grep -q '^pub:[uf]:' "$WORK/keys"; then

@@ -3,7 +3,7 @@
 
 # Leaves the damaged ones in $WORK/records.
 examine_records() {
-    { damaged_records; changed_metadata | sed "s|^|$database/local/|"; } | sort -u | while read -r file; do
+    { damaged_records; __changed_metadata | sed "s|^|$database/local/|"; } | sort -u | while read -r file; do
         name=$(say "${file%/*}" | split_names | cut -d ' ' -f 1)
         if grep -qxF "$name -" "$WORK/unfinished"; then continue; fi
         if [ -n "$IS_SELF_REPAIR" ] && ! grep -q "^$name " "$WORK/unfinished"; then
@@ -56,7 +56,7 @@ damaged_records() {
             ! grep -q '^\./[^.]' "$WORK/mtree"; } 2>/dev/null || say "${entry}files"
     done
     gzip -t "$database"/local/*/mtree 2>&1 | sed -n 's|^gzip: \(.*/mtree\): .*|\1|p' | grep -v '\*'
-    garbled "$database"/local/*/desc "$database"/local/*/files
+    __files_with_garbage "$database"/local/*/desc "$database"/local/*/files
     unended_records "$database"/local/*/desc "$database"/local/*/files 2>/dev/null
     duplicate_records "$database/local/" <"$WORK/installed"
 }

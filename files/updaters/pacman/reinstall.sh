@@ -3,11 +3,11 @@
 
 # Reads "NAME VERSION", and installs all in one transaction, so that their hooks run.
 reinstall() {
-    newest >"$WORK/wanted"
+    versions_to_install >"$WORK/wanted"
     [ -s "$WORK/wanted" ] || return 1
     [ -n "$FROZEN" ] || { download; download_from_new_lists; }
     # Only the package's own checksums show what its owner has changed, where its entry has lost them.
-    if grep -q '/mtree$' "$WORK/records"; then (verb_examine) >&4 && remember_evidence; fi
+    if grep -q '/mtree$' "$WORK/records"; then (verb_examine) >&4 && __remember_evidence; fi
     : >"$WORK/overwritten"
     set --
     : >"$WORK/ready"
@@ -22,16 +22,16 @@ reinstall() {
             refuse "no copy of $name $version can be had; put one in ${caches%%[[:space:]]*}, or allow upgrades"
         fi
     done <"$WORK/wanted"
-    [ -s "$WORK/ready" ] && remember "$WORK/ready" && intend_reasons && make_way || return
+    [ -s "$WORK/ready" ] && save_unfinished "$WORK/ready" && intend_reasons && clear_obstacles_to_reinstall || return
     cat "$WORK/unfinished" >>"$WORK/reinstalled"
     # Half an upgrade is unsupported, so a newer version comes with all the others.
     # shellcheck disable=SC2086 # one word for each package
     if [ -z "$absent" ]; then
         # A package whose dependency its owner has left out must be installed without it again.
-        if left_alone dependencies_broken | grep -q .; then set -- -dd "$@"; fi
-        keeping_changes pacman_without_removals -U --overwrite '*' "$@" || return
+        if __details_of_notes dependencies_broken | grep -q .; then set -- -dd "$@"; fi
+        __keeping_changes pacman_without_removals -U --overwrite '*' "$@" || return
     else
-        [ $# = 0 ] || keeping_changes pacman_without_removals -Udd --overwrite '*' "$@" || return
+        [ $# = 0 ] || __keeping_changes pacman_without_removals -Udd --overwrite '*' "$@" || return
         # Newer packages may be signed with keys that only the newer keyrings have.
         keys=$(keyrings)
         [ -z "$keys" ] || pacman -Sy --needed $keys
@@ -43,7 +43,7 @@ reinstall() {
 
 # Reads "NAME VERSION", and keeps the newest version of each name. A repair goes back only to a file that
 # the interrupted command named.
-newest() {
+versions_to_install() {
     cat "$WORK/asked-versions"
     without_names "$WORK/asked-versions" | with_installed_versions "$WORK/installed" | sort | {
         best=
@@ -69,11 +69,11 @@ with_installed_versions() {
 }
 
 # Clears what would stop the packages that are ready: unreadable entries, and damaged files that pass for edits.
-make_way() {
+clear_obstacles_to_reinstall() {
     sed -n 's,/\(desc\|files\)$,,p' "$WORK/records" | sort -u | split_names | entries_named_in "$WORK/ready" |
         while read -r entry; do set_aside "$database/local/$entry" || exit; done || return
-    damaged_files | copy_damaged_aside || return
-    damaged_files | while IFS= read -r path; do
+    __damaged_files | copy_damaged_aside || return
+    __damaged_files | while IFS= read -r path; do
         [ -f "$RECORD/files$path" ] || say "$path"
     done >"$WORK/damaged"
     damaged_settings "$ROOT" "$WORK/ready" "$WORK/damaged" "$WORK/backup" <"$WORK/differing" | xargs -r -d '\n' rm -f

@@ -23,7 +23,7 @@ repair_restore_database() {
 }
 
 # Prints the entries that own the damaged files.
-damaged_entries() { damaged_files | entries_owning "$WORK/differing"; }
+damaged_entries() { __damaged_files | entries_owning "$WORK/differing"; }
 
 # Usage: entries_owning FILE
 # Reads paths, and prints the entry of each from the file's "ENTRY PATH" lines.
@@ -36,7 +36,7 @@ entries_owning() {
 
 # pacman verified these very versions before it recorded them, so signature checks need never be turned off.
 repair_unpack_tools() {
-    damaged_files | grep -E '^/usr/(bin|lib)/' | cut -c 2- >"$WORK/damaged"
+    __damaged_files | grep -E '^/usr/(bin|lib)/' | cut -c 2- >"$WORK/damaged"
     damaged_entries | sort -u | split_names | while read -r name version; do
         file=$(package_at_hand "$name" "$version") || refuse "no copy of $name $version is in ${caches%%[[:space:]]*}" || continue
         grep -xFf "$WORK/damaged" "$WORK/members" >"$WORK/unpack" || continue
@@ -45,11 +45,11 @@ repair_unpack_tools() {
 }
 
 copy_damaged_aside() {
-    while IFS= read -r path; do [ ! -s "$ROOT/${path#/}" ] || copy_aside "$ROOT/${path#/}" || return; done
+    while IFS= read -r path; do [ ! -s "$ROOT/${path#/}" ] || __copy_aside "$ROOT/${path#/}" || return; done
 }
 
 # The evidence of a transaction goes with its lock, its downloads and its entries, so it is written down first.
-remember() {
+save_unfinished() {
     [ -s "$1" ] || return 0
     mkdir -p "$STATE" && sort -u "$1" "$WORK/unfinished" >"$STATE/unfinished.new" && sync &&
         mv "$STATE/unfinished.new" "$STATE/unfinished"
@@ -70,17 +70,17 @@ extract_originals() {
     done <"$WORK/wanted"
 }
 
-was_elf() { extracts_as_elf "$1"; }
+was_elf() { __extracts_as_elf "$1"; }
 
 repair_remove_lock() {
-    [ -z "$(found tool_broken)" ] || refuse "pacman does not run: repair it from another system" || return
-    remember "$WORK/unfinished" && set_aside "$lock"
+    [ -z "$(__details_of_findings tool_broken)" ] || refuse "pacman does not run: repair it from another system" || return
+    save_unfinished "$WORK/unfinished" && set_aside "$lock"
 }
 
 repair_clear_cache() {
-    remember "$WORK/unfinished" || return
-    for file in $(found cache_damaged); do set_aside "$ROOT${file%.sig}.sig" && set_aside "$ROOT$file" || return; done
-    ! found cache_damaged | grep -q '\.db$' || pacman -Sy
+    save_unfinished "$WORK/unfinished" || return
+    for file in $(__details_of_findings cache_damaged); do set_aside "$ROOT${file%.sig}.sig" && set_aside "$ROOT$file" || return; done
+    ! __details_of_findings cache_damaged | grep -q '\.db$' || pacman -Sy
 }
 
 # Runs pacman, whose own answer to removing a package is no.
@@ -94,11 +94,11 @@ pacman_without_removals() {
 }
 
 repair_reinstall() {
-    restore_saved_settings && finish_removals || return
+    __restore_saved_settings && finish_removals || return
     {
         grep -v ' -$' "$WORK/unfinished"
-        found metadata_damaged | sed 's|/[a-z]*$||' | split_names
-        for name in $(found package_missing); do from_baseline "package $name" | sed "s/^/$name /"; done
+        __details_of_findings metadata_damaged | sed 's|/[a-z]*$||' | split_names
+        for name in $(__details_of_findings package_missing); do __from_baseline "package $name" | sed "s/^/$name /"; done
     } >"$WORK/to-reinstall"
     [ ! -s "$WORK/to-reinstall" ] || reinstall <"$WORK/to-reinstall"
 }
@@ -114,14 +114,14 @@ finish_removals() {
     pacman -Rdd "$@" || return
     grep -v ' -$' "$WORK/unfinished" >"$WORK/left"
     mv "$WORK/left" "$WORK/unfinished"
-    if [ -s "$WORK/unfinished" ]; then write_whole "$STATE/unfinished" <"$WORK/unfinished"; else rm -f "$STATE/unfinished"; fi
+    if [ -s "$WORK/unfinished" ]; then __write_whole "$STATE/unfinished" <"$WORK/unfinished"; else rm -f "$STATE/unfinished"; fi
 }
 
 # pacman calls every package explicit that it installs from a file, unless its entry says otherwise.
 intend_reasons() {
     while read -r name _; do
         case $(reason_of "$name") in
-        dependency) intend setup_unfinished "dependency $name" || return ;;
+        dependency) __record_intent setup_unfinished "dependency $name" || return ;;
         unknown) say lost "whether $name was installed as a dependency; it is now marked as explicitly installed" >&4 ;;
         esac
     done <"$WORK/ready"
@@ -138,7 +138,7 @@ reason_of() {
     desc=$database/local/$(say "$1" | lines_named_in_input "$WORK/installed" | head -n 1 | tr ' ' -)/desc
     if grep -qsxF "$1" "$RECORD/installed"; then
         grep -qxF "$1" "$RECORD/dependencies" && say dependency
-    elif grep -qsx %REASON% "$desc" || intended setup_unfinished | grep -qxF "dependency $1"; then
+    elif grep -qsx %REASON% "$desc" || __open_intents setup_unfinished | grep -qxF "dependency $1"; then
         say dependency
     elif { [ -f "$desc" ] && ! grep -qxF "$desc" "$WORK/records"; } || grep -Eq "^command $1(-.*\\.pkg\\.tar.*)?\$" "$WORK/evidence"; then
         say explicit
@@ -150,14 +150,14 @@ reason_of() {
 }
 
 repair_finish_setup() {
-    intended setup_unfinished | while read -r kind name; do
-        { ! query -Qq "$name" || in_root env pacman -D --asdeps "$name"; } </dev/null && fulfil setup_unfinished "$kind $name"
+    __open_intents setup_unfinished | while read -r kind name; do
+        { ! query -Qq "$name" || in_root env pacman -D --asdeps "$name"; } </dev/null && __clear_intent setup_unfinished "$kind $name"
     done
 }
 
 repair_fix_dependencies() {
     # shellcheck disable=SC2046 # one word for each dependency
-    set -- $(found dependencies_broken | cut -d ' ' -f 3 | sort -u)
+    set -- $(__details_of_findings dependencies_broken | cut -d ' ' -f 3 | sort -u)
     upgrades=$(pacman -Sp --print-format '%n' "$@" | lines_named_in_input "$WORK/installed" | cut -d ' ' -f 1 | xargs)
     [ -z "$upgrades" ] || [ -n "$UPGRADE" ] || refuse "pacman would upgrade $upgrades; allow upgrades" || return
     if [ -n "$upgrades" ]; then set -- -u "$@"; else set -- --asdeps "$@"; fi
@@ -172,5 +172,5 @@ repair_rebuild_boot_files() {
     grep -lE '^(usr/lib/modules/[^/]*/(vmlinuz|modules\.builtin)|boot/(kernel.*\.img|Image))$' "$database"/local/*/files |
         sed 's|/files$||' | split_names >"$WORK/kernels"
     [ -s "$WORK/kernels" ] || refuse "no package owns the kernel" || return
-    found boot_file | cut -d ' ' -f 1 | copy_damaged_aside && reinstall <"$WORK/kernels"
+    __details_of_findings boot_file | cut -d ' ' -f 1 | copy_damaged_aside && reinstall <"$WORK/kernels"
 }

@@ -40,10 +40,10 @@ listed_files() { awk '/^%.*%$/ { section = $0; next } section == "%FILES%" && NF
 
 rewind() {
     read_config
-    require_no_holders
+    __require_no_holders
     : >"$WORK/added"
     # A new package's files go last: pacman itself may need them, or an old package may own them again.
-    for name in $(from_baseline pending | awk '$2 == "-" { print $1 }'); do
+    for name in $(__from_baseline pending | awk '$2 == "-" { print $1 }'); do
         query -Qlq "$name" >"$WORK/files" 2>/dev/null || continue
         # Only its hooks take a kernel out of /boot, where it would be left without its modules.
         if grep -q '/usr/lib/modules/[^/]*/vmlinuz$' "$WORK/files"; then

@@ -7,15 +7,15 @@ unfinished_transaction() {
     : >"$WORK/evidence" && : >"$WORK/asked-versions"
     [ ! -f "$STATE/unfinished" ] || grep -a '^[[:graph:]]* [[:graph:]]*$' "$STATE/unfinished"
     # A hardened device knows when no transaction was running, whatever a stale lock suggests.
-    [ -z "$IS_SELF_REPAIR" ] || has_open_record || return 0
+    [ -z "$IS_SELF_REPAIR" ] || __has_open_record || return 0
     entries_since_lock >"$WORK/since"
     log=$ROOT$(option LogFile /var/log/pacman.log)
     { [ ! -f "$log" ] || tr -d '\000' <"$log"; } | evidence_in_log "$WORK/since" >"$WORK/evidence"
     # With no lock left, pacman has ended by itself, as when a later hook refuses the transaction.
-    if has_open_record && [ -e "$lock" ]; then
+    if __has_open_record && [ -e "$lock" ]; then
         grep -vx all "$WORK/evidence" >"$WORK/logged"
-        grep -q '^asked .*\.pkg\.tar' "$WORK/logged" || recorded_packages | sed -n 's/^install \([^ ]*\).*/asked \1/p' >>"$WORK/logged"
-        recorded_packages | sed -n 's/^remove \([^ ]*\).*/unwanted \1/p' | cat "$WORK/logged" - >"$WORK/evidence"
+        grep -q '^asked .*\.pkg\.tar' "$WORK/logged" || __recorded_packages | sed -n 's/^install \([^ ]*\).*/asked \1/p' >>"$WORK/logged"
+        __recorded_packages | sed -n 's/^remove \([^ ]*\).*/unwanted \1/p' | cat "$WORK/logged" - >"$WORK/evidence"
     fi
     [ -s "$WORK/evidence" ] || return 0
     if grep -qx all "$WORK/evidence"; then query -Qu 2>/dev/null | awk 'NF == 4 { print "asked", $1 }' >>"$WORK/evidence"; fi

@@ -3,7 +3,7 @@
 
 stage() {
     read_config
-    require_no_holders
+    __require_no_holders
     # A database folder of its own leaves the refresh to the update.
     ln -s "$database/local" "$STATE/scratch/local" && chmod 755 "$STATE" "$STATE/new" "$STATE/scratch"
     sed '/^CacheDir/d' "$WORK/config" >"$WORK/stage.conf"
@@ -22,7 +22,7 @@ stage() {
 
 verb_preview() {
     read_config
-    open_preview && ln -s "$database/local" "$PREVIEW/local"
+    __open_preview && ln -s "$database/local" "$PREVIEW/local"
     set -- --dbpath "$PREVIEW" --logfile /dev/null
     { noting_errors system_pacman "$@" -Sy >&2 && noting_errors system_pacman "$@" -Sup --print-format 'planned %n %v' >"$WORK/plan"; } ||
         die "pacman cannot plan the upgrade; check the device's network, its mirrors and its clock ($(first_error))"

@@ -10,57 +10,57 @@
 #   awaits    What its last examination found to take a reboot
 #   why       What went wrong
 
-rollout_step() { for at in "$STATE"/rollout/at-*; do [ ! -e "$at" ] || say "${at##*/at-}"; done; }
+__rollout_step() { for at in "$STATE"/rollout/at-*; do [ ! -e "$at" ] || __say "${at##*/at-}"; done; }
 
-is_at_step() { [ -e "$STATE/rollout/at-$1" ]; }
+__is_at_step() { [ -e "$STATE/rollout/at-$1" ]; }
 
 # All that the step before has written is on the disk first.
-go_to_step() {
-    is_at_step "$1" || { sync && mv "$STATE"/rollout/at-* "$STATE/rollout/at-$1" && sync; } || die "cannot write to $STATE"
+__go_to_step() {
+    __is_at_step "$1" || { sync && mv "$STATE"/rollout/at-* "$STATE/rollout/at-$1" && sync; } || __die "cannot write to $STATE"
 }
 
-rollout_note() { cat "$STATE/rollout/$1" 2>/dev/null; }
+__rollout_note() { cat "$STATE/rollout/$1" 2>/dev/null; }
 
 # These two take the name of the note.
-note_this_boot() { write_whole "$STATE/rollout/$1" </proc/sys/kernel/random/boot_id; }
+__note_this_boot() { __write_whole "$STATE/rollout/$1" </proc/sys/kernel/random/boot_id; }
 
-has_rebooted_since() { [ "$(rollout_note "$1")" != "$(cat /proc/sys/kernel/random/boot_id)" ]; }
+__has_rebooted_since() { [ "$(__rollout_note "$1")" != "$(cat /proc/sys/kernel/random/boot_id)" ]; }
 
 verb_progress() {
-    step=$(rollout_step)
+    step=$(__rollout_step)
     [ -n "$step" ] || return 0
-    say at "$step"
-    say update "$(rollout_note update)"
-    say why "$(rollout_note why)"
-    say awaits "$(rollout_note awaits)"
-    ! has_rebooted_since boot || say rebooted
-    rollout_note baseline | sed 's/^/saved /'
+    __say at "$step"
+    __say update "$(__rollout_note update)"
+    __say why "$(__rollout_note why)"
+    __say awaits "$(__rollout_note awaits)"
+    ! __has_rebooted_since boot || __say rebooted
+    __rollout_note baseline | sed 's/^/saved /'
 }
 
-# Usage: enlist UPDATE [kept]
+# Usage: record_staged_update UPDATE [kept]
 # Follows a stage that has found the tested update.
-verb_enlist() {
+verb_record_staged_update() {
     {
-        rm -rf "$STATE/rollout" && mkdir -m 700 "$STATE/rollout" && say "$1" >"$STATE/rollout/update" &&
+        rm -rf "$STATE/rollout" && mkdir -m 700 "$STATE/rollout" && __say "$1" >"$STATE/rollout/update" &&
             cp "$WORK/baseline" "$STATE/rollout/baseline"
-    } || die "cannot write to $STATE"
+    } || __die "cannot write to $STATE"
     [ -z "${2:-}" ] || : >"$STATE/rollout/kept"
     sync && : >"$STATE/rollout/at-staged"
 }
 
 verb_services() {
-    services_down | sed 's/^/down /'
+    __services_down | sed 's/^/down /'
     # shellcheck disable=SC2046 # one word for each unit
-    say enabled "$(enabled_units $(running_services))"
+    __say enabled "$(__enabled_units $(__running_services))"
 }
 
 verb_log() { tail -c 1000000 "$STATE/rollout/log" 2>/dev/null || true; }
 
 # The step goes first, so that none outlasts the packages that it needs.
-verb_withdraw() {
+verb_discard_rollout() {
     [ -d "$STATE" ] || return 0
-    case $(rollout_step) in '' | staged | watched | rolled_back) ;; *) die "another run is updating it" ;; esac
-    ! have verb_release || verb_release >&2
+    case $(__rollout_step) in '' | staged | watched | rolled_back) ;; *) __die "another run is updating it" ;; esac
+    ! __have verb_release || verb_release >&2
     rm -f "$STATE"/rollout/at-* && sync && rm -rf "$STATE/rollout" "$STATE/new" "$STATE/old" "$STATE/scratch"
     rmdir "$STATE" 2>/dev/null || true
 }

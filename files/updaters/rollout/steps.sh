@@ -6,110 +6,110 @@
 
 : "${ROLLOUT_SOAK:=0}" "${ROLLOUT_GRACE:=90}" "${ROLLOUT_REBOOT:=}" "${ROLLOUT_ROLLBACK:=}" "${ROLLOUT_FLAW:=none}"
 
-end_rollout() {
-    say outcome "$@"
+__end_rollout() {
+    __say outcome "$@"
     exit
 }
 
-# Usage: unless_flawed FLAWS
+# Usage: __roll_back_if_flawed FLAWS
 # Unless they are "none", turns back and fails.
-unless_flawed() {
+__roll_back_if_flawed() {
     [ "$1" != none ] || return 0
-    say "$1" | write_whole "$STATE/rollout/why"
-    if [ -n "$ROLLOUT_ROLLBACK" ] && [ -e "$STATE/rollout/kept" ]; then go_to_step rolling_back; else go_to_step failed; fi
+    __say "$1" | __write_whole "$STATE/rollout/why"
+    if [ -n "$ROLLOUT_ROLLBACK" ] && [ -e "$STATE/rollout/kept" ]; then __go_to_step rolling_back; else __go_to_step failed; fi
     return 1
 }
 
-accept_installation() {
-    say doing examining
-    unless_flawed "$(judge installation_flaws)" && note_this_boot boot && go_to_step installed
+__accept_installation() {
+    __say doing examining
+    __roll_back_if_flawed "$(__summarize_flaws __installation_flaws)" && __note_this_boot boot && __go_to_step installed
 }
 
-install_update() {
-    restart_counts >"$STATE/rollout/restarts"
-    { write_whole "$STATE/rollout/baseline" <"$WORK/baseline" && note_this_boot began; } || die "cannot write to $STATE"
+__install_update() {
+    __restart_counts >"$STATE/rollout/restarts"
+    { __write_whole "$STATE/rollout/baseline" <"$WORK/baseline" && __note_this_boot began; } || __die "cannot write to $STATE"
     rm -rf "$STATE/scratch/transaction"
-    staged_packages | record_transaction "$STATE/scratch/transaction" >&2 && mark_life_of $$ "$STATE/scratch/transaction"
-    go_to_step installing
-    say doing updating
+    __staged_packages | __record_transaction "$STATE/scratch/transaction" >&2 && __mark_life_of $$ "$STATE/scratch/transaction"
+    __go_to_step installing
+    __say doing updating
     (repair_update) >&2
     update_status=$?
     sync && rm -rf "$STATE/scratch/transaction"
-    if [ "$update_status" = 0 ]; then accept_installation; else unless_flawed "the update failed: $(update_error)"; fi
+    if [ "$update_status" = 0 ]; then __accept_installation; else __roll_back_if_flawed "the update failed: $(__update_error)"; fi
 }
 
-# Usage: repair_by_evidence [VARIABLE=VALUE...]
+# Usage: __repair_as_recover_does [VARIABLE=VALUE...]
 # As recover does it: a difference from the baseline proves no damage on a device that is in use.
-repair_by_evidence() {
-    (BASELINE= && locate_record && eval "$*" && verb_repair 4>&1 && verb_revive) | while read -r word rest; do
-        say "$word $rest" >&2
-        case $word in replaced) say doing "put back $rest" ;; lost) say doing "lost $rest" ;; aside) say "$word $rest" ;; esac
+__repair_as_recover_does() {
+    (BASELINE= && __locate_record && eval "$*" && verb_repair 4>&1 && verb_revive) | while read -r word rest; do
+        __say "$word $rest" >&2
+        case $word in replaced) __say doing "put back $rest" ;; lost) __say doing "lost $rest" ;; aside) __say "$word $rest" ;; esac
     done
     rm -rf "$STATE/scratch/transaction"
 }
 
-finish_update() {
-    go_to_step installing
-    say doing "repairing it, and finishing the update"
-    repair_by_evidence UPGRADE=1 RETRY_FAILED=1
-    accept_installation
+__finish_update() {
+    __go_to_step installing
+    __say doing "repairing it, and finishing the update"
+    __repair_as_recover_does UPGRADE=1 RETRY_FAILED=1
+    __accept_installation
 }
 
-watch_update() {
-    if has_rebooted_since boot; then
-        say doing "examining it after its boot"
-        unless_flawed "$(judge examination_flaws new)" || return
+__watch_update() {
+    if __has_rebooted_since boot; then
+        __say doing "examining it after its boot"
+        __roll_back_if_flawed "$(__summarize_flaws __examination_flaws new)" || return
     elif [ -n "$ROLLOUT_REBOOT" ]; then
-        end_rollout reboot
+        __end_rollout reboot
     fi
-    say doing "watching it for $ROLLOUT_SOAK s"
-    unless_flawed "$(judge soak_flaws)" && go_to_step watched
+    __say doing "watching it for $ROLLOUT_SOAK s"
+    __roll_back_if_flawed "$(__summarize_flaws __soak_flaws)" && __go_to_step watched
 }
 
-roll_back() {
-    say doing "rolling back: $(rollout_note why)"
-    [ -d "$STATE/old" ] || end_rollout failed "the old versions have gone from $STATE/old"
+__roll_back() {
+    __say doing "rolling back: $(__rollout_note why)"
+    [ -d "$STATE/old" ] || __end_rollout failed "the old versions have gone from $STATE/old"
     # dnf's rewind puts back its whole database.
-    others=$(judge package_flaws)
-    [ "$others" = none ] || end_rollout failed "it was not rolled back, since $others"
+    others=$(__summarize_flaws __package_flaws)
+    [ "$others" = none ] || __end_rollout failed "it was not rolled back, since $others"
     IS_ROLLBACK=1
     if ! (verb_rewind) >&2 4>&2; then
-        repair_by_evidence
-        refusal=$( (verb_rewind) 4>&1 >&2) || end_rollout failed "its rollback failed: ${refusal##*error }"
+        __repair_as_recover_does
+        refusal=$( (verb_rewind) 4>&1 >&2) || __end_rollout failed "its rollback failed: ${refusal##*error }"
     fi
     # Until a reboot it would go on running what it has booted into.
-    if has_rebooted_since began; then note_this_boot boot; else rm -f "$STATE/rollout/boot"; fi
-    go_to_step rewound
+    if __has_rebooted_since began; then __note_this_boot boot; else rm -f "$STATE/rollout/boot"; fi
+    __go_to_step rewound
 }
 
-prove_rollback() {
-    [ -z "$ROLLOUT_REBOOT" ] || has_rebooted_since boot || end_rollout reboot
-    say doing "examining it after its rollback"
-    flaws=$(judge examination_flaws old)
-    [ "$flaws" = none ] || end_rollout failed "it has been rolled back, and is still not well: $flaws"
-    go_to_step rolled_back
+__prove_rollback() {
+    [ -z "$ROLLOUT_REBOOT" ] || __has_rebooted_since boot || __end_rollout reboot
+    __say doing "examining it after its rollback"
+    flaws=$(__summarize_flaws __examination_flaws old)
+    [ "$flaws" = none ] || __end_rollout failed "it has been rolled back, and is still not well: $flaws"
+    __go_to_step rolled_back
 }
 
 # A rollout that is tried again and again adds to the same log.
-keep_end_of() { [ ! -f "$1" ] || [ "$(wc -c <"$1")" -lt 2000000 ] || { tail -c 1000000 "$1" >"$1.new" && mv "$1.new" "$1"; }; }
+__truncate_log() { [ ! -f "$1" ] || [ "$(wc -c <"$1")" -lt 2000000 ] || { tail -c 1000000 "$1" >"$1.new" && mv "$1.new" "$1"; }; }
 
 # Usage: roll_out UPDATE
 verb_roll_out() {
-    if [ -z "$(rollout_step)" ] || [ "$(rollout_note update)" != "$1" ]; then
-        die "its download has gone; see that no other run is at work on it"
+    if [ -z "$(__rollout_step)" ] || [ "$(__rollout_note update)" != "$1" ]; then
+        __die "its download has gone; see that no other run is at work on it"
     fi
-    keep_end_of "$STATE/rollout/log"
+    __truncate_log "$STATE/rollout/log"
     exec 2>>"$STATE/rollout/log"
     verb_healed >&2
-    case $(rollout_step) in
-    staged) install_update ;;
-    installing | failed) unless_flawed "$ROLLOUT_FLAW" && finish_update ;;
-    installed) unless_flawed "$ROLLOUT_FLAW" ;;
-    watched) if [ -n "$ROLLOUT_REBOOT" ] || has_rebooted_since boot; then go_to_step installed; fi ;;
-    rolling_back) repair_by_evidence ;;
+    case $(__rollout_step) in
+    staged) __install_update ;;
+    installing | failed) __roll_back_if_flawed "$ROLLOUT_FLAW" && __finish_update ;;
+    installed) __roll_back_if_flawed "$ROLLOUT_FLAW" ;;
+    watched) if [ -n "$ROLLOUT_REBOOT" ] || __has_rebooted_since boot; then __go_to_step installed; fi ;;
+    rolling_back) __repair_as_recover_does ;;
     esac
-    ! is_at_step installed || watch_update
-    ! is_at_step rolling_back || roll_back
-    ! is_at_step rewound || prove_rollback
-    end_rollout "$(rollout_step)"
+    ! __is_at_step installed || __watch_update
+    ! __is_at_step rolling_back || __roll_back
+    ! __is_at_step rewound || __prove_rollback
+    __end_rollout "$(__rollout_step)"
 }

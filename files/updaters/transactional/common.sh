@@ -34,7 +34,7 @@ in_tree() (
     "$@"
 )
 
-packages() { locate && in_tree "$NEXT" rpm_packages; }
+packages() { locate && in_tree "$NEXT" __rpm_packages; }
 
 # As transactional-update itself asks zypper about the read-only system.
 ask_zypper() { ZYPP_READONLY_HACK=1 zypper ${TREE:+--root "$TREE"} --non-interactive "$@"; }
@@ -51,15 +51,15 @@ read_plan() {
 
 # All three locks are in /run, which no reboot keeps.
 holders() {
-    holder_by_pid_file /var/run/transactional-update.pid "$(tree)/run/zypp.pid"
-    holder_by_kernel_lock /var/run/tukit.lock
+    __holder_by_pid_file /var/run/transactional-update.pid "$(tree)/run/zypp.pid"
+    __holder_by_kernel_lock /var/run/tukit.lock
 }
 
 cautions() {
-    timers=$(enabled_units transactional-update.timer transactional-update-cleanup.timer)
+    timers=$(__enabled_units transactional-update.timer transactional-update-cleanup.timer)
     [ -z "$timers" ] || caution "transactional-update runs by itself: it can spend the update, have rebootmgr reboot the" \
         "device, and give up the snapshot that rewind needs. Run: sudo systemctl disable --now $timers"
-    [ -z "$(enabled_units health-checker.service)" ] ||
+    [ -z "$(__enabled_units health-checker.service)" ] ||
         caution "health-checker may reboot the device or roll it back after a cut. That counts as coming back unaided." \
             "A rollback is recorded as rolled_back only if the journal outlasts the reboot, and one by the boot loader is not."
 }

@@ -13,7 +13,7 @@ examine() {
         examine_snapshots
         examine_rollback
         examine_cache
-        examine_settings /etc/zypp/*.conf /etc/zypp/repos.d/*.repo /etc/transactional-update.conf
+        __examine_settings /etc/zypp/*.conf /etc/zypp/repos.d/*.repo /etc/transactional-update.conf
     else
         skipped snapshots "the system is not running"
     fi
@@ -64,7 +64,7 @@ examine_rollback() {
 # The cache is outside the snapshots, and zypper trusts a part of it for as long as that part's cookie matches.
 examine_cache() {
     for file in /var/cache/zypp/solv/*/solv /var/cache/zypp/raw/*/repodata/*; do
-        if [ -f "$file" ] && { [ ! -s "$file" ] || is_zeroed "$file"; }; then finding cache_damaged "$file"; fi
+        if [ -f "$file" ] && { [ ! -s "$file" ] || __is_zeroed "$file"; }; then finding cache_damaged "$file"; fi
     done
 }
 
@@ -80,14 +80,14 @@ tools_work() {
 }
 
 examine_packages() {
-    rpm_read_database || return 0
-    rpm_duplicates "" <"$WORK/installed" | tee "$WORK/superseded" | sed 's/^/finding package_duplicate /'
+    __rpm_read_database || return 0
+    __rpm_duplicates "" <"$WORK/installed" | tee "$WORK/superseded" | sed 's/^/finding package_duplicate /'
     # rpm works on without a dependency that its owner has left out.
-    rpm_dependency_problems | while read -r problem; do
-        if [ -s "$WORK/superseded" ]; then finding dependencies_broken "$problem"; else suspect dependencies_broken "$problem"; fi
+    __rpm_dependency_problems | while read -r problem; do
+        if [ -s "$WORK/superseded" ]; then finding dependencies_broken "$problem"; else __finding_in_trial_else_note dependencies_broken "$problem"; fi
     done
-    rpm_examine_writing
-    rpm_examine_contents "$1"
+    __rpm_examine_writing
+    __rpm_examine_contents "$1"
 }
 
-was_elf() { rpm_was_elf "$1"; }
+was_elf() { __rpm_was_elf "$1"; }

@@ -10,7 +10,7 @@ ladder() {
 }
 
 repair_clear_cache() {
-    for file in $(found cache_damaged); do
+    for file in $(__details_of_findings cache_damaged); do
         set_aside "$(say "$file" | cut -d / -f 1-6)" || return
     done
 }
@@ -37,8 +37,8 @@ last_sound_snapshot() {
 
 # The damaged snapshot stays on the disk. transactional-update may be among its casualties.
 roll_back_to() {
-    in_tree "$TREE/.snapshots/$1/snapshot" rpm_packages | cut -d ' ' -f 1 >"$WORK/earlier"
-    lost=$(packages | cut -d ' ' -f 1 | unseen_lines "$WORK/earlier" | xargs)
+    in_tree "$TREE/.snapshots/$1/snapshot" __rpm_packages | cut -d ' ' -f 1 >"$WORK/earlier"
+    lost=$(packages | cut -d ' ' -f 1 | __unseen_lines "$WORK/earlier" | xargs)
     say lost "${lost:+the packages $lost, and }what has changed in /etc since snapshot $1; snapshot $default still has all of it" >&4
     transactional-update rollback "$1"
     locate
@@ -51,22 +51,22 @@ repair_roll_back() {
 }
 
 # A reinstall keeps a changed configuration file, and no other change.
-deliberate_changes() { left_alone file_changed file_empty file_zeroed file_missing | rpm_owners | grep -v '^[^ ]* config .*' | cut -d ' ' -f 4-; }
+deliberate_changes() { __details_of_notes file_changed file_empty file_zeroed file_missing | __rpm_owners | grep -v '^[^ ]* config .*' | cut -d ' ' -f 4-; }
 
 # For a system that works but for some files, going back must cost nothing else.
 repair_roll_back_files() {
     locate
-    { damaged_files | grep -E "$SYSTEM" || found package_missing; } | grep -q . || return 1
+    { __damaged_files | grep -E "$SYSTEM" || __details_of_findings package_missing; } | grep -q . || return 1
     changed=$(deliberate_changes | xargs)
     [ -z "$changed" ] || refuse "a rollback would undo the changes to $changed" || return
     number=$(last_sound_snapshot) || return
-    if [ -z "$BASELINE" ] && changed=$(left_alone file_changed file_empty file_missing | grep '^/etc/' | while IFS= read -r path; do
+    if [ -z "$BASELINE" ] && changed=$(__details_of_notes file_changed file_empty file_missing | grep '^/etc/' | while IFS= read -r path; do
         cmp -s "$TREE$path" "$TREE/.snapshots/$number/snapshot$path" || say "$path"
     done | xargs) && [ -n "$changed" ]; then
         refuse "a rollback would undo the changes to $changed" || return
     fi
-    in_tree "$TREE/.snapshots/$number/snapshot" rpm_packages | cut -d ' ' -f 1 >"$WORK/earlier"
-    from_baseline pending | cut -d ' ' -f 1 >>"$WORK/earlier"
+    in_tree "$TREE/.snapshots/$number/snapshot" __rpm_packages | cut -d ' ' -f 1 >"$WORK/earlier"
+    __from_baseline pending | cut -d ' ' -f 1 >>"$WORK/earlier"
     lost=$(packages | cut -d ' ' -f 1 | grep -vxFf "$WORK/earlier" | xargs)
     [ -z "$lost" ] || refuse "a rollback to snapshot $number would remove $lost" || return
     roll_back_to "$number"
@@ -76,11 +76,11 @@ repair_roll_back_files() {
 repair_reinstall() {
     locate
     # A reinstall would undo a deliberate change to the same package, and bring back its deleted configuration.
-    { deliberate_changes; left_alone file_missing; } | rpm_owners | cut -d ' ' -f 1 >"$WORK/altered"
-    owners=$(damaged_files | rpm_owners | cut -d ' ' -f 1 | sort -u | grep -vxFf "$WORK/altered")
+    { deliberate_changes; __details_of_notes file_missing; } | __rpm_owners | cut -d ' ' -f 1 >"$WORK/altered"
+    owners=$(__damaged_files | __rpm_owners | cut -d ' ' -f 1 | sort -u | grep -vxFf "$WORK/altered")
     wanted=$(
         say "$owners" | sed -n 's/^\(.*\)-\([^-]*-[^-]*\)\.\([^.]*\)$/\1.\3=\2/p'
-        found package_missing
+        __details_of_findings package_missing
     )
     [ -n "$wanted" ] || refuse "a reinstall would undo the other changes to its package; put those back with recover_restore too" || return
     [ -z "$FROZEN" ] || use_frozen_update
@@ -88,7 +88,7 @@ repair_reinstall() {
     others=$(read_plan <"$WORK/plan" | awk -v upgrade="$UPGRADE" '$4 == "-" || !upgrade && $3 != "-" && $3 != $4 { print $2 }' | xargs)
     [ -z "$others" ] || refuse "zypper would remove or change $others" || return
     # A damaged configuration file would be kept as the user's.
-    damaged_files | rpm_owners | while read -r owner kind _ path; do
+    __damaged_files | __rpm_owners | while read -r owner kind _ path; do
         if [ "$kind" = config ] && say "$owners" | grep -qxF "$owner"; then set_aside "$TREE$path"; fi
     done
     transact pkg install --force --no-recommends $wanted
@@ -98,6 +98,6 @@ repair_rebuild_boot_files() {
     locate
     # The running snapshot's files stay as they are, so one new snapshot is all that can be done before a reboot.
     [ "$default" = "$booted" ] || return 1
-    found boot_file | while read -r file _; do [ ! -f "$file" ] || copy_aside "$file"; done
+    __details_of_findings boot_file | while read -r file _; do [ ! -f "$file" ] || __copy_aside "$file"; done
     transact initrd bootloader
 }

@@ -14,7 +14,7 @@ verb_release() {
 }
 
 rewind() {
-    require_no_holders
+    __require_no_holders
     locate
     read -r start newest <"$STATE/old/snapshot" || return
     [ "$default" = "$start" ] || transactional-update rollback "$start" || return

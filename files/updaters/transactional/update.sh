@@ -2,7 +2,7 @@
 # Freezes and runs an update with transactional-update.
 
 stage() {
-    require_no_holders
+    __require_no_holders
     locate
     [ -n "$default" ] || die "there is no default snapshot: this is not a transactional system"
     [ "$default" = "$booted" ] || die "snapshot $default waits for a reboot; reboot the device first"
@@ -22,7 +22,7 @@ stage() {
     ask_zypper --no-refresh --pkg-cache-dir "$STATE/scratch" download $wanted >&2 || die "cannot download the update"
     mkdir "$STATE/new/packages" && find "$STATE/scratch" -name '*.rpm' -exec mv -t "$STATE/new/packages" {} + || return
     check=1
-    rpm_all_signed "$STATE"/new/packages/* || ! rpm_signatures_waived "$TREE"/etc/zypp/repos.d/*.repo || check=0
+    __rpm_all_signed "$STATE"/new/packages/* || ! __rpm_signatures_waived "$TREE"/etc/zypp/repos.d/*.repo || check=0
     printf '%s\n' '[edgelab-frozen]' 'name=Frozen update' enabled=1 autorefresh=1 type=plaindir \
         "baseurl=dir:$STATE/new/packages" "gpgcheck=$check" repo_gpgcheck=0 "pkg_gpgcheck=$check" >"$STATE/new/frozen.repo"
 }
@@ -42,7 +42,7 @@ use_frozen_update() {
 
 # A transaction starts from the booted snapshot, and would otherwise discard one that waits for a reboot.
 transact() {
-    held=$(await_holders) || { say "ERROR: $held" && return 1; }
+    held=$(__await_holders) || { say "ERROR: $held" && return 1; }
     # MicroOS sets this for its services and its login shells, and a command through ssh and sudo is neither.
     if cat /usr/lib/systemd/system.conf.d/*.conf /etc/systemd/system.conf.d/*.conf 2>/dev/null |
         grep '^DefaultEnvironment=.*ZYPP_SINGLE_RPMTRANS=' | tail -n 1 | grep -q ZYPP_SINGLE_RPMTRANS=1; then

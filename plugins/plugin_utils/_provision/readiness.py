@@ -17,7 +17,7 @@ LOCK_SECONDS = 600
 def require_no_obstacle(device: ManagedDevice) -> None:
     """Waits for cloud-init. An overlay root and DietPi's unfinished first run are refused."""
     script = (FILES / "updaters/common/readiness.sh").read_text(encoding="utf-8")
-    if obstacles := after("obstacle", device.run(f"set +e\n{script}\nobstacles\ntrue")):
+    if obstacles := after("obstacle", device.run(f"set +e\n{script}\n__obstacles\ntrue")):
         raise InputError(" ".join(obstacles))
 
 

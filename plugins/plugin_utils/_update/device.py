@@ -74,11 +74,11 @@ class UpdateDevice:
     def download(self, *, keeps_old: bool) -> Result:
         job = Detached(self.connection.shell, _DOWNLOAD_JOB)
         shell = functools.partial(job.run, seconds=LONG_SECONDS, watch=lambda _: None)
-        return self._run("withdraw", "stage rewind" if keeps_old else "stage", shell=shell)
+        return self._run("discard_rollout", "stage rewind" if keeps_old else "stage", shell=shell)
 
     def discard_rollout(self) -> None:
         """Removes the device's download, its old versions and its notes of progress."""
-        self.client.run_checked("withdraw")
+        self.client.run_checked("discard_rollout")
 
     def roll_out(self, update: str, baseline: Sequence[str], soak: int, **settings: str) -> Result:
         # Services get as long to start as they are watched for, within these bounds.

@@ -112,7 +112,7 @@ class DeviceSurvey:
         verdict = self._match(candidates, state, staged)
         if verdict.is_ready:
             pending = [line for line in staged.lines if line.startswith("pending ")]
-            call = f"enlist {verdict.update}{' kept' if self.options.rollback else ''}"
+            call = f"record_staged_update {verdict.update}{' kept' if self.options.rollback else ''}"
             self.device.client.run_checked(call, baseline=pending + self.device.rollout_state().baseline)
         else:
             self.device.discard_rollout()

@@ -20,9 +20,6 @@ LONG_SECONDS = 6 * 3600
 NOTHING_PENDING = 3
 _FUNCTIONS = ("packages", "stage", "update", "examine", "ladder")
 _DEFINITION = re.compile(r"(?m)(?:^|[;}])\s*(\w+)\s*\(\s*\)")
-_CONSTANT = re.compile(r"(?m)^([A-Z_]+)=")
-# What stands before the name of a command, in the shared files.
-_COMMAND_START = r"(?m)((?:^|[;|&!{()]|\b(?:if|elif|then|else|while|until|do) )[ ]*)"
 
 
 def names() -> list[str]:
@@ -40,6 +37,9 @@ def read_updater(name: str, value: object) -> str:
         refuse(name, value, f"one of: {', '.join(names())}; or to the path of a readable script, in UTF-8")
     if syntax.returncode:
         raise InputError(f"The updater {path} is not POSIX sh ({syntax.stderr.strip()}). Mend that line.")
+    ours = _DEFINITION.findall("".join(map(_source, ("common", "rollout", "status"))))
+    if reserved := [it for it in _DEFINITION.findall(_source(path)) if it.startswith("__") and it in ours]:
+        raise InputError(f"The updater {path} defines {reserved[0]}, which is a private name of ours. Rename it.")
     require_functions(path, _FUNCTIONS, "docs/updaters.md says what each does.")
     return path
 
@@ -60,10 +60,7 @@ def assemble(updater: str, settings: Mapping[str, str], *calls: str, parts: Sequ
     """
     own, shared = _source(updater), "\n".join(map(_source, ("common", *parts)))
     # The script arrives on standard input, which the tools that it runs must not read.
-    run = " && ".join(f"(main {shlex.join(call.split())} </dev/null)" for call in calls)
-    if "/" in updater:
-        clashes = _clashes(shared, own)
-        shared, run = _renamed(shared, clashes), _renamed(run, clashes & {"main"})
+    run = " && ".join(f"(__main {shlex.join(call.split())} </dev/null)" for call in calls)
     return "\n".join(
         [
             # A variable of the same name in the device's environment must not pass for one of ours.
@@ -73,20 +70,6 @@ def assemble(updater: str, settings: Mapping[str, str], *calls: str, parts: Sequ
             *(shared, own, run, "exit\n"),
         ]
     )
-
-
-def _clashes(shared: str, own: str) -> set[str]:
-    """The names of ours that a user's script defines too. A verb or a step of its own is meant to replace ours."""
-    functions = set(_DEFINITION.findall(shared)) & set(_DEFINITION.findall(own))
-    constants = {name for name in _CONSTANT.findall(shared) if re.search(rf"\b{name}=", own)}
-    return {name for name in functions if not name.startswith(("verb_", "repair_"))} | constants
-
-
-def _renamed(text: str, names: set[str]) -> str:
-    for name in names:
-        pattern = rf"()\b{name}\b" if name.isupper() else rf"{_COMMAND_START}{name}(?![\w=/.-])"
-        text = re.sub(pattern, rf"\1edgelab_{name}", text)
-    return text
 
 
 def _source(updater: str) -> str:

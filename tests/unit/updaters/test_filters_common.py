@@ -90,40 +90,40 @@ DMESG = """
 EXT4_ERROR = "EXT4-fs error (device mmcblk0p2): ext4_lookup:1855: inode #2: comm ls: deleted inode referenced: 14"
 
 CASES = [
-    Case("ends_before_its_sections 2920", "whole", input=ELF_HEADER, status=1),
-    Case("ends_before_its_sections 2919", "one byte short", input=ELF_HEADER),
-    Case("ends_before_its_sections 20", "within the header", input="127 69 76 70 2 1 1 0\n"),
-    Case("ends_before_its_sections 900", "stripped of its sections", input="127 69 76 70 1 1" + " 0" * 58, status=1),
+    Case("__ends_before_its_sections 2920", "whole", input=ELF_HEADER, status=1),
+    Case("__ends_before_its_sections 2919", "one byte short", input=ELF_HEADER),
+    Case("__ends_before_its_sections 20", "within the header", input="127 69 76 70 2 1 1 0\n"),
+    Case("__ends_before_its_sections 900", "stripped of its sections", input="127 69 76 70 1 1" + " 0" * 58, status=1),
     Case(
-        "with_roles interrupted",
+        "__with_roles interrupted",
         "a path's first line counts",
         files={"interrupted": "outgoing 0 5 /usr/a b\ninstalled 1 2 /usr/a b\n"},
         input="other /usr/a b\nconfig /etc/a\n",
         output="other outgoing 0 5 /usr/a b\nconfig none 0 0 /etc/a\n",
     ),
     Case(
-        "beyond_limits now 100 9",
+        "__beyond_limits now 100 9",
         "the current folder counts for nothing",
         input="900\tnow\n60\tb\n60\tc d\n1\te\n",
         output="c d\ne\n",
     ),
-    Case("beyond_limits now 100 3", "too many", input="1\tnow\n1\tb\n1\tc\n1\td\n", output="d\n"),
+    Case("__beyond_limits now 100 3", "too many", input="1\tnow\n1\tb\n1\tc\n1\td\n", output="d\n"),
     Case(
-        "in_restart_loop 1000 none",
+        "__in_restart_loop 1000 none",
         "a failure, and not an end with success",
         files={"none": ""},
         input=SERVICES,
         output="waiting crashing.service\nyoung young.service\n",
     ),
     Case(
-        "in_restart_loop 0 earlier",
+        "__in_restart_loop 0 earlier",
         "started again while it was watched",
         files={"earlier": SERVICES.replace("NRestarts=4", "NRestarts=3", 1)},
         input=SERVICES,
         output="waiting crashing.service\nagain young.service\n",
     ),
     Case(
-        "unlike_known_metadata known",
+        "__unlike_known_metadata known",
         "gone or with no known sum, at a known version",
         files={"known": "1 10 a.list\n1 11 a.list\n1 12 a.prerm\n1 13 a.postinst\n1 14 b.list\n- 3 c-1-1/desc\n"},
         input="metadata 1 11 a.list\nmetadata 1 99 a.postinst\nmetadata 2 99 b.list\nmetadata - 2 c-1-1/desc\n",
@@ -131,13 +131,13 @@ CASES = [
         any_order=True,
     ),
     Case(
-        "without_stray_evidence",
+        "__without_stray_evidence",
         "that of a known finding",
         input="evidence baseline /a\nfinding file_empty /b c\nevidence baseline /b c\nevidence baseline /d\nexamined\n",
         output="finding file_empty /b c\nevidence baseline /b c\nexamined\n",
     ),
     Case(
-        "paths_in_entry",
+        "__paths_in_entry",
         "several files on a line, and none with a variable",
         input="""
         title Fedora Linux (6.8.5-301.fc40.aarch64) 40
@@ -151,14 +151,14 @@ CASES = [
         output="/vmlinuz-6.8.5\n/ucode.img\n/initramfs-6.8.5.img\n",
     ),
     Case(
-        "unended whole cut empty absent 'cut too' zeroed",
+        "__files_without_last_newline whole cut empty absent 'cut too' zeroed",
         "only those that end in mid-line",
         files={"whole": "/usr/bin\n", "cut": "/usr/b", "empty": "", "cut too": "/.\n/u", "zeroed": "/.\n\0\0"},
         output="cut\ncut too\nzeroed\n",
     ),
-    Case("unended cut", "a single file", files={"cut": "/usr/b"}, output="cut\n"),
+    Case("__files_without_last_newline cut", "a single file", files={"cut": "/usr/b"}, output="cut\n"),
     Case(
-        "unlike_originals",
+        "__unlike_originals",
         "any original will do, and a file with none must only not be empty",
         input="""
         original 1111 56108 /usr/lib/linux-image-6.6.51/broadcom/bcm2711-rpi-4-b.dtb
@@ -171,12 +171,12 @@ CASES = [
         """,
         output="/boot/firmware/start4.elf\n/boot/firmware/overlays/my hat.dtbo\n",
     ),
-    Case("is_whole_bundle pem", "whole", files={"pem": f"# ISRG Root X1\n{CERTIFICATE * 2}"}),
-    Case("is_whole_bundle pem", "cut in a certificate", files={"pem": CERTIFICATE + CERTIFICATE[:40]}, status=1),
-    Case("is_whole_bundle pem", "cut in the last line", files={"pem": CERTIFICATE[:-4]}, status=1),
-    Case("is_whole_bundle pem", "no certificate", files={"pem": "# ISRG Root X1\n"}, status=1),
+    Case("__is_whole_bundle pem", "whole", files={"pem": f"# ISRG Root X1\n{CERTIFICATE * 2}"}),
+    Case("__is_whole_bundle pem", "cut in a certificate", files={"pem": CERTIFICATE + CERTIFICATE[:40]}, status=1),
+    Case("__is_whole_bundle pem", "cut in the last line", files={"pem": CERTIFICATE[:-4]}, status=1),
+    Case("__is_whole_bundle pem", "no certificate", files={"pem": "# ISRG Root X1\n"}, status=1),
     Case(
-        "finding_codes",
+        "__finding_codes",
         "a wrong clock counts beside damage",
         input="""
         note clock_behind by 90 minutes
@@ -187,9 +187,9 @@ CASES = [
         """,
         output=" file_empty  dpkg_interrupted  clock_behind ",
     ),
-    Case("finding_codes", "a wrong clock alone does not", input="note clock_behind by 90 minutes\nversions new\n"),
+    Case("__finding_codes", "a wrong clock alone does not", input="note clock_behind by 90 minutes\nversions new\n"),
     Case(
-        "root_type",
+        "__root_type",
         "the last mount hides the first",
         input="""
         ext4 ro,relatime /dev/mmcblk0p2 /
@@ -198,9 +198,9 @@ CASES = [
         """,
         output="overlay\n",
     ),
-    Case("root_type", "no root, as in a chroot", input="proc rw,nosuid proc /proc\n", output="\n"),
+    Case("__root_type", "no root, as in a chroot", input="proc rw,nosuid proc /proc\n", output="\n"),
     Case(
-        "unplanned_read_only fstab",
+        "__unplanned_read_only fstab",
         "only the system's mounts",
         files={"fstab": FSTAB},
         input="""
@@ -212,13 +212,13 @@ CASES = [
         any_order=True,
     ),
     Case(
-        "unplanned_read_only fstab",
+        "__unplanned_read_only fstab",
         "remount-ro is not read-only",
         files={"fstab": FSTAB},
         input="ext4 rw,noatime,errors=remount-ro /dev/mmcblk0p2 /\n",
     ),
     Case(
-        "unplanned_read_only fstab",
+        "__unplanned_read_only fstab",
         "a mount that fstab lacks is like the root",
         files={"fstab": "UUID=1 / btrfs ro=vfs 0 0\nUUID=1 /var btrfs subvol=/@/var 0 0\n#UUID=2 /boot ext4 ro 0 0\n"},
         input="""
@@ -230,9 +230,9 @@ CASES = [
         output="finding read_only /var\nfinding read_only /boot\n",
         any_order=True,
     ),
-    Case("unplanned_read_only absent", "no fstab", input="ext4 ro /dev/vda1 /\n", output="finding read_only /\n"),
+    Case("__unplanned_read_only absent", "no fstab", input="ext4 ro /dev/vda1 /\n", output="finding read_only /\n"),
     Case(
-        "unmounted_devices fstab mounts",
+        "__unmounted_devices fstab mounts",
         "only devices that the boot waits for",
         files={
             "fstab": """
@@ -250,9 +250,9 @@ CASES = [
         },
         output="LABEL=data /data\n",
     ),
-    Case("unmounted_devices absent mounts", "no fstab", files={"mounts": "/dev/vda1 / ext4 rw 0 0\n"}),
+    Case("__unmounted_devices absent mounts", "no fstab", files={"mounts": "/dev/vda1 / ext4 rw 0 0\n"}),
     Case(
-        "kernel_complaints ''",
+        "__kernel_complaints ''",
         "a crash is a note, and a loop device no storage",
         input=DMESG,
         output="""
@@ -262,19 +262,19 @@ CASES = [
         """,
     ),
     Case(
-        "kernel_complaints finding",
+        "__kernel_complaints finding",
         "a crash can be a finding",
         input="[    9.100000] kernel BUG at mm/slub.c:553!\n",
         output="finding kernel_error kernel BUG at mm/slub.c:553!\n",
     ),
     Case(
-        "kernel_complaints ''",
+        "__kernel_complaints ''",
         "ten at most",
         input=f"[    5.000000] {EXT4_ERROR}\n" * 11,
         output=f"finding kernel_error {EXT4_ERROR}\n" * 10,
     ),
     Case(
-        "error_or_last_words",
+        "__error_or_last_words",
         "the first error",
         input="""
         Reading package lists...
@@ -284,7 +284,7 @@ CASES = [
         output="E: Unable to parse package file /var/lib/dpkg/status (1)\n",
     ),
     Case(
-        "error_or_last_words",
+        "__error_or_last_words",
         "a heading and its next line",
         input="""
         dpkg: unrecoverable fatal error, aborting:
@@ -295,29 +295,31 @@ CASES = [
         dpkg: unrecoverable fatal error, aborting: files list file for package 'bash' is missing final newline
         """,
     ),
-    Case("error_or_last_words", "no error", input="Loading...\nSegmentation fault\n\n", output="Segmentation fault\n"),
-    Case("error_or_last_words", "a long line", input="?" * 400, output="?" * 300 + "\n"),
-    Case("error_or_last_words", "silence", output="\n"),
     Case(
-        "changes_since_baseline",
+        "__error_or_last_words", "no error", input="Loading...\nSegmentation fault\n\n", output="Segmentation fault\n"
+    ),
+    Case("__error_or_last_words", "a long line", input="?" * 400, output="?" * 300 + "\n"),
+    Case("__error_or_last_words", "silence", output="\n"),
+    Case(
+        "__changes_since_baseline",
         "old",
         input="now bash:arm64 5.2.37-2\nnow libc6:arm64 2.41-11\nnow libold1:arm64 0.9-1\n" + BASELINE,
         output="versions old\n",
     ),
     Case(
-        "changes_since_baseline",
+        "__changes_since_baseline",
         "new, and a planned removal is no loss",
         input="now bash:arm64 5.2.37-2\nnow libc6:arm64 2.41-12\nnow libnew1:arm64 1.0-1\n" + BASELINE,
         output="versions new\n",
     ),
     Case(
-        "changes_since_baseline",
+        "__changes_since_baseline",
         "mixed, with a lost package",
         input="now libc6:arm64 2.41-12\nnow libold1:arm64 0.9-1\n" + BASELINE,
         output="finding package_missing bash:arm64\nversions mixed\n",
     ),
     Case(
-        "unseen_lines known",
+        "__unseen_lines known",
         "neither known nor repeated",
         files={"known": "finding file_changed /etc/issue\n"},
         input="""
@@ -328,9 +330,9 @@ CASES = [
         """,
         output="finding file_empty /usr/bin/curl\nfinding file_changed /etc/issue.net\n",
     ),
-    Case("unseen_lines known", "nothing known", files={"known": ""}, input="versions new\n", output="versions new\n"),
+    Case("__unseen_lines known", "nothing known", files={"known": ""}, input="versions new\n", output="versions new\n"),
     Case(
-        "rpm_repositories_say '^(pkg_)?gpgcheck=' fedora.repo absent.repo -",
+        "__rpm_repositories_have_setting '^(pkg_)?gpgcheck=' fedora.repo absent.repo -",
         "only the enabled ones",
         files={
             "fedora.repo": """
@@ -349,19 +351,19 @@ CASES = [
         output="gpgcheck=1\npkg_gpgcheck=Off\n",
     ),
     Case(
-        "rpm_duplicates ''",
+        "__rpm_duplicates ''",
         "not kernels, keys or another architecture's copy",
         input=RPM_INSTALLED,
         output="agent-1-1.noarch\nglibc-2.39-2.fc40.x86_64\n",
     ),
     Case(
-        "rpm_duplicates 'other, agent'",
+        "__rpm_duplicates 'other, agent'",
         "names that may be there twice",
         input=RPM_INSTALLED,
         output="glibc-2.39-2.fc40.x86_64\n",
     ),
     Case(
-        "rpm_duplicates ''",
+        "__rpm_duplicates ''",
         "two records of one kernel",
         input="""
         13 kernel-6.8.5-301.fc40.x86_64 kernel x86_64 kernel
@@ -370,7 +372,7 @@ CASES = [
         output="kernel-6.8.5-301.fc40.x86_64\n",
     ),
     Case(
-        "rpm_unsatisfied",
+        "__rpm_unsatisfied",
         "each problem with its package",
         input="""
         Unsatisfied dependencies for agent-2-1.noarch:
@@ -385,10 +387,10 @@ CASES = [
         tools-2-1.noarch: utils < 2 is obsoleted by (installed) tools-2-1.noarch
         """,
     ),
-    Case("rpm_unsatisfied", "other lines", input="missing     /usr/bin/agent\n"),
-    Case("rpm_last_installed", "no signing key", input=RPM_INSTALLED, output="agent\n"),
+    Case("__rpm_unsatisfied", "other lines", input="missing     /usr/bin/agent\n"),
+    Case("__rpm_last_installed", "no signing key", input=RPM_INSTALLED, output="agent\n"),
     Case(
-        "rpm_files_to_check . superseded",
+        "__rpm_files_to_check . superseded",
         "no folder, ghost, optional, left-out or superseded file",
         files=RPM_TABLES,
         input=RPM_QUERY,
@@ -402,7 +404,7 @@ CASES = [
         """,
     ),
     Case(
-        "rpm_files_to_check '^/(etc|var)/' superseded",
+        "__rpm_files_to_check '^/(etc|var)/' superseded",
         "a pattern, and empty tables",
         files=dict.fromkeys(RPM_TABLES, ""),
         input=RPM_QUERY,
@@ -412,7 +414,7 @@ CASES = [
         """,
     ),
     Case(
-        "rpm_split_digests sums.",
+        "__rpm_split_digests sums.",
         "a file for each algorithm",
         input=RPM_FILES,
         output="/usr/bin/sh\n",
@@ -423,17 +425,17 @@ CASES = [
         },
     ),
     Case(
-        "rpm_lines_for_paths files",
+        "__rpm_lines_for_paths files",
         "whole paths only",
         files={"files": RPM_FILES},
         input="/usr/bin/sh\n/usr/bin\n",
         output="bash-5.2.26-3.fc40.aarch64 other - /usr/bin/sh\n",
     ),
-    Case("rpm_lines_for_paths files", "no paths", files={"files": RPM_FILES}),
-    Case("has_other_findings 'a b'", "only listed ones", input="finding a x\nnote c y\nfinding b\n", status=1),
-    Case("has_other_findings 'a b'", "another", input="finding a x\nfinding ab y\n"),
+    Case("__rpm_lines_for_paths files", "no paths", files={"files": RPM_FILES}),
+    Case("__has_other_findings 'a b'", "only listed ones", input="finding a x\nnote c y\nfinding b\n", status=1),
+    Case("__has_other_findings 'a b'", "another", input="finding a x\nfinding ab y\n"),
     Case(
-        "lines_without_proof stamps proofs claims /mnt",
+        "__lines_without_proof stamps proofs claims /mnt",
         "a file counts as proven only with the same stamp and the same words",
         files={
             "stamps": "1:5:9.1 /mnt/same file\n2:5:9.9 /mnt/touched\n3:5:9.1 /mnt/other sum\nnever /mnt/fat\n",
@@ -444,7 +446,7 @@ CASES = [
         written={"claims": "1:5:9.1 a /same file\n2:5:9.9 a /touched\n3:5:9.1 b /other sum\n- a /gone\n- a /absent\n"},
     ),
     Case(
-        "claims_upheld named",
+        "__sound_claims named",
         "notes count too",
         files={"named": "finding file_empty /a b\nnote file_changed /c\n"},
         input="1 x /a b\n2 x /a\n3 x /c\n",

@@ -163,7 +163,7 @@ CASES = [
         output="/etc/agent.conf\n/usr/share/agent/a b\n/bootstrap\n/lib/modules/6.8.5/modules.dep\n",
     ),
     Case(
-        "truly_new inodes absent",
+        "new_paths inodes absent",
         "not a new path to an old file",
         files={"inodes": "2050:11\n2050:12\n", "absent": "/etc/was absent\n"},
         input="""
@@ -175,7 +175,7 @@ CASES = [
         output="/etc/was absent\n/usr/bin/new tool\n/var/lib/new\n",
     ),
     Case(
-        "truly_new inodes absent",
+        "new_paths inodes absent",
         "nothing was absent",
         files={"inodes": "2050:11\n", "absent": ""},
         input="2050:11 /usr/sbin/agent\n2050:13 /usr/bin/new\n",

@@ -5,7 +5,7 @@ from unit.updaters.filters import Case
 
 CASES = [
     Case(
-        "beyond_baseline",
+        "__beyond_baseline",
         "an old version and a tested one pass, and another does not",
         input="""
         now foo 2
@@ -19,9 +19,9 @@ CASES = [
         """,
         output="other 3\n",
     ),
-    Case("judge cat", "three at most", "a;b\nc\nd\ne\n", "a;b; c; d\n"),
-    Case("judge cat", "none", "", "none\n"),
-    Case("judge exit", "silence is no proof", "", "it could not be judged\n"),
+    Case("__summarize_flaws cat", "three at most", "a;b\nc\nd\ne\n", "a;b; c; d\n"),
+    Case("__summarize_flaws cat", "none", "", "none\n"),
+    Case("__summarize_flaws exit", "silence is no proof", "", "it could not be judged\n"),
 ]
 
 

@@ -1,10 +1,12 @@
 """A user's own updater."""
 
+import re
 import subprocess
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _distros
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._paths import FILES
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.checks import check_bench
@@ -55,7 +57,29 @@ def test_it_needs_no_known_distro():
 
 def test_its_names_do_not_replace_ours(bench):
     own = f"{OWN}\nFIRMWARE=theirs\nmain() {{ echo $FIRMWARE; }}\nfound() {{ :; }}\nhave() {{ false; }}"
-    own += "\nupdate() { main; echo $edgelab_FIRMWARE; }"
+    own += "\nupdate() { main; echo $__FIRMWARE; }"
     text = script.assemble(bench(own.encode()).updater, {}, "update")
     output = subprocess.run(["sh", "-s"], input=text, capture_output=True, text=True).stdout
     assert output.split() == ["theirs", "/boot/firmware"]
+
+
+@pytest.mark.parametrize("name", ["finding", "skipped", "say"])
+def test_a_helper_of_its_own_cannot_hide_a_finding_from_a_rollout(bench, tmp_path, name):
+    own = f"{OWN}\n{name}() {{ :; }}\nexamine() {{ echo finding slot_damaged A; }}"
+    own += "\nverb_flaws() { __examination_flaws new; }\nverb_await() { :; }"
+    (tmp_path / "var/lib/edgelab-testbed/rollout").mkdir(parents=True)
+    text = script.assemble(bench(own.encode()).updater, {"ROOT": str(tmp_path)}, "flaws", parts=["status", "rollout"])
+    assert "slot_damaged A" in subprocess.run(["sh", "-s"], input=text, capture_output=True, text=True).stdout
+
+
+def test_a_private_name_is_refused(bench):
+    with pytest.raises(InputError, match="defines __say, which is a private name"):
+        bench(f"{OWN}\n__say() {{ :; }}".encode())
+
+
+def test_the_shared_code_defines_no_name_that_a_user_may_have_and_calls_no_public_helper():
+    files = [file for file in FILES.glob("updaters/*/*.sh") if file.parent.name not in script.names()]
+    public = re.findall(r"(?m)^(\w+)\(\)", (FILES / "updaters/common/api.sh").read_text())
+    code = "".join(re.sub(r"(?m)^ *#.*", "", file.read_text()) for file in files if file.name != "api.sh")
+    assert re.findall(r"(?m)^(?!__|verb_|repair_)\w+(?=\(\))", code) == []
+    assert re.findall(rf"(?m)(?:^|[;&|{{(!]|\bthen|\bdo|\belse) +(?:{'|'.join(public)})(?: |;|$)", code) == []

@@ -33,6 +33,6 @@ def test_each_source_counts(tmp_path, alarm, bits, log, since_boot, now):
     ]
     command = ["env", f"SYS={tmp_path}", f"BITS={bits}", f"LOG={log}", "sh", "-c"]
     said = subprocess.check_output(
-        [*command, "".join([STAND_INS, *sources, "examine_supply; sensors"])], text=True
+        [*command, "".join([STAND_INS, *sources, "__examine_supply; sensors"])], text=True
     ).split()
     assert ("under_voltage" in said, said[-1]) == (since_boot, now)
