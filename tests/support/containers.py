@@ -6,6 +6,7 @@ As a program, this starts and removes the containers of the molecule scenarios.
 import argparse
 import datetime
 import fcntl
+import functools
 import hashlib
 import os
 import shlex
@@ -152,6 +153,11 @@ class Container:
 
     def __exit__(self, *_):
         remove(self.name)
+
+    @functools.cached_property
+    def root(self):
+        """Where this machine sees the container's files."""
+        return f"/proc/{podman('inspect', '--format={{.State.Pid}}', self.name).stdout.strip()}/root"
 
     def entrance(self, user="root"):
         """The start of a command that runs a program inside, with its standard input.

@@ -119,7 +119,8 @@ def test_the_mirrors_build_never_stands_in_for_the_owners_of_the_same_version(de
 @pytest.mark.parametrize("device", ["apt"], indirect=True)
 def test_a_package_that_was_only_recommended_stays_out(device):
     device.do("""package first 1; package wanted 1 'Recommends: extra'; package extra 1
-        publish first_1 wanted_1 extra_1; cut_in first-preinst apt-get -y --no-install-recommends install first wanted""")
+        publish first_1 wanted_1 extra_1
+        cut_in first-preinst apt-get -y --no-install-recommends install first wanted""")
     repair(device, is_hardened=False)
     assert device.sh("ls -d /usr/lib/wanted /usr/lib/extra 2>/dev/null || true") == "/usr/lib/wanted"
 

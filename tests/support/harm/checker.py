@@ -1,6 +1,7 @@
 """Describes a device with the system's own commands. It shares no code with the collection."""
 
-import shlex
+import os
+from pathlib import Path
 
 # Names, sizes and times of all that outlasts a boot.
 _EVERYTHING = r"""find / -xdev \( -path /run -o -path /tmp -o -path /var/tmp -o -path /var/log/journal \) -prune \
@@ -16,13 +17,14 @@ def everything(container):
 
 
 def contents(container, paths):
-    """The kind, mode and checksum of each file. Perl reads them, since any other tool may be damaged."""
-    program = (
-        r'for (@ARGV) { local $/; @s = lstat; $d = -l _ ? readlink : open(F, "<", $_) ? <F> : "";'
-        r' $sum = 0; $sum = ($sum * 31 + $_) % 4294967291 for unpack("N*", "$d\0\0\0"); print "$s[2]:$s[7]:$sum\n" }'
-    )
-    lines = container.sh(shlex.join(["perl", "-e", program, *paths])).splitlines()
-    return dict(zip(paths, lines, strict=True))
+    """The kind, mode and content of each file. They are read from outside, since any tool inside may be damaged."""
+    return {path: _content(Path(f"{container.root}{path}")) for path in paths}
+
+
+def _content(file):
+    if not os.path.lexists(file):
+        return None
+    return file.lstat().st_mode, file.readlink() if file.is_symlink() else file.is_file() and file.read_bytes()
 
 
 def works(container, system):
