@@ -18,7 +18,7 @@ from ..plugin_utils._device.ssh import Link
 from ..plugin_utils._report.closing import write_interim_summary
 from ..plugin_utils._settings.bench import Bench, read_bench
 from ..plugin_utils._settings.design import Design, read_design, require_consent_and_plug
-from ..plugin_utils._trial import checks, cleanup, control, resume, sharing, trial
+from ..plugin_utils._trial import baseline, checks, cleanup, control, resume, sharing, trial
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.lab_site import begin_offline, order_copies, read_copies
 from ..plugin_utils._trial.preflight import Preflight
@@ -83,7 +83,7 @@ def take_baseline(action: ActionModule, run: TaskResult, on_copies: bool, lab: T
     experiment = action.open_experiment(run)
     left, copies = resume.steps_left(experiment), []
     if left["control"]:
-        control.run_baseline(experiment)
+        baseline.run_baseline(experiment)
     else:
         resume.regain_baseline(experiment)
     action.connection.reconnect()

@@ -17,7 +17,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store import RunFolder
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import control, trial
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import baseline, control, trial
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.experiment import Experiment
 from support.simulated import SimulatedDevice
 from support.workloads import acknowledged_by, judged, local
@@ -38,7 +38,7 @@ def delays(folder: Path, more: Mapping[str, object]) -> list[float]:
         variables = {**device.variables, "resilience_trials": CUTS, **more}
         link, run = Link(Login(str(device.ssh), ("--", str(device.folder)))), RunFolder.create(folder, "run")
         experiment = Experiment(read_bench("pi", variables), read_design(variables, 1), link, run, lambda _: None)
-        control.run_baseline(experiment)
+        baseline.run_baseline(experiment)
         control.run_control(experiment)
         for experiment.number in range(1, CUTS + 1):
             trial.restore_before_trial(experiment)

@@ -53,7 +53,7 @@ cautions() {
             "Set CONFIG_CHECK_APT_UPDATES=0 in /boot/dietpi.txt."
     fi
     if logs_are_in_memory; then
-        caution "Its logs are in memory, so a cut erases apt's history: a repair then completes only the packages that" \
+        caution "The logs are in memory, so a cut erases apt's history: a repair then completes only the packages that" \
             "the cut hit, and the rest of the update stays pending."
     fi
 }

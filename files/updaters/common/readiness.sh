@@ -14,7 +14,7 @@ __has_overlay_root() { [ "$(__mount_table | __root_type)" = overlay ] && ! __is_
 # Reads __mount_table, and prints the type of the last mount on /, which hides the others.
 __root_type() { awk '$4 == "/" { type = $1 } END { print type }'; }
 
-__OVERLAY_ADVICE="Its root is an overlay, so every change would be gone after the next boot. Turn that off with \
+__OVERLAY_ADVICE="The device's root is an overlay, so every change would be gone after the next boot. Turn that off with \
 'sudo raspi-config nonint disable_overlayfs', or with overlayroot=disabled on the kernel's command line, and reboot."
 
 # Waits for cloud-init, then prints "obstacle SENTENCE" for each reason to change nothing.

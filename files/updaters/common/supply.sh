@@ -17,6 +17,6 @@ __had_under_voltage() {
 __examine_supply() { ! __had_under_voltage || __note under_voltage "since the boot"; }
 
 __supply_cautions() {
-    ! __had_under_voltage || __caution "It has reported under-voltage since its boot. A weak supply or a thin cable slows a Pi" \
+    ! __had_under_voltage || __caution "The device has reported under-voltage since its boot. A weak supply or a thin cable slows a Pi" \
         "and can damage its card, which the results would blame on the device. Replace them first."
 }

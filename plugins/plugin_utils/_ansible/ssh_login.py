@@ -16,13 +16,13 @@ from . import private_api
 def login_of(connection: Any) -> Login:
     if connection.transport != "ssh":
         raise InputError(
-            f"Its connection is {connection.transport}, but a cut can be timed only over ssh. "
+            f"The connection is {connection.transport}, but a cut can be timed only over ssh. "
             "Set ansible_connection: ssh for it."
         )
     become, option = connection.become, connection.get_option
     if become and become.name != "sudo":
         raise InputError(
-            f"Its become method is {become.name}, but a cut can be timed only with sudo. "
+            f"The become method is {become.name}, but a cut can be timed only with sudo. "
             "Set ansible_become_method: sudo, or log in as root with ansible_become: false."
         )
     arguments = [
@@ -52,7 +52,7 @@ def _identity(connection: Any) -> list[str]:
     option = connection.get_option
     if option("pkcs11_provider") and option("password"):
         raise InputError(
-            "Its key is on a PKCS#11 token, whose PIN cannot be given while a cut is timed. Add the token to your "
+            "The key is on a PKCS#11 token, whose PIN cannot be given while a cut is timed. Add the token to your "
             "agent with ssh-add -s, and unset ansible_ssh_pkcs11_provider and ansible_password."
         )
     if option("private_key"):
@@ -66,19 +66,19 @@ def _add_to_agent(connection: Any) -> Path:
     """Has Ansible put the key in its agent, so that no file holds it. Returns the public key's file."""
     if constants.config.get_config_value("SSH_AGENT") == "none":
         raise InputError(
-            "Its key is given as text, in ansible_private_key, which needs Ansible's SSH agent. "
+            "The key is given as text, in ansible_private_key, which needs Ansible's SSH agent. "
             "Set ssh_agent = auto under [connection] in ansible.cfg, or ANSIBLE_SSH_AGENT=auto."
         )
     if constants.config.get_config_value("SSH_AGENT_KEY_LIFETIME"):
         raise InputError(
-            "Its ansible_private_key could expire from the agent in mid-trial, and the device would pass for lost. "
+            "The ansible_private_key could expire from the agent in mid-trial, and the device would pass for lost. "
             "Unset ssh_agent_key_lifetime; with ssh_agent = auto the key goes when the run ends."
         )
     try:
         return private_api.add_key_to_agent(connection)
     except Exception as error:  # The key's parser and the agent's client have no error in common.
         raise InputError(
-            f"Its ansible_private_key cannot be put in the agent: {str(error).rstrip('.')}. Give the whole key, in "
+            f"The ansible_private_key cannot be put in the agent: {str(error).rstrip('.')}. Give the whole key, in "
             "OpenSSH's format, with ansible_private_key_passphrase only if it has one."
         ) from None
 

@@ -34,7 +34,9 @@ def survey(device: ManagedDevice, role_files: Path, updater: str) -> BootState:
         return "selected"
     lines = device.updater_client(updater).run_checked("examine_boot idle")
     if findings := read_examinations(lines)[-1].findings:
-        raise InputError(f"Its boot files are unsound: {findings[0].detail}. Run the recover playbook. {_ADVICE}")
+        raise InputError(
+            f"The device's boot files are unsound: {findings[0].detail}. Run the recover playbook. {_ADVICE}"
+        )
     return "wanted"
 
 

@@ -61,7 +61,7 @@ def remove(device: ManagedDevice, role_files: Path) -> None:
     """Fails unless the command line is seen, since the files that it names are removed next."""
     cards = after("card", layout(device, role_files))
     if not cards:
-        raise InputError("Its cmdline.txt names the rescue, and is out of reach. Mount its FAT partition first.")
+        raise InputError("The cmdline.txt names the rescue, and is out of reach. Mount its FAT partition first.")
     card = cards[0]
     before = device.read_all([_DEBIANS_EXTRA, f"{card}/cmdline.txt", _FSTAB])
     wanted = {path: without_rescue(text).replace(_OPTIONS, "") for path, text in before.items() if text}

@@ -42,25 +42,25 @@ class BootWatch:
     off_seconds: float
     attempts: int
     timeout: float
-    #: How long one knock waits for SSH to answer. Short knocks time a boot more finely.
-    knock_seconds: int
+    #: How long one probe waits for SSH to answer. Short probes time a boot more finely.
+    probe_seconds: int
     tell: Callable[[str], None]
     console: Transcript | None = None
 
     @property
     def plug(self) -> Supply:
         if self.supply is None:
-            raise RigError("It has no plug. Name the one that feeds it in testbed_power.")
+            raise RigError("The device has no plug. Name the one that feeds it in testbed_power.")
         return self.supply
 
     def switch_on(self) -> None:
         if self.supply:
             self.supply.switch(True)
 
-    def hold_off(self, cut_at: float) -> None:
+    def keep_power_off(self, cut_at: float) -> None:
         """Keeps the power off for its time, and makes sure that the device agrees with the plug that it is."""
         time.sleep(max(0, cut_at + HOLD_UP_SECONDS - time.monotonic()))
-        if self.link.answers(self.knock_seconds):
+        if self.link.answers(self.probe_seconds):
             raise WrongPlugError("still answered while its plug was off")
         time.sleep(max(0, cut_at + self.off_seconds - time.monotonic()))
 
@@ -72,16 +72,16 @@ class BootWatch:
                 self.tell(f"no answer after {self.timeout:.0f} s; power cycle for boot attempt {attempt}")
                 on_cycle()
                 with self.plug.outage() as outage:
-                    self.hold_off(outage.confirm(outage.cut()))
+                    self.keep_power_off(outage.confirm(outage.cut()))
             started, start = time.monotonic(), self.console.length if self.console else 0
             is_fresh = after_cut or attempt > 1
-            if boot_id := self.wait(old_boot_id, is_fresh=is_fresh) or self._last_word(old_boot_id, is_fresh):
+            if boot_id := self.wait(old_boot_id, is_fresh=is_fresh) or self._probe_once_more(old_boot_id, is_fresh):
                 return Boot(attempt, time.monotonic() - started, boot_id, symptoms)
             symptoms += [self.console.diagnose(start)] if self.console else []
         return Boot(self.attempts, None, None, symptoms)
 
-    def _last_word(self, old_boot_id: str | None, is_fresh: bool) -> str | None:
-        """Knocks once more.
+    def _probe_once_more(self, old_boot_id: str | None, is_fresh: bool) -> str | None:
+        """Probes SSH once more.
 
         Silence counts against a device only between two answers of its plug, which shares its network.
         """
@@ -104,9 +104,9 @@ class BootWatch:
         """Waits for a login under a new boot id. A new host key is trusted only after an imaging."""
         deadline = time.monotonic() + self.timeout
         while True:
-            knocked = time.monotonic()
-            # The last knock takes its time, so that a slow login is not taken for a dead device.
-            boot_id = self.link.boot_id(self.knock_seconds if knocked < deadline else None)
+            probed_at = time.monotonic()
+            # The last probe takes its time, so that a slow login is not taken for a dead device.
+            boot_id = self.link.boot_id(self.probe_seconds if probed_at < deadline else None)
             if not boot_id and is_reimaged and (fingerprint := self.link.adopt_host_key()):
                 self.tell(f"the restore has changed its host key; now trusting {fingerprint}")
                 boot_id = self.link.boot_id()
@@ -114,7 +114,7 @@ class BootWatch:
                 return boot_id
             if boot_id and is_fresh:
                 raise WrongPlugError("did not restart when its plug was switched off and on")
-            if knocked >= deadline:
+            if probed_at >= deadline:
                 return None
             # From 9.8, OpenSSH shuts out an address whose logins fail more often than every five seconds.
-            time.sleep(max(0, knocked + (5 if self.link.was_refused else 0.5) - time.monotonic()))
+            time.sleep(max(0, probed_at + (5 if self.link.was_refused else 0.5) - time.monotonic()))

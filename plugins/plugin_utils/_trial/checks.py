@@ -31,7 +31,7 @@ def check_bench(bench: Bench, design: Design) -> None:
         _require_rewind(bench)
     if bench.power:
         with Supply(bench.power) as supply:
-            take(supply, bench)
+            claim_outlet(supply, bench)
             supply.read()
     if bench.console:
         open_console(bench.console).close()
@@ -42,22 +42,28 @@ def _require_rewind(bench: Bench) -> None:
         require_functions(bench.updater, ("keep_old", "rewind"), REIMAGE)
 
 
-def take(supply: Supply, bench: Bench) -> None:
+def claim_outlet(supply: Supply, bench: Bench) -> None:
     claim.claim(supply.pinned, bench.host, controller_id())
 
 
-def reach(link: Link, is_on: bool | None) -> str:
+def require_login(link: Link, is_on: bool | None) -> str:
     """Takes the plug's state, if that is known. Returns the device's boot id."""
     boot_id = link.boot_id()
     if boot_id is None:
         advice = (
-            "Its plug is off: switch it on" if is_on is False else "Check that ssh reaches it with no question asked"
+            "The device's plug is off: switch it on"
+            if is_on is False
+            else "Check that ssh reaches it with no question asked"
         )
-        raise RigError(f"It does not answer over SSH ({link.complaint}). {advice}.")
+        raise RigError(f"The device does not answer over SSH ({link.complaint}). {advice}.")
     if boot_id == claim.boot_id():
-        raise InputError("It is the controller, or shares its kernel, so a cut would end the run. Run from elsewhere.")
+        raise InputError(
+            "The device is the controller, or shares its kernel, so a cut would end the run. Run from elsewhere."
+        )
     if is_on is False:
-        raise RigError("It answers while its plug is off, so that outlet does not feed it. Correct testbed_power.")
+        raise RigError(
+            "The device answers while its plug is off, so that outlet does not feed it. Correct testbed_power."
+        )
     return boot_id
 
 
@@ -68,7 +74,7 @@ def identify(device: TrialDevice, bench: Bench) -> tuple[str, _distros.Identity]
     return distro, identity
 
 
-def survey(device: TrialDevice, supply: Supply | None) -> list[str]:
+def require_no_obstacle(device: TrialDevice, supply: Supply | None) -> list[str]:
     """Refuses a device that is unfit to be changed. Returns warnings of what could spoil a trial, or outlast one."""
     lines = device.run("obstacles", "cautions").lines
     if obstacles := obstacles_in(lines, device.expected.has_update):
@@ -131,12 +137,12 @@ def inventory_of(sources: Sequence[str]) -> list[str]:
 
 def _require_same_start(earlier: PlanRecord | None, plan: PlanRecord, kind: Mapping[str, object]) -> None:
     if earlier is None:
-        raise InputError(f"It had no trials in the run {plan['run']}. Leave it out with --limit.")
+        raise InputError(f"The device had no trials in the run {plan['run']}. Leave it out with --limit.")
     for name in ("prepare", "restore"):
         if name in earlier and earlier[name] != plan[name]:
             raise InputError(
-                f"Its testbed_{name} was {earlier[name]}, and is now {plan[name]}. Set it as it was, to resume."
+                f"testbed_{name} was {earlier[name]}, and is now {plan[name]}. Set it as it was, to resume."
             )
     for name, was in kind_of(earlier).items():
         if was != kind.get(name, USUAL_KIND[name]):
-            raise InputError(f"Its {name} was {was}. Set its variables as they were, to resume.")
+            raise InputError(f"The run's {name} was {was}. Set its variables as they were, to resume.")

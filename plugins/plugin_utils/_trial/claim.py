@@ -22,31 +22,33 @@ def claim(outlet: PowerOptions, host: str, owner: int) -> None:
         with path.open("a+", encoding="utf-8") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             file.seek(0)
-            claims = _living(file.read())
-            holder = claims.setdefault(key, {"hosts": [], "owner": owner, "birth": _birth(owner)})
+            claims = _live_claims(file.read())
+            holder = claims.setdefault(key, {"hosts": [], "owner": owner, "birth": _process_start(owner)})
             if holder["owner"] == owner and host not in holder["hosts"]:
                 holder["hosts"].append(host)
             file.truncate(0)
             json.dump(claims, file)
     except OSError as error:
-        raise RigError(f"Its outlet cannot be claimed ({error}). Set XDG_CACHE_HOME to another folder.") from None
+        raise RigError(
+            f"The device's outlet cannot be claimed ({error}). Set XDG_CACHE_HOME to another folder."
+        ) from None
     if holder["owner"] != owner:
         raise InputError(
             f"Another run (process {holder['owner']}) is using its outlet, for {holder['hosts'][0]}. Let it end first."
         )
     if others := [name for name in holder["hosts"] if name != host]:
-        raise InputError(f"It has the same outlet as {others[0]}. Give each host its own in testbed_power.")
+        raise InputError(f"The device has the same outlet as {others[0]}. Give each host its own in testbed_power.")
 
 
-def _living(text: str) -> dict[str, dict[str, Any]]:
+def _live_claims(text: str) -> dict[str, dict[str, Any]]:
     try:
         claims = json.loads(text)
     except ValueError:
         return {}
-    return {key: holder for key, holder in claims.items() if _birth(holder["owner"]) == holder["birth"]}
+    return {key: holder for key, holder in claims.items() if _process_start(holder["owner"]) == holder["birth"]}
 
 
-def _birth(process: int) -> str | None:
+def _process_start(process: int) -> str | None:
     """Tells a process from a later one with the same id. None once it has ended."""
     try:
         state, *fields = Path(f"/proc/{process}/stat").read_text(errors="replace").rpartition(")")[2].split()

@@ -22,13 +22,13 @@ class NoCutError(Exception):
     """The update ended before the planned moment."""
 
 
-class Landing(NamedTuple):
+class CutPosition(NamedTuple):
     fraction: float
     phase: str
     package: str | None
 
 
-class Update:
+class RunningUpdate:
     """A running update, whose output goes to a log and whose events are kept with their times."""
 
     def __init__(self, stream: Stream, progress: Progress, log: IO[str], seconds: float) -> None:
@@ -101,12 +101,12 @@ class Update:
                     due = moment + max(0, target - seconds)
         return due
 
-    def landing(self, timeline: Timeline, cut_at: float) -> Landing:
+    def cut_position(self, timeline: Timeline, cut_at: float) -> CutPosition:
         """Where the cut landed. Call it once the output that was on its way at the cut has been read."""
         before = [(moment, event) for moment, event in self.events if moment <= cut_at] or self.events[:1]
         known = [(moment, event) for moment, event in before if timeline.seconds_of(event.key) is not None]
         moment, event = known[-1]
-        return Landing(timeline.fraction_at(event.key, cut_at - moment), before[-1][1].phase, before[-1][1].package)
+        return CutPosition(timeline.fraction_at(event.key, cut_at - moment), before[-1][1].phase, before[-1][1].package)
 
     def drain(self, deadline: float) -> None:
         """Reads whatever output still comes, until the update ends or the deadline."""

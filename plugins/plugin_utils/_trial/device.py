@@ -45,7 +45,7 @@ class Expectations:
         self.memory = secrets.token_hex(8)
 
 
-class Ladder(NamedTuple):
+class RepairResult(NamedTuple):
     before: Examination
     steps: list[str]
     refusals: list[str]
@@ -131,12 +131,12 @@ class TrialDevice:
 
     def repair(
         self, *, retry_failed: bool = False, upgrade: bool = True, watch: Callable[[str], None] | None = None
-    ) -> Ladder:
+    ) -> RepairResult:
         lines = self._lines_of(
             "repair", watch, UPGRADE="1" if upgrade else "", RETRY_FAILED="1" if retry_failed else ""
         )
         examinations = self.examinations_in(lines)
-        return Ladder(examinations[0], after("step", lines), after("refused", lines), examinations[-1])
+        return RepairResult(examinations[0], after("step", lines), after("refused", lines), examinations[-1])
 
     def save_frozen(self, archive: Path) -> None:
         with archive.open("wb") as file:

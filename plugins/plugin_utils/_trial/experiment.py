@@ -39,7 +39,7 @@ from .device import TrialDevice
 from .recovery import Recovery
 from .state import ExperimentState, Intent
 from .stopwatch import Stopwatch
-from .verdict import Evidence, describe, lateness
+from .verdict import TrialEvidence, describe, lateness
 
 
 class Copy(NamedTuple):
@@ -173,14 +173,14 @@ class Experiment:
         logs.mkdir(parents=True, exist_ok=True)
         timeout = self._crowding * (self.design.boot_timeout or state.boot_timeout)
         update_seconds = self._crowding * (10 * state.timeline.duration + 300) if state.marks else LONG_SECONDS
-        knock_seconds = math.ceil(self._crowding * state.knock_seconds)
+        probe_seconds = math.ceil(self._crowding * state.knock_seconds)
         with (
             Supply(power) if power else nullcontext() as supply,
             recording(self.bench.console, logs / "console.log") as console,
             (logs / "device.log").open("a", encoding="utf-8", buffering=1) as log,
         ):
             off_seconds, attempts = (power.off_seconds, self.design.boot_attempts) if power else (0, 1)
-            watch = BootWatch(self.link, supply, off_seconds, attempts, timeout, knock_seconds, self.tell, console)
+            watch = BootWatch(self.link, supply, off_seconds, attempts, timeout, probe_seconds, self.tell, console)
             yield Recovery(
                 TrialDevice(self.link, state.updater, state.expected, log, self.bench.checks),
                 watch,
@@ -203,7 +203,7 @@ class Experiment:
         record: StopRecord = {**self.head("stop"), **stop}
         self.writer.write(record)
 
-    def write_trial(self, evidence: Evidence, cut: CutFields, **occasion: Unpack[OccasionFields]) -> TrialRecord:
+    def write_trial(self, evidence: TrialEvidence, cut: CutFields, **occasion: Unpack[OccasionFields]) -> TrialRecord:
         evidence.too_late = lateness(cut)
         record: TrialRecord = {
             **self.head("trial" if self.number else "control"),

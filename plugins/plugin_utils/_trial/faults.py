@@ -16,9 +16,10 @@ from .._device.shell import UnreachableError
 from .._device.ssh import NoRootError, Stream
 from .._paths import FILES
 from .._records.kinds import CutFields
-from .cut import NoCutError, Update
-from .experiment import Experiment
+from .._settings.design import Design
+from .cut import NoCutError, RunningUpdate
 from .recovery import Recovery
+from .state import ExperimentState
 from .verdict import outcome
 
 _ANSWER_SECONDS = 600
@@ -28,14 +29,15 @@ class Fault(ABC):
     #: Whether the device's processes end with it.
     stops_device: ClassVar[bool]
 
-    def __init__(self, experiment: Experiment, recovery: Recovery) -> None:
-        self._experiment, self._recovery, self._watch = experiment, recovery, recovery.watch
+    def __init__(self, design: Design, state: ExperimentState, trial: int, recovery: Recovery) -> None:
+        self._design, self._state, self._trial = design, state, trial
+        self._recovery, self._watch = recovery, recovery.watch
 
     @abstractmethod
     def armed(self) -> AbstractContextManager[None]:
         """However the block ends, the fault is undone."""
 
-    def warm(self) -> None:
+    def prepare_switch(self) -> None:
         """Called shortly before the moment."""
         return
 
@@ -44,7 +46,7 @@ class Fault(ABC):
         """Returns the moment at which it took effect."""
 
     @abstractmethod
-    def confirm(self, update: Update, moment: float) -> None:
+    def confirm(self, update: RunningUpdate, moment: float) -> None:
         """Lets it last for its time, and raises an error if it did not happen."""
 
     @abstractmethod
@@ -60,14 +62,14 @@ class PowerCut(Fault):
         with self._watch.plug.outage() as self._outage:
             yield
 
-    def warm(self) -> None:
+    def prepare_switch(self) -> None:
         self._outage.ready()
 
     def inject(self) -> float:
         return self._outage.confirm(self._outage.cut())
 
-    def confirm(self, update: Update, moment: float) -> None:
-        self._watch.hold_off(moment)
+    def confirm(self, update: RunningUpdate, moment: float) -> None:
+        self._watch.keep_power_off(moment)
 
     def follow(self, boot_id: str, moment: float, cut: CutFields) -> None:
         self._recovery.after_cut(boot_id, moment)
@@ -77,10 +79,10 @@ class PowerCutTwice(PowerCut):
     """Cuts again during the boot. On a hardened device, two trials of three cut during the self-repair instead."""
 
     def follow(self, boot_id: str, moment: float, cut: CutFields) -> None:
-        experiment, state, began = self._experiment, self._experiment.state, time.monotonic()
-        share = random.Random(f"{experiment.design.seed} {experiment.number}").random()
-        aims_at_repair = state.common["conditions"].get("hardened") and experiment.number % 3
-        experiment.tell("waiting to cut again")
+        state, began = self._state, time.monotonic()
+        share = random.Random(f"{self._design.seed} {self._trial}").random()
+        aims_at_repair = state.common["conditions"].get("hardened") and self._trial % 3
+        self._recovery.tell("waiting to cut again")
         with self.armed():
             if not aims_at_repair:
                 time.sleep((0.05 + 0.65 * share) * state.boot_seconds)
@@ -91,12 +93,12 @@ class PowerCutTwice(PowerCut):
                 during = self._wait_in_repair(share * state.timeline.duration) if seen else ""
             if during:
                 again = self.inject()
-                self._watch.hold_off(again)
+                self._watch.keep_power_off(again)
                 cut["second"] = {"during": during, "seconds": round(again - began, 1)}
         super().follow(seen if seen and during else boot_id, moment, cut)
         # What the first cut did by itself counts against the device.
         if not during and outcome(self._recovery.evidence) == "clean":
-            raise NoCutError("It did not answer in time for the second cut.")
+            raise NoCutError("The device did not answer in time for the second cut.")
 
     def _wait_in_repair(self, seconds: float) -> str:
         """Returns what the device is doing by then; nothing if it cannot be asked."""
@@ -122,26 +124,28 @@ class ScriptedFault(Fault):
     @contextmanager
     def armed(self) -> Iterator[None]:
         script = (FILES / "faults" / self._SCRIPT).read_text(encoding="utf-8")
-        self._stream: Stream = self._watch.link.start(shlex.join(["sh", "-c", script, "fault", *self._words()]), None)
+        self._stream: Stream = self._watch.link.start(
+            shlex.join(["sh", "-c", script, "fault", *self._arguments()]), None
+        )
         with self._stream:
             try:
                 yield
             finally:
                 self._stream.hang_up()
                 with suppress(UnreachableError):
-                    self._answer("")
+                    self._await_answer("")
 
     def inject(self) -> float:
         self._stream.send(b"now\n")
-        return self._answer(self._DONE)
+        return self._await_answer(self._DONE)
 
     def follow(self, boot_id: str, moment: float, cut: CutFields) -> None:
         self._recovery.after_interruption(boot_id, moment)
 
-    def _words(self) -> list[str]:
+    def _arguments(self) -> list[str]:
         return []
 
-    def _answer(self, wanted: str) -> float:
+    def _await_answer(self, wanted: str) -> float:
         """Waits for a line, or with none for the script's end."""
         deadline, said = time.monotonic() + _ANSWER_SECONDS, "it gave no reason"
         while line := self._stream.next_line(deadline):
@@ -152,7 +156,7 @@ class ScriptedFault(Fault):
                 raise NoCutError("The update ended before the planned moment.")
             said = line.text or said
         if wanted or not self._stream.has_ended:
-            raise RigError(f"The fault {self._experiment.design.fault} could not be made or undone: {said}")
+            raise RigError(f"The fault {self._design.fault} could not be made or undone: {said}")
         return time.monotonic()
 
 
@@ -161,7 +165,7 @@ class Kill(ScriptedFault):
 
     _SCRIPT, _DONE = "kill.sh", "killed"
 
-    def confirm(self, update: Update, moment: float) -> None:
+    def confirm(self, update: RunningUpdate, moment: float) -> None:
         update.drain(math.inf)
         if update.has_succeeded:
             raise NoCutError("The update ended before it was killed.")
@@ -172,15 +176,15 @@ class DiskFull(ScriptedFault):
 
     _SCRIPT, _DONE = "disk_full.sh", "filled"
 
-    def confirm(self, update: Update, moment: float) -> None:
+    def confirm(self, update: RunningUpdate, moment: float) -> None:
         update.drain(math.inf)
 
     def follow(self, boot_id: str, moment: float, cut: CutFields) -> None:
         cut["filled"] = self._said
         super().follow(boot_id, moment, cut)
 
-    def _words(self) -> list[str]:
-        at_boot = self._experiment.state.common["conditions"].get("touches_boot") and self._experiment.number % 2 == 0
+    def _arguments(self) -> list[str]:
+        at_boot = self._state.common["conditions"].get("touches_boot") and self._trial % 2 == 0
         folders = ["/boot/firmware", "/boot"] if at_boot else []
         return [f"{self._recovery.update_seconds + _ANSWER_SECONDS:.0f}", *folders, "/var/lib"]
 

@@ -18,7 +18,7 @@ def mean_seconds(trials: Sequence[TrialRecord]) -> float | None:
 
 
 def whole_run(seconds: float, trials: int, copies: int, needs_flashing: bool) -> str:
-    words = f"{'its trial' if trials == 1 else f'its {trials} trials'} should take about {_rough(seconds)}"
+    words = f"{'its trial' if trials == 1 else f'its {trials} trials'} should take about {_rounded_duration(seconds)}"
     if copies > 1:
         words += f", on {copies} copies at once"
     return f"{words}, and the time for flashing" if needs_flashing else words
@@ -27,11 +27,11 @@ def whole_run(seconds: float, trials: int, copies: int, needs_flashing: bool) ->
 def time_left(each: float, later_trials: int, started: float) -> str:
     later, this = each * later_trials, each - (time.time() - started)
     if this > 10:
-        return f"about {_rough(later + this)} left"
-    return f"about {_rough(later)} left after this trial" if later else "no trial follows"
+        return f"about {_rounded_duration(later + this)} left"
+    return f"about {_rounded_duration(later)} left after this trial" if later else "no trial follows"
 
 
-def _rough(seconds: float) -> str:
+def _rounded_duration(seconds: float) -> str:
     if seconds < 55:
         return f"{max(10, round(seconds, -1)):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

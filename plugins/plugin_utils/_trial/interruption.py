@@ -8,14 +8,16 @@ import math
 from ...module_utils._errors import RigError
 from .._records.kinds import CutFields
 from .._records.records import now
+from .._settings.design import Design
 from .._workloads.verify import judge
 from .._workloads.witness import Acknowledged, WorkloadError
 from .boot import HOLD_UP_SECONDS
-from .cut import Update
+from .cut import RunningUpdate
 from .experiment import Experiment
 from .faults import FAULTS
 from .recovery import Recovery
 from .state import Intent
+from .timeline import Timeline
 
 
 def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, cut: CutFields) -> None:
@@ -23,33 +25,33 @@ def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, 
     timeline, watch = experiment.state.timeline, recovery.watch
     boot_id = watch.wait()
     if boot_id is None:
-        raise RigError(f"It stopped answering before the update: {experiment.link.complaint}")
-    _announce(experiment, planned)
+        raise RigError(f"The device stopped answering before the update: {experiment.link.complaint}")
+    experiment.tell(_plan_in_words(experiment.design, timeline, planned))
     intent: Intent = {"time": now(), "boot_id": boot_id, "planned": planned}
     if experiment.kind:
         # A resumed run could not finish it: the witness and any second cut end with the controller.
         intent["is_touched"] = True
     experiment.note_intent(intent)
-    fault = FAULTS[experiment.design.fault](experiment, recovery)
+    fault = FAULTS[experiment.design.fault](experiment.design, experiment.state, experiment.number, recovery)
     with contextlib.ExitStack() as running:
         log = running.enter_context((experiment.trial_logs / "update.log").open("w", encoding="utf-8", buffering=1))
         witness, update = running.enter_context(experiment.witness()), None
         try:
             with fault.armed():
                 stream, progress = recovery.device.start_update(is_killable=experiment.design.fault == "kill")
-                update = Update(running.enter_context(stream), progress, log, recovery.update_seconds)
-                due = update.wait_for(timeline, planned, fault.warm)
+                update = RunningUpdate(running.enter_context(stream), progress, log, recovery.update_seconds)
+                due = update.wait_for(timeline, planned, fault.prepare_switch)
                 if witness:
                     witness.require_running()
                 with update.followed():
                     cut_at = fault.inject()
                 update.drain(cut_at + HOLD_UP_SECONDS / 2)
-                landing = update.landing(timeline, cut_at)
+                position = update.cut_position(timeline, cut_at)
                 intent["cut"] = {
                     "planned": planned,
-                    "actual": round(landing.fraction, 4),
-                    "phase": landing.phase,
-                    "package": landing.package,
+                    "actual": round(position.fraction, 4),
+                    "phase": position.phase,
+                    "package": position.package,
                     "late_ms": round(1000 * (cut_at - due), 2),
                 }
                 experiment.note_intent(intent)
@@ -69,15 +71,13 @@ def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, 
     fault.follow(boot_id, cut_at, cut)
 
 
-def _announce(experiment: Experiment, planned: float) -> None:
-    timeline = experiment.state.timeline
-    if not experiment.state.expected.has_update:
-        experiment.tell(f"running the workload; the cut is planned after {planned * timeline.duration:.0f} s")
-        return
+def _plan_in_words(design: Design, timeline: Timeline, planned: float) -> str:
+    if design.during == "workload":
+        return f"running the workload; the cut is planned after {planned * timeline.duration:.0f} s"
     anchor = timeline.mark_before(planned * timeline.duration)
-    name = "cut" if experiment.design.needs_plug else f"fault {experiment.design.fault}"
+    name = "cut" if design.needs_plug else f"fault {design.fault}"
     place = f"{anchor.phase} {anchor.package or ''}".strip()
-    experiment.tell(f"updating; the {name} is planned at {planned:.0%}, in {place}")
+    return f"updating; the {name} is planned at {planned:.0%}, in {place}"
 
 
 def expect_data(experiment: Experiment, recovery: Recovery, acknowledged: Acknowledged, cut_at: float) -> None:

@@ -36,7 +36,7 @@ class Preflight:
     design: Design
     link: Link
     #: In check mode nothing is downloaded, loaded or switched.
-    only_looks: bool
+    check_mode: bool
     passed: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
@@ -63,16 +63,16 @@ class Preflight:
             log = stack.enter_context(self.log.open("w", encoding="utf-8", buffering=1))
             device = TrialDevice(self.link, "", Expectations(has_update=self.design.during == "update"), log)
             with self._checking("device"):
-                checks.reach(self.link, supply.read().is_on if supply else None)
+                checks.require_login(self.link, supply.read().is_on if supply else None)
                 distro, identity = checks.identify(device, self.bench)
                 self.passed += ["SSH", "sudo", f"{identity.os_name} as {distro}"]
-                for caution in checks.survey(device, supply):
+                for caution in checks.require_no_obstacle(device, supply):
                     tell(f"warning: {caution}")
                 # Without its outlet, the device may be another run's.
-                if (supply or goes_without_plug) and device.expected.has_update and not self.only_looks:
+                if (supply or goes_without_plug) and device.expected.has_update and not self.check_mode:
                     tell("fetching the update")
                     self._update(device)
-            if self.only_looks:
+            if self.check_mode:
                 self.passed.append("update and wiring not checked (check mode)")
             elif not self.bench.allows_power_cut:
                 self.passed.append("wiring not checked (no testbed_allow_power_cut)")
@@ -93,7 +93,7 @@ class Preflight:
         supply = stack.enter_context(Supply(self.bench.require_plug()))
         reading = supply.read()
         self.passed.append("power commands" if supply.options.commands else f"{reading.model} {reading.outlet.alias!r}")
-        checks.take(supply, self.bench)
+        checks.claim_outlet(supply, self.bench)
         return supply
 
     def _update(self, device: TrialDevice) -> None:
@@ -123,17 +123,17 @@ class Preflight:
         self.passed.append(f"meter {idle:.1f} to {loaded:.1f} W")
 
     def _cycle(self, device: TrialDevice, supply: Supply, tell: Callable[[str], None]) -> None:
-        boot_id, timeout = checks.reach(self.link, True), self.design.boot_timeout or _BOOT_SECONDS
+        boot_id, timeout = checks.require_login(self.link, True), self.design.boot_timeout or _BOOT_SECONDS
         watch = BootWatch(self.link, supply, supply.options.off_seconds, 1, timeout, 5, tell)
         tell(f"switching it off for {supply.options.off_seconds:g} s, and waiting for it to come back")
         device.shell("sync")
         with supply.outage() as outage:
             outage.ready()
-            watch.hold_off(outage.confirm(outage.cut()))
+            watch.keep_power_off(outage.confirm(outage.cut()))
         boot = watch.watch(boot_id, after_cut=True)
         if boot.boot_id is None:
             raise RigError(
-                f"It did not come back within {timeout:.0f} s of a power cycle ({self.link.complaint}). "
+                f"The device did not come back within {timeout:.0f} s of a power cycle ({self.link.complaint}). "
                 "Check that it starts by itself when power returns, and keeps its address."
             )
         self.passed.append(f"back {boot.seconds:.0f} s after a power cycle")

@@ -14,16 +14,16 @@ from .._device.ssh import OverdueError
 from .._records.kinds import DataFields, Step
 from .._updaters.lines import Examination, Finding
 from .boot import Boot, BootWatch
-from .device import Ladder, TrialDevice
+from .device import RepairResult, TrialDevice
 from .stopwatch import Stopwatch
-from .verdict import Evidence
+from .verdict import TrialEvidence
 
 T = TypeVar("T")
 _TRIES = 3
-_FLAKY = "The SSH connection broke off although the device stayed up. Check the network."
+_BROKEN_CONNECTION = "The SSH connection broke off although the device stayed up. Check the network."
 
 
-class _EndError(Exception):
+class _DeviceGoneError(Exception):
     """The device is lost, or cannot be worked on. The evidence says which."""
 
 
@@ -36,7 +36,7 @@ class Recovery:
     update_seconds: float
     tell: Callable[[str], None]
     stopwatch: Stopwatch
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: TrialEvidence = field(default_factory=TrialEvidence)
     #: How long services took to start after the last login.
     start_seconds: float | None = None
     #: Called before anything changes what the cut has left: a power cycle, or the retry.
@@ -49,16 +49,16 @@ class Recovery:
     def after_cut(self, old_boot_id: str, cut_at: float | None) -> None:
         self._cut_at = cut_at
         self.device.expected.forget_files()
-        with contextlib.suppress(_EndError):
+        with contextlib.suppress(_DeviceGoneError):
             self._begin("boot", "watching the boot")
-            self._came_up(self.watch.watch(old_boot_id, after_cut=True, on_cycle=self.on_touch))
+            self._await_recovery_after(self.watch.watch(old_boot_id, after_cut=True, on_cycle=self.on_touch))
             self._recover()
 
     def after_interruption(self, boot_id: str, moment: float) -> None:
         """For a fault that leaves the device running."""
         self._boot_id, self._cut_at = boot_id, moment
         self.device.expected.forget_files()
-        with contextlib.suppress(_EndError):
+        with contextlib.suppress(_DeviceGoneError):
             self._recover()
         if self.evidence.services == "full":
             self.evidence.downtime = None
@@ -66,7 +66,7 @@ class Recovery:
     def _recover(self) -> None:
         evidence = self.evidence
         self._begin("examine", "examining")
-        evidence.first = self._persist(self.device.examine)
+        evidence.first = self._retry_after_disconnect(self.device.examine)
         evidence.services = self.availability(evidence.first)
         if evidence.services == "full":
             self._note_services_up()
@@ -74,20 +74,22 @@ class Recovery:
         self.on_touch()
         if self.device.expected.has_update:
             self._begin("retry", "retrying the update")
-            evidence.retry_error = self._persist(lambda: self.device.retry(self.update_seconds), changes=True)
+            evidence.retry_error = self._retry_after_disconnect(
+                lambda: self.device.retry(self.update_seconds), changes=True
+            )
         elif evidence.first.is_verified:
             evidence.closing.append(evidence.first)
             return
         self._begin("repair", "examining again")
-        ladder = self._climb(retry_failed=evidence.retry_error is not None)
+        ladder = self._run_repair_steps(retry_failed=evidence.retry_error is not None)
         evidence.after_retry = ladder.before if self.device.expected.has_update else None
-        self._close(ladder)
+        self._reboot_and_verify(ladder)
         # Some damage shows only after a reboot, and the ladder has not seen that yet.
         if ladder.end.is_sound and not evidence.closing[0].is_verified:
             self.stopwatch.start("repair")
-            ladder = self._climb()
+            ladder = self._run_repair_steps()
             if ladder.steps:
-                self._close(ladder)
+                self._reboot_and_verify(ladder)
         # The retry or a repair may have harmed the data, and the first damage may have been to its reader.
         data = evidence.data
         if data and (data["lost"] == 0 or (data["lost"] is None and not evidence.first.is_verified)):
@@ -96,47 +98,47 @@ class Recovery:
     def _check_data(self) -> None:
         if self.judge_data:
             self.tell("verifying the workload's data")
-            self.evidence.data = self._persist(self.judge_data)
+            self.evidence.data = self._retry_after_disconnect(self.judge_data)
 
     def after_control(self, boot_id: str) -> None:
         self._boot_id = boot_id
-        with contextlib.suppress(_EndError):
+        with contextlib.suppress(_DeviceGoneError):
             self._begin("examine", "examining")
-            self.evidence.after_retry = self._persist(self.device.examine)
-            self._close()
+            self.evidence.after_retry = self._retry_after_disconnect(self.device.examine)
+            self._reboot_and_verify()
 
     def reboot(self, boot_id: str | None) -> Boot:
         """Reboots the device. The order is repeated if it never arrived, which could pass for a hung reboot."""
         for _ in range(_TRIES):
             if self.device.order_reboot(self.watch.timeout) or self.watch.wait() != boot_id:
                 return self.watch.watch(boot_id, after_cut=False, on_cycle=self.device.expected.forget_files)
-        raise RigError(_FLAKY)
+        raise RigError(_BROKEN_CONNECTION)
 
     def _begin(self, step: Step, words: str) -> None:
         self.stopwatch.start(step)
         self.tell(words)
 
-    def _close(self, ladder: Ladder | None = None) -> None:
+    def _reboot_and_verify(self, ladder: RepairResult | None = None) -> None:
         self._begin("reboot", "rebooting")
-        self._came_up(self.reboot(self._boot_id))
+        self._await_recovery_after(self.reboot(self._boot_id))
         self._begin("verify", "verifying")
-        closing = self._persist(self.device.examine)
+        closing = self._retry_after_disconnect(self.device.examine)
         if ladder:
             closing.findings += ladder.end.update_failures
         self.evidence.closing.append(closing)
 
-    def _came_up(self, boot: Boot) -> None:
+    def _await_recovery_after(self, boot: Boot) -> None:
         self._note_boot(boot)
         started = time.monotonic()
         said = self._await_services()
         self.start_seconds = time.monotonic() - started if "ready" in said else None
         if "healing" in said:
             self.tell("waiting while it repairs itself")
-            self.evidence.self_repairs.append(self._persist(self.device.self_repair))
+            self.evidence.self_repairs.append(self._retry_after_disconnect(self.device.self_repair))
             self._await_services()
 
     def _await_services(self) -> list[str]:
-        said = self._persist(lambda: self.device.await_services(self.grace, self.watch.timeout))
+        said = self._retry_after_disconnect(lambda: self.device.await_services(self.grace, self.watch.timeout))
         if "ready" in said:
             self._note_services_up()
         return said
@@ -147,20 +149,20 @@ class Recovery:
         self.evidence.other += boot.symptoms
         if boot.boot_id is None:
             self.evidence.other.append(Finding("unreachable", self.device.link.complaint or "no new boot was seen"))
-            raise _EndError
+            raise _DeviceGoneError
 
     def _note_services_up(self) -> None:
         if self.evidence.downtime is None and self._cut_at is not None:
             self.evidence.downtime = time.monotonic() - self._cut_at
 
-    def _climb(self, *, retry_failed: bool = False) -> Ladder:
+    def _run_repair_steps(self, *, retry_failed: bool = False) -> RepairResult:
         def show(line: str) -> None:
             if line.startswith("step "):
                 self.evidence.repairs.append(line.removeprefix("step "))
                 self.tell(f"repairing: {self.evidence.repairs[-1]}")
 
         upgrade = self.device.expected.has_update
-        ladder = self._persist(
+        ladder = self._retry_after_disconnect(
             lambda: self.device.repair(retry_failed=retry_failed, upgrade=upgrade, watch=show), changes=True
         )
         self.evidence.other += [Finding("repair_refused", why) for why in ladder.refusals]
@@ -168,7 +170,7 @@ class Recovery:
             self._note_services_up()
         return ladder
 
-    def _persist(self, step: Callable[[], T], *, changes: bool = False) -> T:
+    def _retry_after_disconnect(self, step: Callable[[], T], *, changes: bool = False) -> T:
         """Runs a step, and again after a dropped connection, which counts only if the device hung or restarted."""
         for tries_left in reversed(range(_TRIES)):
             try:
@@ -182,9 +184,9 @@ class Recovery:
                 self._note_boot(boot)
             # Hanging up on a package manager is a second interruption, whose damage is not the cut's.
             elif not isinstance(loss, OverdueError) and (changes or not tries_left):
-                raise RigError(_FLAKY)
+                raise RigError(_BROKEN_CONNECTION)
         self.evidence.other.append(Finding("probe_failed", str(loss)))
-        raise _EndError
+        raise _DeviceGoneError
 
     def availability(self, examination: Examination) -> str:
         expected = self.device.expected

@@ -21,6 +21,7 @@ from .._updaters.lines import after, error_of, obstacles_in
 from .._updaters.script import LONG_SECONDS
 from .experiment import Experiment
 from .recovery import Recovery
+from .state import ExperimentState
 
 _COMMAND_SECONDS = 3600
 _PROMPT_HOURS = 24
@@ -48,16 +49,16 @@ def host_key_file(bench: Bench) -> Path:
     return cache_root() / "host-keys" / cache_key([], bench.site, bench.host)
 
 
-def may_stay_up(experiment: Experiment) -> bool:
+def can_skip_reboot(bench: Bench, state: ExperimentState) -> bool:
     """Whether a rewind needs no reboot before the next trial: it works in place, and changes nothing that boots."""
-    conditions = experiment.state.common.get("conditions", {})
+    conditions = state.common.get("conditions", {})
     # Self-repair has notes of its own to settle at a boot.
     is_plain = conditions.get("touches_boot") is False and conditions.get("hardened") is False
-    is_plain = is_plain or not experiment.state.expected.has_update
-    return is_plain and not experiment.bench.is_reimaged and experiment.state.updater in _IN_PLACE
+    is_plain = is_plain or not state.expected.has_update
+    return is_plain and not bench.is_reimaged and state.updater in _IN_PLACE
 
 
-def restore(experiment: Experiment, recovery: Recovery, *, stay_up: bool = False) -> None:
+def restore(experiment: Experiment, recovery: Recovery, *, skip_reboot: bool = False) -> None:
     """Restores the device by the user's command or hands, or by rewinding. It answers afterwards."""
     bench, trials = experiment.bench, experiment.trials()
     # An update or a rewind may have broken off, and nothing has repaired it.
@@ -71,12 +72,12 @@ def restore(experiment: Experiment, recovery: Recovery, *, stay_up: bool = False
         _await_person(recovery, experiment.show)
     boot_id = recovery.watch.wait(is_reimaged=bench.is_reimaged)
     if boot_id is None:
-        raise RigError(f"It does not answer, so it is not in its starting state: {experiment.link.complaint}")
+        raise RigError(f"The device does not answer, so it is not in its starting state: {experiment.link.complaint}")
     if not bench.is_reimaged and experiment.state.expected.has_update:
         if is_unsettled:
             recovery.device.repair()
         rewind(recovery)
-        if is_unsettled or not stay_up:
+        if is_unsettled or not skip_reboot:
             reboot_rewound(recovery, boot_id)
 
 
@@ -123,7 +124,7 @@ def rewind(recovery: Recovery) -> None:
 
 def reboot_rewound(recovery: Recovery, boot_id: str | None) -> None:
     if recovery.reboot(boot_id).boot_id is None:
-        raise RestoreError("It did not come back after the update was rewound. Flash it again.")
+        raise RestoreError("The device did not come back after the update was rewound. Flash it again.")
 
 
 def verify_start(experiment: Experiment, recovery: Recovery) -> None:

@@ -16,7 +16,7 @@ from .experiment import Experiment
 from .recovery import Recovery
 from .restore import restore, verify_start
 from .state import ExperimentState, Intent
-from .verdict import Evidence, no_cut
+from .verdict import TrialEvidence, no_cut
 
 
 class _LoginError(RigError):
@@ -77,14 +77,16 @@ def _finish_trial(experiment: Experiment, intent: Intent) -> None:
     It counts if its cut is confirmed, and nothing has worked on the device since.
     """
     experiment.tell("examining what the stopped run left")
-    evidence, cut, stop = Evidence(), no_cut(intent["planned"]), None
+    evidence, cut, stop = TrialEvidence(), no_cut(intent["planned"]), None
     try:
         with experiment.recovery() as recovery:
             evidence = recovery.evidence
             recovery.watch.switch_on()
             boot_id = recovery.watch.wait()
             if boot_id is None and experiment.link.was_refused:
-                raise _LoginError(f"It refuses the login ({experiment.link.complaint}). Mend that, and resume again.")
+                raise _LoginError(
+                    f"The device refuses the login ({experiment.link.complaint}). Mend that, and resume again."
+                )
             if boot_id != intent["boot_id"] and _is_as_cut(experiment.bench, recovery.device, intent, boot_id):
                 cut = intent["cut"]
                 recovery.on_touch = lambda: experiment.note_intent(intent | {"is_touched": True})

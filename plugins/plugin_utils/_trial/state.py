@@ -43,6 +43,7 @@ class ExperimentState:
     marks: list[Mark] = field(default_factory=list)
     cuts: list[float] = field(default_factory=list)
     #: The defaults hold for the control, which then calibrates them.
+    #: For one probe of SSH. Stored runs have the field under this name.
     knock_seconds: int = 10
     boot_timeout: float = 600
     grace: float = 90

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import time
+from pathlib import Path
 
 from ...module_utils._errors import EdgelabError, RigError
-from .._records.kinds import CutFields, StepFields
+from .._device.ssh import Link
+from .._records.kinds import CutFields, StepFields, TrialRecord
 from .._records.records import is_counted
+from .._settings.bench import Bench
 from .._workloads.verify import rehearse
 from .._workloads.witness import WorkloadError, tidying
 from .boot import WrongPlugError
@@ -17,13 +20,13 @@ from .recovery import Recovery
 from .restore import (
     BeyondRewindError,
     RestoreError,
-    may_stay_up,
+    can_skip_reboot,
     reboot_rewound,
     require_rewindable,
     restore,
     verify_start,
 )
-from .verdict import Evidence, no_cut
+from .verdict import TrialEvidence, no_cut
 
 
 def restore_before_control(experiment: Experiment) -> None:
@@ -41,20 +44,19 @@ def restore_before_trial(experiment: Experiment) -> bool:
     experiment.tell("restoring the starting state")
     try:
         with experiment.recovery() as recovery:
-            restore(experiment, recovery, stay_up=may_stay_up(experiment))
+            restore(experiment, recovery, skip_reboot=can_skip_reboot(experiment.bench, experiment.state))
     except RigError as error:
-        return _record(experiment, Evidence(rig_fault=str(error)), no_cut(), error, {})
-    _require_readable_data(experiment)
+        return _record(experiment, TrialEvidence(rig_fault=str(error)), no_cut(), error, {})
+    _require_readable_data(experiment.bench, experiment.trials(), experiment.link, experiment.trial_logs)
     experiment.save()
     return False
 
 
-def _require_readable_data(experiment: Experiment) -> None:
+def _require_readable_data(bench: Bench, trials: list[TrialRecord], link: Link, logs: Path) -> None:
     """One trial's damage to the data must not count against the next."""
-    bench, trials = experiment.bench, experiment.trials()
     if bench.workload and not bench.is_reimaged and trials and trials[-1]["outcome"] == "data_lost":
         try:
-            rehearse(bench.workload, experiment.link, experiment.trial_logs)
+            rehearse(bench.workload, link, logs)
         except WorkloadError as error:
             raise BeyondRewindError(
                 f"The last trial has left its data unfit for another. {error} Make the command start with new data."
@@ -64,7 +66,7 @@ def _require_readable_data(experiment: Experiment) -> None:
 def run_trial(experiment: Experiment) -> bool:
     """Records one trial. Returns True when it did not count and is to be run again."""
     planned = round(experiment.state.cuts[experiment.number - 1], 4)
-    evidence, cut, fault = Evidence(), no_cut(planned), None
+    evidence, cut, fault = TrialEvidence(), no_cut(planned), None
     # The restore and the roles after it were other tasks.
     restore_seconds = round(max(0, time.time() - experiment.state.trial_started), 1)
     experiment.start_clock()
@@ -87,7 +89,7 @@ def _check_start(experiment: Experiment, recovery: Recovery) -> None:
     try:
         verify_start(experiment, recovery)
     except RestoreError:
-        if not may_stay_up(experiment):
+        if not can_skip_reboot(experiment.bench, experiment.state):
             raise
         experiment.tell("rebooting, since the rewind alone has not brought back the baseline")
         reboot_rewound(recovery, recovery.watch.wait())
@@ -95,7 +97,7 @@ def _check_start(experiment: Experiment, recovery: Recovery) -> None:
 
 
 def _record(
-    experiment: Experiment, evidence: Evidence, cut: CutFields, fault: EdgelabError | None, steps: StepFields
+    experiment: Experiment, evidence: TrialEvidence, cut: CutFields, fault: EdgelabError | None, steps: StepFields
 ) -> bool:
     experiment.save()
     record = experiment.write_trial(evidence, cut, steps=steps)

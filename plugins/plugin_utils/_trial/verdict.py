@@ -11,7 +11,7 @@ from .device import SelfRepair
 
 
 @dataclass
-class Evidence:
+class TrialEvidence:
     """Filled in as the trial goes. What it never reached keeps its default."""
 
     rig_fault: str | None = None
@@ -49,7 +49,7 @@ def lateness(cut: CutFields) -> str | None:
     return f"The cut came {cut['late_ms'] / 1000:.1f} s late, after the update had ended."
 
 
-def outcome(evidence: Evidence) -> str:
+def outcome(evidence: TrialEvidence) -> str:
     """The trial's outcome. The first match wins."""
     if evidence.rig_fault:
         return "rig_error"
@@ -73,7 +73,7 @@ def outcome(evidence: Evidence) -> str:
     return "clean"
 
 
-def describe(evidence: Evidence, *, is_watched: bool = True) -> VerdictFields:
+def describe(evidence: TrialEvidence, *, is_watched: bool = True) -> VerdictFields:
     """The evidence, as a record holds it."""
     boots: list[BootFields] = [{"attempts": it.attempts, "seconds": _tenths(it.seconds)} for it in evidence.boots]
     if boots and evidence.boots[0].boot_id and not is_watched:
@@ -106,14 +106,14 @@ def _tenths(seconds: float | None) -> float | None:
     return None if seconds is None else round(seconds, 1)
 
 
-def findings(evidence: Evidence) -> list[TrialFindingFields]:
+def findings(evidence: TrialEvidence) -> list[TrialFindingFields]:
     """Each finding once, with the step that first saw it."""
     retry = [Finding("retry_failed", evidence.retry_error)] if evidence.retry_error else []
     steps = [
         *(("self_repair", own.findings) for own in evidence.self_repairs),
         ("boot", evidence.first.findings if evidence.first else []),
         ("retry", retry + (evidence.after_retry.findings if evidence.after_retry else [])),
-        *(("reboot", _shortfall(examination)) for examination in evidence.closing),
+        *(("reboot", _findings_after_reboot(examination)) for examination in evidence.closing),
         ("other", evidence.other),
     ]
     first_seen: dict[Finding, str] = {}
@@ -123,7 +123,7 @@ def findings(evidence: Evidence) -> list[TrialFindingFields]:
     return [{"code": code, "detail": detail, "step": step} for (code, detail), step in first_seen.items()]
 
 
-def _shortfall(examination: Examination) -> list[Finding]:
+def _findings_after_reboot(examination: Examination) -> list[Finding]:
     if examination.findings or examination.is_verified:
         return examination.findings
     return [Finding("not_updated", examination.awaits_reboot or f"the installed versions are {examination.versions}")]

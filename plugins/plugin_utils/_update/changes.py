@@ -54,10 +54,10 @@ def differences(tested: Collection[Change], pending: Collection[Change], install
     for change in pending:
         if change in tested:
             continue
-        twin = next((other for other in lacking if other.name == change.name), None)
-        if twin:
-            lacking.remove(twin)
-            found.append(f"it would {change}, and the test was to {twin}")
+        same_package = next((other for other in lacking if other.name == change.name), None)
+        if same_package:
+            lacking.remove(same_package)
+            found.append(f"it would {change}, and the test was to {same_package}")
         else:
             found.append(f"it would {change}, which was not tested")
     return found + [f"it would not {change}: {_why_not(change, installed)}" for change in lacking]

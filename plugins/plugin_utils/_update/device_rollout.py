@@ -73,7 +73,7 @@ class DeviceRollout:
         def record_beginning() -> None:
             nonlocal has_begun
             has_begun = True
-            reason = f"Its update was begun, and the run ended before it was seen to work. {_AGAIN}"
+            reason = f"The update was begun, and the run ended before it was seen to work. {_AGAIN}"
             self._record(Verdict("failed", reason, update_id, stops_rollout=True, in_progress=True))
 
         verdict = self._run_on_device(lambda device: Wave(device, self.options, update).run(record_beginning))
@@ -114,7 +114,7 @@ class DeviceRollout:
 
     def _block_if_failed_before(self, verdict: Verdict) -> None:
         """Stops the rollout if this update may be why the device is out of action."""
-        run = self.rollout.setbacks.get(self._bench.host)
+        run = self.rollout.earlier_failures.get(self._bench.host)
         if run and not verdict.is_ready and verdict.status in ("unreachable", "not_tried"):
             verdict.stops_rollout = True
             verdict.reason = (

@@ -18,7 +18,7 @@ from .._report import updates
 from .._text import count_of
 from .changes import in_words
 from .options import UpdateOptions
-from .tested import Tested, read_tested
+from .tested import TestedUpdate, read_tested
 
 _FILE = "logs/rollout.json"
 _IN_PLACE = "what the packages' scripts have done, or what the new versions have written"
@@ -34,16 +34,18 @@ _BEYOND_ROLLBACK = {
 @dataclass
 class Rollout:
     tested_run: str
-    updates: list[Tested]
+    updates: list[TestedUpdate]
     hosts: list[str]
     #: The run in which a host's update failed or was left unwatched, if nothing has put that right since.
-    setbacks: dict[str, str]
+    earlier_failures: dict[str, str]
 
     @classmethod
     def read(cls, source: Path, sites: Mapping[str, str], results: Path) -> Self:
         """`sites` has the site of each host. `results` holds the earlier runs."""
         tested = read_tested(source)
-        return cls(source.name, tested, list(sites), _setbacks(results, sites, {update.id for update in tested}))
+        return cls(
+            source.name, tested, list(sites), _earlier_failures(results, sites, {update.id for update in tested})
+        )
 
     def save(self, folder: RunFolder) -> None:
         write_json(folder.path / _FILE, asdict(self))
@@ -51,7 +53,7 @@ class Rollout:
     @classmethod
     def load(cls, folder: RunFolder) -> Self:
         fields = json.loads((folder.path / _FILE).read_bytes())
-        return cls(**fields | {"updates": [Tested(**update) for update in fields["updates"]]})
+        return cls(**fields | {"updates": [TestedUpdate(**update) for update in fields["updates"]]})
 
     def stopped_by(self, folder: RunFolder, wave: Collection[str]) -> list[str]:
         """The hosts that have stopped it. Those of the present wave may still be at work."""
@@ -95,7 +97,7 @@ class Rollout:
             yield f"A rollback with {updater} cannot undo {beyond}."
 
 
-def _setbacks(results: Path, sites: Mapping[str, str], ids: Collection[str]) -> dict[str, str]:
+def _earlier_failures(results: Path, sites: Mapping[str, str], ids: Collection[str]) -> dict[str, str]:
     runs = {}
     records = [
         record

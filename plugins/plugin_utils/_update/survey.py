@@ -14,7 +14,7 @@ from .._updaters.lines import Examination, after, error_of
 from .changes import NONE, changes_in, differences, in_words, remaining
 from .device import RolloutState, UpdateDevice
 from .options import UpdateOptions
-from .tested import Tested
+from .tested import TestedUpdate
 from .verdict import Verdict, reboot_reason
 
 #: At these steps its versions are in doubt.
@@ -26,21 +26,21 @@ WITHOUT_ROLLBACK = "To go on with no rollback, set update_rollback: false."
 
 def damage_in_words(seen: Examination) -> str:
     found = listed([f"{code} {detail}" for code, detail in seen.findings], "; ", 3)
-    return f"It is damaged or unwell, and was left alone: {found}. Run recover."
+    return f"The device is damaged or unwell, and was left alone: {found}. Run recover."
 
 
-def _differs(update: Tested, found: Sequence[str]) -> Verdict:
+def _differs(update: TestedUpdate, found: Sequence[str]) -> Verdict:
     return Verdict("differs", f"{count_of(len(found), 'difference')}: {listed(found, '; ', 5)}.", update.id)
 
 
-def _best_first(updates: Sequence[Tested], installed: set[str]) -> list[Tested]:
+def _best_first(updates: Sequence[TestedUpdate], installed: set[str]) -> list[TestedUpdate]:
     """A device that has had one update may still have the old versions of a larger one, and is not current then."""
     left = {update.id: remaining(update.changes, installed) for update in updates}
     due = [it for it in updates if any(f"{change.name} {change.old}" in installed for change in left[it.id])]
     return sorted(due or updates, key=lambda update: len(left[update.id]))
 
 
-def _unasked(update: Tested, installed: set[str]) -> Verdict:
+def _plan_without_preview(update: TestedUpdate, installed: set[str]) -> Verdict:
     """The plan for an updater that can learn its pending update only by changing the device."""
     possible = [
         it for it in remaining(update.changes, installed) if it.old == NONE or f"{it.name} {it.old}" in installed
@@ -58,12 +58,12 @@ class DeviceSurvey:
     #: Whether nothing on the device may change.
     is_check: bool
 
-    def verdict(self, updates: Sequence[Tested]) -> Verdict:
+    def verdict(self, updates: Sequence[TestedUpdate]) -> Verdict:
         name = Path(self.device.updater).name
         candidates = [update for update in updates if update.updater == name]
         if not candidates:
             tested = listed(sorted({update.updater for update in updates}))
-            return Verdict("differs", f"It is updated with {name}, and the run tested {tested}.")
+            return Verdict("differs", f"The device is updated with {name}, and the run tested {tested}.")
         self.device.tell("examining")
         state = self.device.rollout_state()
         is_ours = state.update in [update.id for update in candidates]
@@ -75,7 +75,7 @@ class DeviceSurvey:
         if state.step in _IN_DOUBT:
             return Verdict(
                 "not_tried",
-                "It is in the middle of another update. Finish that with its own update_from or, if the device is "
+                "The device is in the middle of another update. Finish that with its own update_from or, if it is "
                 f"well, remove {script.STATE_FOLDER}/rollout.",
             )
         return self._compare(candidates, state)
@@ -88,7 +88,7 @@ class DeviceSurvey:
         expected = {f"{change.name} {version}" for change in changes for version in (change.old, change.new)}
         return state.installed ^ set(after("package", state.saved)) <= expected
 
-    def _compare(self, candidates: list[Tested], state: RolloutState) -> Verdict:
+    def _compare(self, candidates: list[TestedUpdate], state: RolloutState) -> Verdict:
         if obstacles := after("obstacle", self.device.client.run_checked("obstacles")):
             return Verdict("not_tried", " ".join(obstacles))
         seen = self.device.examine()
@@ -102,9 +102,9 @@ class DeviceSurvey:
             is_kept = state.step == "watched" and not state.has_rebooted
             if state.step and not is_kept and not self.is_check:
                 self.device.discard_rollout()
-            return Verdict("current", "It has the tested versions.", candidates[0].id, reboot_reason(state))
+            return Verdict("current", "The device has the tested versions.", candidates[0].id, reboot_reason(state))
         if self.is_check and not script.defines(self.device.updater, "verb_preview"):
-            return _unasked(candidates[0], state.installed)
+            return _plan_without_preview(candidates[0], state.installed)
         if self.is_check:
             return self._match(candidates, state, self.device.client.run("preview"))
         self.device.tell("downloading")
@@ -118,13 +118,13 @@ class DeviceSurvey:
             self.device.discard_rollout()
         return verdict
 
-    def _match(self, candidates: list[Tested], state: RolloutState, staged: Result) -> Verdict:
+    def _match(self, candidates: list[TestedUpdate], state: RolloutState, staged: Result) -> Verdict:
         has_failed = staged.status not in (0, script.NOTHING_PENDING)
         cannot_keep = any(error.startswith("cannot keep the installed") for error in after("error", staged.lines))
         if staged.status == INTERRUPTED:
-            return Verdict("not_tried", "Its download was interrupted, as by a loss of power. Run this again.")
+            return Verdict("not_tried", "The download was interrupted, as by a loss of power. Run this again.")
         if has_failed and not cannot_keep:
-            return Verdict("not_tried", f"Its update cannot be fetched: {error_of(staged).rstrip('.')}.")
+            return Verdict("not_tried", f"The update cannot be fetched: {error_of(staged).rstrip('.')}.")
         pending = changes_in(staged.lines, candidates[0].updater)
         found = {update.id: differences(update.changes, pending, state.installed) for update in candidates}
         update = min(candidates, key=lambda update: len(found[update.id]))
@@ -132,7 +132,7 @@ class DeviceSurvey:
             return _differs(update, own)
         if cannot_keep:
             why = staged.stderr.strip().rpartition("\n")[2].rstrip(".")
-            return Verdict("not_tried", f"Its old versions cannot be kept: {why}. {WITHOUT_ROLLBACK}", update.id)
+            return Verdict("not_tried", f"The old versions cannot be kept: {why}. {WITHOUT_ROLLBACK}", update.id)
         if update.was_hardened and state.condition and not state.condition["hardened"]:
             self.device.tell("warning: the tested device was hardened, and this one is not")
         if update.had_checks and not self.device.bench.checks:

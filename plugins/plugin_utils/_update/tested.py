@@ -19,7 +19,7 @@ from .changes import Change, changes_in
 
 
 @dataclass
-class Tested:
+class TestedUpdate:
     """One update. Several devices may have tested it."""
 
     id: str
@@ -42,12 +42,12 @@ class Tested:
         return changes_in(self.pending, self.updater)
 
 
-def read_tested(source: Path) -> list[Tested]:
+def read_tested(source: Path) -> list[TestedUpdate]:
     """Refuses a run that did not pass, or that tested no update."""
     folder = RunFolder(source)
     records = _passed_records(folder)
     controls = {(it["site"], it["host"]): it for it in records if it["kind"] == "control"}
-    updates: dict[str, Tested] = {}
+    updates: dict[str, TestedUpdate] = {}
     for (site, host), control in controls.items():
         trials = [it for it in records if is_counted(it) and (it["site"], it["host"]) == (site, host)]
         if trials and "during" not in control.get("conditions", {}):
@@ -77,7 +77,7 @@ def _passed_records(folder: RunFolder) -> list[Record]:
     return records
 
 
-def _tested_by(control: TrialRecord, file: Path) -> Tested:
+def _tested_by(control: TrialRecord, file: Path) -> TestedUpdate:
     conditions = control.get("conditions", {})
     try:
         state = json.loads(file.read_bytes())
@@ -92,7 +92,7 @@ def _tested_by(control: TrialRecord, file: Path) -> Tested:
             f"{file} should list the packages that were tested, and is missing, damaged or from another run. "
             "Copy the run's whole folder."
         )
-    return Tested(
+    return TestedUpdate(
         id=hashlib.sha256(json.dumps([control["updater"], changes]).encode()).hexdigest()[:16],
         label=control["label"],
         updater=control["updater"],

@@ -13,7 +13,7 @@ from .._updaters.lines import after, error_of
 from .device import RolloutState, UpdateDevice
 from .options import UpdateOptions
 from .survey import damage_in_words
-from .tested import Tested
+from .tested import TestedUpdate
 from .verdict import Verdict, reboot_reason
 
 #: One more may be the update's doing, so it counts as a flaw.
@@ -26,7 +26,7 @@ _MOST_JOBS = 2 * _MOST_INTERRUPTIONS + 4
 class Wave:
     device: UpdateDevice
     options: UpdateOptions
-    update: Tested
+    update: TestedUpdate
     interruptions: int = 0
     set_aside: list[str] = field(default_factory=list)
 
@@ -34,7 +34,7 @@ class Wave:
         """Calls `on_begin` before the device's versions can change."""
         state = self.device.rollout_state()
         if state.update != self.update.id:
-            raise RigError("Its download has gone. See that no other run is at work on it, and run this again.")
+            raise RigError("The download has gone. See that no other run is at work on it, and run this again.")
         if state.step != "staged":
             baseline = state.saved + self._edits_since(state)
         else:
@@ -57,7 +57,7 @@ class Wave:
         if seen.findings:
             raise RigError(damage_in_words(seen))
         if state.installed != set(after("package", state.saved)):
-            raise RigError("Its packages have changed since the download. Run this again.")
+            raise RigError("The device's packages have changed since the download. Run this again.")
         baseline = [line for line in state.saved if line.startswith("pending ")] + state.baseline
         baseline += [f"required {unit}" for unit in self._services()]
         return baseline + self.device.existing_faults(baseline) + self.update.harmless
@@ -93,14 +93,14 @@ class Wave:
     def _follow(self, baseline: list[str]) -> str:
         """Returns the device's outcome."""
         for _ in range(_MOST_JOBS):
-            is_restless = self.interruptions > _MOST_INTERRUPTIONS
+            restarts_too_often = self.interruptions > _MOST_INTERRUPTIONS
             result = self.device.roll_out(
                 self.update.id,
                 baseline,
                 self.options.soak,
                 ROLLOUT_REBOOT="1" if self.options.reboot else "",
                 ROLLOUT_ROLLBACK="1" if self.options.rollback else "",
-                ROLLOUT_FLAW=f"it restarted {self.interruptions} times by itself" if is_restless else "none",
+                ROLLOUT_FLAW=f"it restarted {self.interruptions} times by itself" if restarts_too_often else "none",
             )
             self.set_aside += after("aside", result.lines)
             outcome = "".join(after("outcome", result.lines)[-1:])
@@ -112,8 +112,8 @@ class Wave:
                 self.interruptions += 1
                 self.device.tell("it was interrupted, as by a loss of power; going on")
             else:
-                raise RigError(f"Its update broke off: {error_of(result).rstrip('.')}.")
-        raise RigError(f"Its update was interrupted {self.interruptions} times.")
+                raise RigError(f"The update broke off: {error_of(result).rstrip('.')}.")
+        raise RigError(f"The update was interrupted {self.interruptions} times.")
 
     def _verdict(self, outcome: str, trouble: str, end: RolloutState) -> Verdict:
         verdict = Verdict("failed", "", self.update.id, reboot_reason(end), stops_rollout=outcome != "watched")

@@ -85,7 +85,7 @@ def after(word: str, lines: Iterable[str]) -> list[str]:
 
 def obstacles_in(lines: Iterable[str], has_update: bool) -> list[str]:
     """An overlay root forgets an update, but is no obstacle to a workload."""
-    return [it for it in after("obstacle", lines) if has_update or not it.startswith("Its root is an overlay")]
+    return [it for it in after("obstacle", lines) if has_update or not it.startswith("The device's root is an overlay")]
 
 
 def error_of(result: Result) -> str:
@@ -93,6 +93,10 @@ def error_of(result: Result) -> str:
     last_complaint = result.stderr.strip().rpartition("\n")[2].strip()
     reasons = [*after("error", result.lines), last_complaint]
     return ": ".join(reason for reason in reasons if reason) or f"exit status {result.status}"
+
+
+def findings_in_words(findings: Sequence[Finding]) -> str:
+    return "; ".join(f"{code} {detail}" for code, detail in findings[:5])
 
 
 def abridged(findings: Iterable[F], per_code: int = 25) -> list[F]:

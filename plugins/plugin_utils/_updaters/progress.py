@@ -44,7 +44,7 @@ class Progress:
         """Reads a line of output, and keeps in `error` the one that best says why the update failed."""
         return None
 
-    def blame(self, line: str, *, is_heading: bool = False) -> None:
+    def keep_error(self, line: str, *, is_heading: bool = False) -> None:
         """Keeps the first error. A heading, like any line that ends with a colon, takes the next line as well."""
         if not self.error:
             self.error = line.strip()

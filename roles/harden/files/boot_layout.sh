@@ -40,7 +40,7 @@ check_config() {
     done
     if grep -qs bcm2712 /proc/device-tree/compatible && ! stock_config | grep -q '^initramfs ' &&
         ! grep -Eq 'root=(PARTUUID=|/dev/(mmcblk|nvme|sd))' "$CARD/cmdline.txt"; then
-        unfit "Its root needs the initramfs, which a Pi 5 may not find under a prefix. Name that in config.txt."
+        unfit "The device's root needs the initramfs, which a Pi 5 may not find under a prefix. Name that in config.txt."
     fi
     stock_files | grep -Eq '^(kernel|vmlinuz)[^/]*$' || unfit "$CARD has no kernel under a name that Pi OS or Debian gives it."
 }
@@ -52,7 +52,7 @@ elif [ -d "$CARD/current" ] && grep -q '^os_prefix=current/' "$CARD/config.txt";
 elif is_selected; then
     echo selected
 elif ! ls /etc/kernel/postinst.d/z50-*firmware >/dev/null 2>&1; then
-    unfit "Its boot files are not copied by raspi-firmware's hooks, which are the ones that we know."
+    unfit "The device's boot files are not copied by raspi-firmware's hooks, which are the ones that we know."
 else
     check_partition
     check_config

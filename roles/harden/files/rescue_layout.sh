@@ -27,5 +27,5 @@ head -n 1 "$card/cmdline.txt" | tr -s ' \t\r' '\n' | grep -Ex -e 'init=.*' -e --
 for folder in /usr/bin /usr/lib /usr/local/lib; do
     [ ! -d "$folder" ] || [ "$(findmnt -n -o TARGET -T "$folder")" = / ] || unfit "$folder is not on the root filesystem."
 done
-! findmnt -n --fstab -o OPTIONS / | grep -Eq '(^|,)ro(,|$)' || unfit "Its root is read-only at boot, so no repair could follow a rescue."
+! findmnt -n --fstab -o OPTIONS / | grep -Eq '(^|,)ro(,|$)' || unfit "The device's root is read-only at boot, so no repair could follow a rescue."
 exit 0

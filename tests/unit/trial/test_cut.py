@@ -48,14 +48,14 @@ def replay(monkeypatch):
     def start(lines, status=0):
         playback = Playback(lines, status)
         monkeypatch.setattr(cut, "time", playback)
-        return playback, cut.Update(playback, progress_for("apt"), io.StringIO(), 1000)
+        return playback, cut.RunningUpdate(playback, progress_for("apt"), io.StringIO(), 1000)
 
     def replay(lines, fraction, status=0):
         timeline, warmed = start(CONTROL)[1].finish(), []
         clock, update = start(lines, status)
         due = update.wait_for(timeline, fraction, lambda: warmed.append(clock.now))
         assert clock.now == due
-        return due, update.landing(timeline, due), warmed
+        return due, update.cut_position(timeline, due), warmed
 
     return replay
 
@@ -65,13 +65,13 @@ def test_a_cut_lands_inside_a_package(replay):
 
 
 def test_a_cut_follows_a_slower_run(replay):
-    due, landing, _ = replay([(2 * seconds, text) for seconds, text in CONTROL], 0.5)
-    assert (due, landing) == (80 + 10, (0.5, "install", "bash"))
+    due, position, _ = replay([(2 * seconds, text) for seconds, text in CONTROL], 0.5)
+    assert (due, position) == (80 + 10, (0.5, "install", "bash"))
 
 
 def test_a_cut_in_a_faster_run_counts_where_it_landed(replay):
-    due, landing, _ = replay([(0, "phase refresh"), CONTROL[1], (20, CONTROL[2][1]), (100, "done")], 0.25)
-    assert (due, landing) == (25, (0.45, "install", "bash"))
+    due, position, _ = replay([(0, "phase refresh"), CONTROL[1], (20, CONTROL[2][1]), (100, "done")], 0.25)
+    assert (due, position) == (25, (0.45, "install", "bash"))
 
 
 def test_a_cut_whose_event_never_comes_follows_the_next(replay):
@@ -79,8 +79,8 @@ def test_a_cut_whose_event_never_comes_follows_the_next(replay):
 
 
 def test_settle_is_counted_from_the_success(replay):
-    due, landing, _ = replay([*CONTROL[:3], (70, "done")], 1.25)
-    assert (due, landing) == (95, (1.25, "settle", None))
+    due, position, _ = replay([*CONTROL[:3], (70, "done")], 1.25)
+    assert (due, position) == (95, (1.25, "settle", None))
 
 
 def test_an_update_that_ends_first_is_not_cut(replay):

@@ -9,7 +9,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store import RunFolder
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import control, trial
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import baseline, control, trial
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.experiment import Experiment
 from support.playbooks import valid_records
 from support.simulated import SimulatedDevice
@@ -68,7 +68,7 @@ def run_experiment(name, folder):
         experiment = Experiment(read_bench("pi", variables), read_design(variables, 1), link, run, lambda _: None)
         stop = None
         try:
-            control.run_baseline(experiment)
+            baseline.run_baseline(experiment)
             control.run_control(experiment)
             for number in range(1, experiment.design.trials + 1):
                 experiment.number, is_due = number, True

@@ -17,10 +17,10 @@ def _apart(tmp_path, monkeypatch):
     monkeypatch.setattr(preflight, "_METER_SECONDS", 0.4)
 
 
-def check(tmp_path, fate, changes, only_looks=False):
+def check(tmp_path, fate, changes, check_mode=False):
     with SimulatedDevice(tmp_path / "device", **fate) as device:
         variables, link = device.variables | changes, Link(Login(str(device.ssh), ("--", str(device.folder))))
-        result = preflight.Preflight(read_bench("pi", variables), read_design(variables, 1), link, only_looks)
+        result = preflight.Preflight(read_bench("pi", variables), read_design(variables, 1), link, check_mode)
         result.run(print)
         assert device.plug.outlets[0].on
         return "; ".join(result.passed), result.failures, device.plug.switched.count(False)
@@ -32,9 +32,9 @@ def test_a_sound_site_is_proven_by_its_meter_and_one_cycle(tmp_path):
     assert all(it in passed for it in ("'pi-01'", "as debian", "3 packages pending", "meter 3.0 to 5.0 W", "back "))
 
 
-@pytest.mark.parametrize(("changes", "only_looks"), [({"testbed_allow_power_cut": False}, False), ({}, True)])
-def test_without_consent_or_in_check_mode_nothing_is_switched(tmp_path, changes, only_looks):
-    passed, failures, cuts = check(tmp_path, {}, changes, only_looks)
+@pytest.mark.parametrize(("changes", "check_mode"), [({"testbed_allow_power_cut": False}, False), ({}, True)])
+def test_without_consent_or_in_check_mode_nothing_is_switched(tmp_path, changes, check_mode):
+    passed, failures, cuts = check(tmp_path, {}, changes, check_mode)
     assert ("wiring not checked" in passed, failures, cuts) == (True, [], 0)
 
 

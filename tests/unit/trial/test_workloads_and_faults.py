@@ -12,7 +12,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.summary im
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.table import closing_table
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import checks, control, trial
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import baseline, checks, control, trial
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.experiment import Experiment
 from support.playbooks import valid_records
 from support.simulated import SimulatedDevice
@@ -48,7 +48,7 @@ def run_case(name, folder):
         experiment = Experiment(read_bench("pi", variables), read_design(variables, 1), link, run, lambda _: None)
         try:
             checks.write_plan(experiment, [])
-            control.run_baseline(experiment)
+            baseline.run_baseline(experiment)
             control.run_control(experiment)
             for number in range(1, experiment.design.trials + 1):
                 experiment.number = number

@@ -109,7 +109,7 @@ def test_a_setback_holds_until_the_device_has_the_update(tmp_path):
     for name, records in runs.items():
         file = saved(tmp_path / "results" / name / "records.jsonl", [it | {"run": name} for it in records])
         rollout.save(RunFolder(file.parent))
-    assert Rollout.read(source, sites, tmp_path / "results").setbacks == {"a": "1"}
+    assert Rollout.read(source, sites, tmp_path / "results").earlier_failures == {"a": "1"}
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from support.playbooks import CHECKOUT
 
 STAND_INS = """
-have() { command -v "$1" >/dev/null; }; note() { echo "$1"; }
+have() { command -v "$1" >/dev/null; }; __have() { have "$1"; }; __note() { echo "$1"; }
 vcgencmd() { echo "throttled=$BITS"; }; dmesg() { echo "$LOG"; }
 """
 

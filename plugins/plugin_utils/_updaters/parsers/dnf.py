@@ -42,7 +42,7 @@ class Parser(Progress):
         elif line.startswith(("Error: Transaction failed", "Transaction failed")):
             self._blame_rpm(line)
         elif line.startswith(_ERRORS):
-            self.blame(line, is_heading=line.rstrip() == "Failed to download packages")
+            self.keep_error(line, is_heading=line.rstrip() == "Failed to download packages")
         elif line.startswith(("Downloading Packages:", "Total size of inbound packages")):
             return self.event("download", "start")
         elif _PREPARED.match(line):
@@ -60,9 +60,9 @@ class Parser(Progress):
         dnf says only that the transaction failed. rpm has said why, or dnf5 lists its problems next.
         """
         if self._rpm_complaint:
-            self.blame(f"{summary.rstrip('. ')}: {self._rpm_complaint}")
+            self.keep_error(f"{summary.rstrip('. ')}: {self._rpm_complaint}")
         else:
-            self.blame(summary, is_heading=summary.rstrip().endswith("Rpm transaction failed."))
+            self.keep_error(summary, is_heading=summary.rstrip().endswith("Rpm transaction failed."))
 
     def _step(self, step: re.Match[str], last: int) -> Event:
         action = _ACTIONS[step["label"]]

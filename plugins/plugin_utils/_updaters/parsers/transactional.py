@@ -31,7 +31,7 @@ class Parser(Progress):
 
     def parse(self, line: str) -> Event | None:
         if error := _ERRORS.match(line):
-            self.blame(line, is_heading=bool(error["heading"]))
+            self.keep_error(line, is_heading=bool(error["heading"]))
         elif leaving := _LEAVING.match(line):
             self._old_versions += int(leaving[1] or 1)
         elif line.startswith("Calling zypper"):

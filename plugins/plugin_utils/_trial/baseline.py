@@ -1,0 +1,83 @@
+"""Before the control: identifies the device, freezes its update, and takes the baseline."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from ...module_utils._errors import InputError
+from .._settings.bench import Bench
+from .._updaters.lines import after, findings_in_words, read_examinations
+from . import checks
+from .device import TrialDevice
+from .experiment import Experiment
+from .recovery import Recovery
+from .state import ExperimentState
+
+# Stock images differ from their packages, but no experiment can start from these.
+_UNFIT = ("busy", "read_only", "probe_failed", "service_down", "check_failed", "tool_broken", "database_damaged")
+
+
+def run_baseline(experiment: Experiment) -> None:
+    """Brings the device to the state in which the control and each trial start."""
+    with experiment.recovery() as recovery:
+        experiment.state.expected.has_update = experiment.design.during == "update"
+        _identify(experiment.bench, experiment.state, recovery, experiment.show)
+        experiment.save()
+        if experiment.state.expected.has_update:
+            _freeze(experiment, recovery.device)
+        else:
+            experiment.state.digest = "none"
+        experiment.tell("taking the baseline")
+        _take_baseline(recovery.device, experiment.bench)
+        experiment.save()
+
+
+def _identify(bench: Bench, state: ExperimentState, recovery: Recovery, show: Callable[[str], None]) -> None:
+    device = recovery.device
+    plug = recovery.watch.supply.read() if recovery.watch.supply else None
+    started = time.monotonic()
+    checks.require_login(device.link, plug.is_on if plug else None)
+    state.knock_seconds = recovery.watch.probe_seconds = max(2, math.ceil(2 * (time.monotonic() - started)))
+    distro, identity = checks.identify(device, bench)
+    for caution in checks.require_no_obstacle(device, recovery.watch.supply):
+        show(f"warning: {caution}")
+    state.updater = device.updater
+    state.common = {
+        "distro": distro,
+        "label": bench.label or distro,
+        "updater": Path(state.updater).name,
+        "system": {"os": identity.os_name, "kernel": identity.kernel, "virtual": identity.virtual},
+    }
+    if plug:
+        state.common["plug"] = {"model": plug.model, "firmware": plug.firmware}
+
+
+def _freeze(experiment: Experiment, device: TrialDevice) -> None:
+    experiment.tell("freezing the pending update")
+    device.discard_frozen()
+    staged = checks.stage(device, experiment.bench)
+    experiment.state.digest = after("digest", staged)[0]
+    device.expected.baseline = [f"pending {line}" for line in after("pending", staged)]
+    if experiment.bench.is_reimaged:
+        # The restore will wipe the device's copy, and by then the mirror may have moved on.
+        device.save_frozen(experiment.archive)
+
+
+def _take_baseline(device: TrialDevice, bench: Bench) -> None:
+    expected = device.expected
+    expected.baseline += device.run("baseline").lines
+    expected.services = list(after("service", expected.baseline) if bench.services is None else bench.services)
+    expected.checks = [check.name for check in bench.checks]
+    device.learn_metadata("record")
+    expected.forget_files()
+    seen = read_examinations(device.run("examine").lines)[-1]
+    if unfit := [finding for finding in seen.findings if finding.code in _UNFIT]:
+        raise InputError(
+            f"The device is not fit for a trial even before the update: {findings_in_words(unfit)}. "
+            "Repair the device, or correct testbed_services and testbed_checks."
+        )
+    expected.unavailable = list(seen.skipped)
+    expected.baseline += [f"known {code} {detail}" for code, detail in seen.findings]
