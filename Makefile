@@ -6,7 +6,7 @@ SIDE_BY_SIDE = --jobs=2 --output-sync=target --no-print-directory
 # One more than two cores, since many integration tests wait too.
 WORKERS = 3
 
-.PHONY: run setup bench test test-all test-fast test-setup test-unit test-lint test-ansible-lint
+.PHONY: run setup bench test test-integration test-all test-fast test-setup test-unit test-lint test-ansible-lint
 
 # An IMAGE in the environment is somebody else's.
 ifeq ($(origin IMAGE),command line)
@@ -30,9 +30,13 @@ bench:
 
 test: test-setup
 	@$(MAKE) $(SIDE_BY_SIDE) test-unit test-lint test-ansible-lint
-	pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder tests/integration
+	pytest -n $(WORKERS) -m quick tests/integration
 
-test-all: test
+test-integration:
+	@tools/setup.sh test-integration
+	pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder -m "not quick" tests/integration
+
+test-all: test test-integration
 	@tools/setup.sh test-all
 	pytest -n 2 tests/slow
 

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs what is missing for a target of the Makefile: "run", "image" for a run with IMAGE, "test", "test-all" or "bench".
+# Installs what is missing for a target of the Makefile: "run", "image" for a run with IMAGE, "test",
+# "test-integration", "test-all" or "bench".
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -16,8 +17,19 @@ case ${1:-run} in
 run) ;;
 image) packages="$packages $other_qemu ovmf qemu-efi-aarch64 xz-utils openssl" ;;
 *)
-    packages="$packages git shellcheck curl jq sqlite3 podman runc fdisk gcc g++ libc6-dev cmake mbw stress-ng xz-utils openssl $browser $other_qemu"
+    # Without fuse-overlayfs, an ordinary user's podman may copy a whole image for each container.
+    packages="$packages git shellcheck podman runc fuse-overlayfs xz-utils openssl"
     requirements="run test"
+    ;;
+esac
+case ${1:-run} in
+test-integration | test-all | bench)
+    packages="$packages curl jq sqlite3 fdisk gcc g++ libc6-dev cmake mbw stress-ng $browser $other_qemu"
+    needs_importer=1
+    # The tests of pqc fetch liboqs with `cargo info`, which Debian 12 has only in cargo-web.
+    if ! cargo info --help >/dev/null 2>&1; then
+        if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then packages="$packages cargo-web"; else packages="$packages cargo"; fi
+    fi
     ;;
 esac
 [ "${1:-run}" != test-all ] || packages="$packages $extras systemd-boot-efi btrfs-progs dosfstools"
@@ -91,6 +103,6 @@ install_importer() {
 install_system_packages
 create_environment
 install_python_packages
-[ "$requirements" = run ] || install_importer
+[ -z "${needs_importer:-}" ] || install_importer
 # Apart from the rest, since labgrid would replace pyserial with its own. Only its driver for Kasa strips is used.
 [ "${1:-run}" != bench ] || [ -d .venv/labgrid ] || .venv/bin/pip install --quiet --no-deps --target .venv/labgrid labgrid==26.0.1

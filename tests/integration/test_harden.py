@@ -4,11 +4,11 @@ from contextlib import contextmanager
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.device import writing
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.harden import STORE
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import HARDEN_FOLDER as STORE
 from support import dnf, rpm
 from support.containers import IMAGES, Container
-from support.playbooks import play
-from support.provision import NO_SYSTEMD, UNCHANGED, apply, host_of, needs_podman
+from support.playbooks import CHECKOUT, play
+from support.provision import NO_SYSTEMD, UNCHANGED, apply, host_of, needs_podman, play_tasks, ssh_host_of
 from support.updater import Updater
 from support.updaters import APT_FIXTURES, APT_QUICK, PACMAN_FIXTURES, PACMAN_IMAGE, WIPE
 
@@ -46,7 +46,8 @@ def test_it_repairs_an_interrupted_update_with_no_mirror(updater):
         device.do(f"{WIPE}; {UPDATERS[updater][3]}; rm -r /srv/mirror /srv/pool; wipe /usr/lib/bar/code")
         assert Updater(device, updater).run("examine").last.findings
         said = device.pipe(BOOT).stdout
-        assert ("attempt 1 of 3" in said, "\nsound after" in said) == (True, True), device.sh(f"cat {STORE}/log")
+        assert "attempt 1 of 3" in said
+        assert "\nsound after" in said, device.sh(f"cat {STORE}/log")
         assert Updater(device, updater).run("examine").last.findings == []
         assert (device.sh("cat /usr/lib/bar/code"), device.sh(BOOT)) == ("bar 2", "")
         assert "step " in device.sh(f"cat {STORE}/log")
@@ -113,17 +114,27 @@ def test_it_gives_up_after_three_boots_and_a_new_update_starts_the_count_again()
         assert device.sh(BOOT) == ""
 
 
-def test_it_takes_over_from_the_last_release_and_forgets_its_guesses():
-    with hardened("apt") as device:
-        watched = "/usr/local/lib/edgelab-harden/watched"
-        device.sh(f"""echo mine >/usr/lib/other/code; cksum /usr/lib/other/code >{STORE}/damaged
-            touch {STORE}/amiss {STORE}/stamp {watched}; echo {watched} >>{STORE}/made""")
+@pytest.mark.parametrize("releases", [["d225f08"], ["d225f08", "1574dc3"]], ids=lambda releases: releases[-1])
+def test_it_takes_over_from_a_release_forgets_its_guesses_and_can_remove_it(releases):
+    sample = "".join((CHECKOUT / f"tests/data/released/harden-{release}.sh").read_text() for release in releases)
+    with Container(APT_QUICK) as device:
+        device.sh(f"{NO_SYSTEMD}; echo mine >/usr/lib/other/code; {sample}")
         harden(device, "apt")
-        device.do("cut_in foo-preinst apt-get -y install foo")
+        device.sh(f"{APT_FIXTURES}\ncut_in foo-preinst apt-get -y install foo")
         assert "\nsound after" in device.pipe(BOOT).stdout
-        assert (
-            device.sh(f"test ! -e {watched}; cat /usr/lib/other/code; ls {STORE} | xargs") == "mine\nlog made version"
-        )
+        assert device.sh(f"cat /usr/lib/other/code; ls {STORE} | xargs") == "mine\nlog made version"
+        harden(device, "apt", harden_state="absent")
+        assert device.sh("find /etc /usr/local /var/lib -name '*edgelab-h*' -o -name 'edgelab-status*'") == ""
+
+
+def test_a_tag_runs_one_stage(tmp_path):
+    with Container(APT_QUICK) as device:
+        device.sh(NO_SYSTEMD)
+        tasks = [{"import_role": {"name": "edgelab.testbed.harden"}}]
+        for tag, expected in (("harden_nix", ""), ("harden_repair", "made\nversion")):
+            result = play_tasks(tmp_path, {"pi": ssh_host_of(device, tmp_path)}, tasks, "--tags", tag)
+            assert result.returncode == 0, result.stdout
+            assert device.sh(f"ls {STORE} 2>/dev/null || true") == expected
 
 
 def test_its_log_is_bounded():

@@ -24,7 +24,7 @@ def device(tmp_path):
     [
         ({"resilience_phase": "unpack"}, [], "one of: refresh"),
         ({"resilience_window": [0.6, 0.3]}, [], "the start comes first"),
-        ({"testbed_power": None}, [], "It has no plug"),
+        ({"testbed_power": None}, [], "has no plug"),
         ({"resilience_min_clean_rat": 0.9}, [], "Did you mean resilience_min_clean_rate?"),
         ({}, ["--limit", "good", "--check", "-e", "testbed_results_dir=/proc/results"], "Set testbed_results_dir"),
         ({"testbed_allow_power_cut": False}, [], "has not consented"),
@@ -32,7 +32,7 @@ def device(tmp_path):
         ({"ansible_become_method": "su"}, [], "only with sudo"),
         ({}, ["-e", "testbed_hosts=nobody"], "No host matches 'nobody'"),
         ({}, ["-e", "testbed_hosts=good", "--limit", "other"], "No host matches 'good' within --limit other"),
-        ({}, [], "It has the same outlet as"),
+        ({}, [], "The device has the same outlet as"),
         ({}, ["--limit", "good", "-e", "testbed_results_dir=/dev/null/results"], "Set testbed_results_dir"),
         ({}, ["--limit", "good", "-e", "resilience_resume=true"], "To resume, set testbed_run"),
     ],

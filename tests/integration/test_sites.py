@@ -48,12 +48,12 @@ def test_a_killed_run_is_finished_with_no_trial_lost_or_doubled(tmp_path, verb, 
                 hold.unlink()
         if verb == "await":
             (device.folder / "no-key").touch()
-            assert "It refuses the login" in play(tmp_path, "resilience", hosts, *RESUME).stdout
+            assert "refuses the login" in play(tmp_path, "resilience", hosts, *RESUME).stdout
             (device.folder / "no-key").unlink()
         if verb == "repair":
             changed = play(tmp_path, "resilience", hosts, *RESUME, "-e", "testbed_restore=rewind")
-            assert "Its testbed_restore was command" in changed.stdout
-            assert "It had no trials in the run" in play(tmp_path, "resilience", {"new": hosts["pi"]}, *RESUME).stdout
+            assert "testbed_restore was command" in changed.stdout
+            assert "had no trials in the run" in play(tmp_path, "resilience", {"new": hosts["pi"]}, *RESUME).stdout
         result = play(tmp_path, "resilience", hosts, *RESUME)
         assert result.returncode == 0, result.stdout
         trials = [record for record in valid_records(only_run(tmp_path)) if record["kind"] == "trial"]

@@ -148,7 +148,7 @@ def test_old_versions_that_cannot_be_kept_are_named_before_anything_changes(flee
     )
     result = fleet.roll_out()
     assert (result.statuses, pi.sh(VERSIONS)) == ({"pi": "not_tried"}, "1 1 1")
-    assert result.reasons["pi"].startswith("Its old versions cannot be kept: No space left. To go on")
+    assert result.reasons["pi"].startswith("The old versions cannot be kept: No space left. To go on")
 
 
 def test_a_device_rolls_itself_back_after_its_controller_has_died(fleet, tmp_path):

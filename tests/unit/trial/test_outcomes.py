@@ -21,7 +21,7 @@ FATES = {
     "the retry fails": {"damage": EMPTY, "retry": "fails"},
     "the retry ends on a blank line": {"damage": EMPTY, "retry": "fails", "last_words": ["Failed to load", ""]},
     "the repair cannot update": {"damage": EMPTY, "retry": "fails", "ladder": "cannot update"},
-    "an overlay root": {"obstacles": ["Its root is an overlay."]},
+    "an overlay root": {"obstacles": ["The device's root is an overlay."]},
     "boots the second time": {"dead_boots": 1},
     "a service is down until the retry": {"damage": ["finding service_down app"], "retry": "heals"},
     "the retry hides damage": {"damage": EMPTY},
@@ -130,7 +130,7 @@ def test_a_fate_gives_its_outcome_and_does_not_stop_the_device(results, fate, ou
         ("rewind fails", [], "so the update has not been run"),
         ("unfit", [], "check_failed curl"),
         ("unknown distro", [], "set testbed_distro"),
-        ("an overlay root", [], "Its root is an overlay."),
+        ("an overlay root", [], "The device's root is an overlay."),
     ],
 )
 def test_a_device_stops_with_the_reason(results, fate, outcomes, reason):

@@ -43,14 +43,14 @@ def test_without_consent_or_in_check_mode_nothing_is_switched(tmp_path, changes,
     [
         ({"unwired": True}, {}, ["[wiring] The meter did not follow"]),
         ({"up_to_date": True}, {}, ["No update is pending"]),
-        ({"obstacles": ["Its root is an overlay."]}, {}, ["[device] Its root is an overlay."]),
+        ({"obstacles": ["The device's root is an overlay."]}, {}, ["[device] The device's root is an overlay."]),
         ({"no_mirror": True}, {}, ["a package source cannot be read: E: Failed to fetch. See "]),
         ({"free_mib": 10}, {}, ["needs 30 MiB more in /var, which has 10 free"]),
-        ({"boot_id": claim.boot_id()}, {}, ["It is the controller"]),
+        ({"boot_id": claim.boot_id()}, {}, ["is the controller"]),
         (
             {"os": "plan9"},
             {"testbed_power": None, "testbed_console": "/no/such"},
-            ["[plug] It has no plug", "[console] The console cannot", "set testbed_distro"],
+            ["[plug] The device has no plug", "[console] The console cannot", "set testbed_distro"],
         ),
     ],
 )

@@ -29,7 +29,7 @@ CASES = {
     "spoilt": ({}, AFTER_A_CUT.format("exit 1"), ALONE | {"resilience_trials": 2}),
     "dead": ({"dead_boots": 2}, SOUND, {}),
     "blind": ({}, "true", {}),
-    "alone": ({"up_to_date": True, "obstacles": ["Its root is an overlay, so"]}, SOUND, ALONE),
+    "alone": ({"up_to_date": True, "obstacles": ["The device's root is an overlay, so"]}, SOUND, ALONE),
     "alone and damaged": ({"damage": ["finding file_empty /usr/bin/app"]}, SOUND, ALONE),
     "twice": ({"quirks": ["note under_voltage since the boot"]}, None, {"resilience_fault": "power_twice"}),
     "plain": ({}, None, {}),
