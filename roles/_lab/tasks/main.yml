@@ -9,7 +9,7 @@
       register: __lab_device
       check_mode: false
 
-    - name: Connect to the lab device like any other  # noqa: var-naming[no-role-prefix]
+    - name: Connect to the lab device like any other
       ansible.builtin.set_fact:
         ansible_host: "{{ __lab_device.site.ansible_host }}"
         ansible_port: "{{ __lab_device.site.ansible_port }}"
@@ -22,7 +22,7 @@
         testbed_restore: "{{ testbed_restore | default(__lab_device.site.testbed_restore) }}"
       no_log: true
 
-    - name: Take the login that the lab has made  # noqa: var-naming[no-role-prefix]
+    - name: Take the login that the lab has made
       ansible.builtin.set_fact:
         ansible_user: "{{ __lab_device.site.ansible_user }}"
         ansible_ssh_private_key_file: "{{ __lab_device.site.ansible_ssh_private_key_file }}"

@@ -1,5 +1,5 @@
 ---
-- name: Trust the host key that a restore has brought  # noqa: var-naming[no-role-prefix]
+- name: Trust the host key that a restore has brought
   ansible.builtin.set_fact:
     ansible_ssh_args: "{{ __resilience_ssh_args }}"
   when: __resilience_ssh_args | default(none) is truthy
