@@ -156,7 +156,7 @@ if script.startswith("du -sm"):
     say(30, fate.get("free_mib", 1000))
 if "os-release" in script and "main" not in script:
     say(f"ID={fate.get('os', 'debian')}", 'PRETTY_NAME="Simulated device"', "kernel=0", "virtual=simulation")
-for call in script.splitlines()[-2].split("&&") if "(main " in script else []:
+for call in script.splitlines()[-2].split("&&") if "(__main " in script else []:
     verb = shlex.split(call)[1]
     # A test that stops the controller at a certain step finds it waiting there.
     if (folder / f"hold-{verb}").exists() and count("state-cuts") == int((folder / f"hold-{verb}").read_text()):

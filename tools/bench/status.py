@@ -41,7 +41,7 @@ case $* in
 esac
 echo edgelab-script-started
 case $(cat) in
-*"(main examine"*) sleep {SECONDS}; printf '%s\\n' examined 'status {json.dumps(STATUS)}' ;;
+*"(__main examine"*) sleep {SECONDS}; printf '%s\\n' examined 'status {json.dumps(STATUS)}' ;;
 *) printf '%s\\n' 0 ID=debian ;;
 esac
 """
