@@ -41,10 +41,10 @@
       when: __provision_checked.is_lab
       tags: [always]
 
-    - name: Refuse a kernel that cannot be had, before any change
+    - name: Refuse a kernel series that is not offered, before any change
       ansible.builtin.import_role:
         name: edgelab.testbed.kernel
-        tasks_from: vet
+        tasks_from: preflight
 
     - name: Install the stack
       ansible.builtin.import_role:

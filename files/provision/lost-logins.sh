@@ -1,5 +1,5 @@
 #!/bin/sh
-# Prints the ways in that the NixOS system $old has and $new lacks.
+# Prints the means of logging in that the NixOS system $old has and $new lacks.
 : "${old:?}" "${new:?}"
 
 for path in "$old"/etc/systemd/system/multi-user.target.wants/sshd.service \
@@ -15,8 +15,8 @@ for keys in "$old"/etc/ssh/authorized_keys.d/*; do
     fi
 done
 
-declares() {
+declares_user() {
     users=$(grep -o '/[^ ]*-users-groups.json' "$1/activate") && grep -qF "\"name\":\"$2\"" "$users"
 }
 login=${SUDO_USER:-${DOAS_USER:-root}}
-if declares "$old" "$login" && ! declares "$new" "$login"; then echo "the user $login"; fi
+if declares_user "$old" "$login" && ! declares_user "$new" "$login"; then echo "the user $login"; fi

@@ -8,11 +8,10 @@ from ..plugin_utils import _distros
 from ..plugin_utils._ansible.action import TaskResult
 from ..plugin_utils._ansible.provision_action import ProvisionAction
 from ..plugin_utils._provision import kernels, options, packages, readiness, suit
-from ..plugin_utils._provision.managers.base import in_series
 from ..plugin_utils._provision.nixos import NixosSystem
 from ..plugin_utils._variables import names_of
 
-_TRAITS = {
+_CAPABILITY_TESTS = {
     "has_systemd": "command -v systemctl",
     "runs_systemd": "test -e /run/systemd/system",
     "has_python": "python3 -c ''",
@@ -25,7 +24,7 @@ def read_variables(action: ProvisionAction, role: str) -> TaskResult:
 
 
 def survey(action: ProvisionAction) -> TaskResult:
-    """Waits until the device may be changed, and says what it runs."""
+    """Waits until the device may be changed, and returns its distro, kernel, login and capabilities."""
     readiness.require_no_obstacle(action.device)
     identity = action.connection.identify()
     distro = _distros.detect(identity, action.provisioning_bench().distro)
@@ -34,7 +33,7 @@ def survey(action: ProvisionAction) -> TaskResult:
         **{name: distro[name] for name in ("family", "title", "updater")},
         "kernel": identity.kernel,
         "login": action.connection.login_name(),
-        **action.device.which_succeed(_TRAITS),
+        **action.device.which_succeed(_CAPABILITY_TESTS),
     }
 
 
@@ -47,16 +46,17 @@ def run_script(
     return {"changed": True, "diff": [{"prepared": f"changes {path}"} for path in touches], "lines": lines}
 
 
-def reboot(action: ProvisionAction, why: str) -> None:
-    action.device.require_reboot(why)
+def reboot(action: ProvisionAction, reason: str) -> None:
+    action.device.require_reboot(reason)
     action.device.reboot()
 
 
+def await_package_manager(action: ProvisionAction, updater: str) -> None:
+    readiness.await_idle(action.device, updater)
+
+
 def list_packages(action: ProvisionAction, updater: str) -> TaskResult:
-    manager = packages.manager_of(action.device, updater)
-    manager.await_idle()
-    installed = manager.installed()
-    return {"installed": sorted(f"{name} {version}" for name in installed for version in installed[name])}
+    return {"installed": packages.manager_of(action.device, updater).list_installed()}
 
 
 def plan_packages(
@@ -77,10 +77,10 @@ def plan_kernel(
 
 def plan_nixos_kernel(action: ProvisionAction, series: str | None) -> TaskResult:
     system = NixosSystem(action.device)
-    is_new = bool(series and not in_series(kernels.running(action.device), series))
+    is_new = bool(series and not kernels.in_series(kernels.running_release(action.device), series))
     if is_new:
         action.device.require_reboot(f"to start kernel {series}")
-    is_forced = bool(series and system.must_force(series))
+    is_forced = bool(series and system.must_force_kernel(series))
     return {"is_new": is_new, "is_forced": is_forced, "is_held": system.has_module("kernel.nix")}
 
 
@@ -91,7 +91,10 @@ def try_nixos_build(action: ProvisionAction, modules: Mapping[str, str | None]) 
 def switch_nixos(action: ProvisionAction, modules: Mapping[str, str | None], needs_cache: bool = False) -> TaskResult:
     system = NixosSystem(action.device)
     system.apply(modules, needs_cache)
-    return {"deferred": action.check_mode and bool(action.device.changes), "runs_its_kernel": system.runs_its_kernel()}
+    return {
+        "deferred": action.check_mode and bool(action.device.changes),
+        "runs_configured_kernel": system.runs_configured_kernel(),
+    }
 
 
 def install_suit_verifier(action: ProvisionAction) -> TaskResult:
@@ -102,6 +105,6 @@ def install_suit_verifier(action: ProvisionAction) -> TaskResult:
 
 class ActionModule(ProvisionAction):
     STEPS = (
-        *(read_variables, survey, run_script, reboot, list_packages, plan_packages, plan_kernel),
-        *(plan_nixos_kernel, try_nixos_build, switch_nixos, install_suit_verifier),
+        *(read_variables, survey, run_script, reboot, await_package_manager, list_packages, plan_packages),
+        *(plan_kernel, plan_nixos_kernel, try_nixos_build, switch_nixos, install_suit_verifier),
     )

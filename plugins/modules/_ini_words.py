@@ -4,14 +4,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _ini_words
-short_description: Internal. Add words to a list in an INI file, or take them out, and keep the user's own
+short_description: Internal. Add words to a list in an INI file, or remove them, and keep the other words
 extends_documentation_fragment: edgelab.testbed._internal
 options:
-  path: {type: path, required: true, description: The file. It is made if it is missing.}
+  path: {type: path, required: true, description: The INI file. A missing file is created.}
   section: {type: str, required: true, description: The list's section.}
   option: {type: str, required: true, description: The list's name.}
   words: {type: list, elements: str, required: true, description: The words.}
-  state: {type: str, required: true, choices: [present, absent], description: Whether the list is to have them.}
+  state: {type: str, required: true, choices: [present, absent], description: Whether the list is to have the words.}
 """
 
 EXAMPLES = r"""
@@ -43,18 +43,18 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    given = module.params
-    path = Path(given["path"]).resolve()
+    params = module.params
+    path = Path(params["path"]).resolve()
     # Latin-1 gives every byte back as it was.
-    before = path.read_bytes().decode("latin-1") if path.exists() else f"[{given['section']}]\n"
+    before = path.read_bytes().decode("latin-1") if path.exists() else f"[{params['section']}]\n"
     try:
-        after = with_words(before, given["section"], given["option"], given["words"], given["state"] == "present")
+        after = with_words(before, params["section"], params["option"], params["words"], params["state"] == "present")
     except InputError as error:
         module.fail_json(msg=f"{path}: {error}")
     if after != before and not module.check_mode:
-        draft = Path(module.tmpdir, path.name)
-        draft.write_bytes(after.encode("latin-1"))
-        module.atomic_move(str(draft), str(path))
+        temporary = Path(module.tmpdir, path.name)
+        temporary.write_bytes(after.encode("latin-1"))
+        module.atomic_move(str(temporary), str(path))
     diff = {"before_header": str(path), "after_header": str(path), "before": before, "after": after}
     module.exit_json(changed=after != before, diff=diff)
 

@@ -1,4 +1,4 @@
-"""The data files in files/distros, and telling from a device's answer which of them applies."""
+"""The data files in files/distros, and the detection of a device's distro."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _OSTREE = "/run/ostree-booted"
 
 @dataclass(frozen=True)
 class Identity:
-    """What a device says of itself."""
+    """What the script from `probe` reports about a device."""
 
     os_id: str
     os_name: str
@@ -31,14 +31,14 @@ def names() -> list[str]:
 
 
 def load(name: str) -> dict[str, Any]:
-    """Reads a distro's data. It takes what it leaves out from the distro that it is `like`."""
+    """Reads a distro's data. Keys that its file lacks come from the distro named by `like`."""
     own = yaml.safe_load((FILES / "distros" / f"{name}.yml").read_text(encoding="utf-8"))
     inherited = load(own["like"]) if "like" in own else {"family": name}
     return {**inherited, **own, "name": name}
 
 
 def probe() -> str:
-    """A shell script whose output `identify` reads. It needs no Python on the device."""
+    """A shell script whose output `identify` reads. The device needs no Python."""
     markers = sorted({marker for name in names() if (marker := load(name)["detect"]["marker"])} | {_OSTREE})
     return (
         "{ cat /etc/os-release || cat /usr/lib/os-release; } 2>/dev/null; echo\n"
@@ -76,8 +76,8 @@ def detect(identity: Identity, override: str | None = None) -> dict[str, Any]:
         return load(override)
     if _OSTREE in identity.markers:
         raise InputError(
-            f"It runs {identity.os_name}, booted from ostree, which no known distro's package manager updates. "
-            f"Flash an edition that is not atomic or, to go on regardless, set testbed_distro to one of "
+            f"The device runs {identity.os_name}, booted from ostree, which no known distro's package manager "
+            f"updates. Flash an edition that is not atomic or, to go on regardless, set testbed_distro to one of "
             f"{', '.join(names())}."
         )
     matches = [
@@ -87,7 +87,7 @@ def detect(identity: Identity, override: str | None = None) -> dict[str, Any]:
     ]
     if not matches:
         raise InputError(
-            f"It runs {identity.os_name} (ID={identity.os_id}), which is not a known distro. "
+            f"The device runs {identity.os_name} (ID={identity.os_id}), which is not a known distro. "
             f"If it is built on one of {', '.join(names())}, set testbed_distro to that name."
         )
     return max(matches, key=lambda distro: distro["detect"]["rank"])

@@ -33,7 +33,8 @@ def device_of(container):
 
     def shell(script):
         process.stdin.write(
-            f"timeout 600 sh -c {shlex.quote(script)} </dev/null 2>/tmp/errors\n"
+            # An updater's script is too long to be an argument.
+            f"printf %s {shlex.quote(script)} >/tmp/script; timeout 600 sh /tmp/script </dev/null 2>/tmp/errors\n"
             f"printf '\\n{END}\\n%s' $? \"$(cat /tmp/errors)\" ''\n"
         )
         process.stdin.flush()

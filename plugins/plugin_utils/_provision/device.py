@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from ...module_utils._errors import InputError, RigError
 from .._device.reboot import reboot
 from .._device.shell import Result, Shell
-from .._paths import FILES
 from .._updaters.client import UpdaterClient
 
 REBOOT_SECONDS = 600
@@ -34,10 +33,11 @@ class ManagedDevice:
     diffs: list[dict[str, str]] = field(default_factory=list)
 
     def attempt(self, script: str) -> Result:
+        """Runs a script, and leaves its exit status to the caller."""
         return self.shell(_PRELUDE + script)
 
-    def updater_client(self, updater: str) -> UpdaterClient:
-        return UpdaterClient(updater, lambda script: self.attempt(f"set +e\n{script}"))
+    def updater_client(self, updater: str, parts: Sequence[str] = ()) -> UpdaterClient:
+        return UpdaterClient(updater, lambda script: self.attempt(f"set +e\n{script}"), parts=parts)
 
     def succeeds(self, script: str) -> bool:
         return self.attempt(script).status == 0
@@ -48,25 +48,21 @@ class ManagedDevice:
         passed = self.run(script)
         return {name: name in passed for name in commands}
 
-    def run(self, script: str, purpose: str = "read its state") -> list[str]:
-        status, lines, stderr = self.attempt(script)
-        if status:
-            said = " ".join(" ".join(stderr.strip().splitlines()[-8:] or lines[-8:]).split())
-            raise RigError(f"Could not {purpose} (exit status {status}): {said}")
-        return lines
+    def run(self, script: str, purpose: str = "read the device's state") -> list[str]:
+        return require_success(self.attempt(script), purpose)
 
-    def will(self, change: str) -> bool:
-        """Announces a change, and says whether to make it."""
+    def announce_change(self, change: str) -> bool:
+        """Records and prints a change. Returns False in check mode, where the change must not be made."""
         self.changes.append(change)
         self.tell(f"{'would' if self.check_mode else 'will'} {change}")
         return not self.check_mode
 
     def change(self, change: str, script: str) -> None:
-        if self.will(change):
+        if self.announce_change(change):
             self.run(script, change)
 
     def note_diffs(self, files: Mapping[str, str | None]) -> None:
-        """Keeps for --diff how these files are about to change. None is a file that is removed."""
+        """Records for --diff how these files are about to change. None stands for a file that is removed."""
         if not self.wants_diffs:
             return
         for path, before in self.read_all(files).items():
@@ -94,18 +90,20 @@ class ManagedDevice:
     def exists(self, path: str) -> bool:
         return self.succeeds(f"test -e {shlex.quote(path)}")
 
-    def require_reboot(self, why: str) -> None:
-        """Refuses a device that cannot be rebooted. Call it before the change that needs the reboot."""
+    def require_reboot(self, reason: str) -> None:
+        """Refuses a device that cannot be rebooted. Call this before the change that needs the reboot."""
         if self.is_controller:
-            raise InputError(f"It must reboot {why}, but it is the controller. Run the playbook from another machine.")
+            raise InputError(
+                f"The device must reboot {reason}, but it is the controller. Run the playbook from another machine."
+            )
         if self.succeeds("systemd-detect-virt --container"):
             raise InputError(
-                f"It must reboot {why}, but it is a container, which runs its host's kernel. "
+                f"The device must reboot {reason}, but it is a container, which runs its host's kernel. "
                 "Use a real device or a lab guest, or set kernel_series: keep."
             )
 
     def reboot(self) -> None:
-        if self.will("reboot"):
+        if self.announce_change("reboot"):
             self.run("sync")
             reboot(self.attempt, self._order_reboot, self.disconnect, REBOOT_SECONDS)
 
@@ -113,7 +111,16 @@ class ManagedDevice:
         status, _, stderr = self.attempt("systemctl reboot")
         # From 128 up, the shutdown ended the command.
         if 0 < status < 128:
-            raise InputError(f"It refuses to reboot: {stderr.strip()} Reboot it yourself, and run this again.")
+            raise InputError(f"The device refuses to reboot: {stderr.strip()} Reboot it yourself, and run this again.")
+
+
+def require_success(result: Result, purpose: str, advice: str = "") -> list[str]:
+    """Returns a script's output. If the script failed, the error quotes its last lines."""
+    if result.status:
+        last_lines = result.stderr.strip().splitlines()[-8:] or result.lines[-8:]
+        cause = " ".join(" ".join(last_lines).split()).rstrip(".") or "no output"
+        raise RigError(f"Could not {purpose} (exit status {result.status}): {cause}. {advice}".strip())
+    return result.lines
 
 
 def writing(path: str, content: str | None, *, is_program: bool = False) -> str:
@@ -126,8 +133,3 @@ def writing(path: str, content: str | None, *, is_program: bool = False) -> str:
         '[ ! -e "$file" ] || cp -p "$file" "$file.edgelab"\n'
         f'printf %s {shlex.quote(content)} >"$file.edgelab"; {mode}sync "$file.edgelab"; mv "$file.edgelab" "$file"\n'
     )
-
-
-def source(name: str) -> str:
-    """Reads one of the files that the roles share."""
-    return (FILES / "provision" / name).read_text(encoding="utf-8")

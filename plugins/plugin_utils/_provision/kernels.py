@@ -1,4 +1,4 @@
-"""Chooses the package that has a kernel series, and says so when a device cannot have it."""
+"""Chooses the package that has a kernel series, and refuses a series that the device's sources lack."""
 
 from __future__ import annotations
 
@@ -7,12 +7,16 @@ from collections.abc import Sequence
 
 from ...module_utils._errors import InputError
 from .device import ManagedDevice
-from .managers.base import Manager, in_series, newest
-from .packages import Plan, plan_install
+from .managers.base import PackageManager
+from .packages import InstallPlan, plan_install
 
 
-def running(device: ManagedDevice) -> str:
+def running_release(device: ManagedDevice) -> str:
     return device.run("uname -r")[0]
+
+
+def in_series(version: str, series: str) -> bool:
+    return series_of(version) == series
 
 
 def series_of(version: str) -> str:
@@ -20,7 +24,7 @@ def series_of(version: str) -> str:
     return ".".join(re.findall(r"\d+", re.sub(r"^\d+:", "", version))[:2])
 
 
-def candidates(names: Sequence[str], series: str, release: str) -> list[str]:
+def candidate_packages(names: Sequence[str], series: str, release: str) -> list[str]:
     """Names the packages that may have the series.
 
     The flavour is the running kernel's, as in 6.1.0-28-cloud-amd64 or 6.12.25+rpt-rpi-v8. So is the board, as in
@@ -35,41 +39,45 @@ def candidates(names: Sequence[str], series: str, release: str) -> list[str]:
     return [name.format(series=series, major=major, minor=minor, flavour=flavour) for name in others]
 
 
-def plan_kernel(manager: Manager, series: str | None, names: Sequence[str], advice: str) -> Plan:
+def plan_kernel(manager: PackageManager, series: str | None, names: Sequence[str], advice: str) -> InstallPlan:
     """Plans to install the series' newest kernel, unless the device runs that series."""
     device = manager.device
-    release = running(device)
+    release = running_release(device)
     if not series or in_series(release, series):
         return plan_install(manager, [])
     manager.await_idle()
     device.require_reboot(f"to start kernel {series}")
     if not device.check_mode:
-        manager.refresh()
-    if package := _offer(manager, names, series, release):
+        manager.fetch_lists()
+    if package := _newest_package(manager, names, series, release):
         return plan_install(manager, [package])
     if device.check_mode:
         device.tell(f"would fetch the package lists, and stop unless they then offer kernel {series}")
         return {**plan_install(manager, []), "missing": [f"kernel {series}"], "deferred": True}
     raise InputError(
         f"Kernel {series} is not offered by this device's sources "
-        f"(looked at {', '.join(candidates(names, series, release))}), so it stays on {release}. "
-        f"They offer {', '.join(_series_on_offer(manager, names, release)) or 'no series'}. {advice} "
-        f'Or set kernel_series: "{series_of(release)}" to hold the kernel that it has, '
-        "or kernel_series: keep to leave it alone."
+        f"(looked at {', '.join(candidate_packages(names, series, release))}), so the device stays on {release}. "
+        f"They offer {', '.join(_offered_series(manager, names, release)) or 'no series'}. {advice} "
+        f'Or set kernel_series: "{series_of(release)}" to hold the running kernel, '
+        "or kernel_series: keep to leave the kernel alone."
     )
 
 
-def _offer(manager: Manager, names: Sequence[str], series: str, release: str) -> str | None:
-    for name in candidates(names, series, release):
-        if versions := [version for version in manager.versions(name) if in_series(version, series)]:
-            return manager.exactly(name, newest(versions))
+def _newest_package(manager: PackageManager, names: Sequence[str], series: str, release: str) -> str | None:
+    for name in candidate_packages(names, series, release):
+        if versions := [version for version in manager.offered_versions(name) if in_series(version, series)]:
+            return manager.with_version(name, max(versions, key=_numbers_in))
     return None
 
 
-def _series_on_offer(manager: Manager, names: Sequence[str], release: str) -> list[str]:
+def _offered_series(manager: PackageManager, names: Sequence[str], release: str) -> list[str]:
     seen = set()
-    for pattern in candidates(names, "*.*", release):
-        seen |= {series_of(version) for version in manager.versions(pattern)}
+    for pattern in candidate_packages(names, "*.*", release):
+        seen |= {series_of(version) for version in manager.offered_versions(pattern)}
     # A pattern also matches packages of other flavours.
-    offered = [series for series in seen if "." in series and _offer(manager, names, series, release)]
-    return sorted(offered, key=lambda series: [int(number) for number in series.split(".")])
+    offered = [series for series in seen if "." in series and _newest_package(manager, names, series, release)]
+    return sorted(offered, key=_numbers_in)
+
+
+def _numbers_in(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

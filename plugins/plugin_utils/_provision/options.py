@@ -17,7 +17,7 @@ from .._variables import DECLARATIONS, read_variable
 def read_stack(variables: Mapping[str, object]) -> dict[str, object]:
     needs = {"python", *read_variable(variables, "stack_packages")}
     if "docker" in needs:
-        # The background container is made from it.
+        # The background container's image is made from BusyBox.
         needs.add("busybox")
     return {
         "needs": [need for need in DECLARATIONS["stack_packages"]["choices"] if need in needs],
@@ -29,7 +29,7 @@ def read_stack(variables: Mapping[str, object]) -> dict[str, object]:
 
 def read_kernel(variables: Mapping[str, object]) -> dict[str, object]:
     """A `series` of None leaves the kernel alone."""
-    # An empty value may mean "no kernel", so it must not fall back on the default, which reboots.
+    # An empty value may mean "no kernel", so the default, which reboots, must not replace it.
     series = variables["kernel_series"] and read_variable(variables, "kernel_series")
     if series != "keep" and not re.fullmatch(r"[1-9]\d*\.(0|[1-9]\d*)", str(series), re.ASCII):
         refuse("kernel_series", series, 'two numbers in quotes, such as "6.12", or to keep to leave the kernel alone')
@@ -76,7 +76,7 @@ def _public_keys(name: str, value: object) -> list[str]:
         try:
             load_ssh_public_identity(found[0].encode() if found else b"")
         except (ValueError, UnsupportedAlgorithm):
-            # It may be a private key, so it is not shown.
+            # The line may be a private key, so the message does not show it.
             raise InputError(
                 f'Line {number} of {name} is not a whole public key, such as "ssh-ed25519 AAAA...". '
                 "For a file, give \"{{ lookup('file', '~/.ssh/id_ed25519.pub') }}\"."

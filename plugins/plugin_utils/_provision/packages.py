@@ -9,19 +9,19 @@ from typing import TypedDict
 from ...module_utils._errors import InputError
 from .device import ManagedDevice
 from .managers.apt import Apt
-from .managers.base import Manager
+from .managers.base import PackageManager
 from .managers.pacman import Pacman
 from .managers.rpm import Dnf, Transactional
 
-MANAGERS: dict[str, type[Manager]] = {"apt": Apt, "pacman": Pacman, "dnf": Dnf, "transactional": Transactional}
+MANAGERS: dict[str, type[PackageManager]] = {"apt": Apt, "pacman": Pacman, "dnf": Dnf, "transactional": Transactional}
 
 
-class Plan(TypedDict):
+class InstallPlan(TypedDict):
     #: What the device lacks, by the names that were asked for.
     missing: list[str]
-    #: What to ask the package manager for. In check mode, less those that the device's old lists lack.
+    #: What to ask the package manager for. Check mode leaves out those that the device's old lists lack.
     packages: list[str]
-    #: Those of `packages` that are named only for their version.
+    #: Those of `packages` that are named only to fix their version. They are marked as automatically installed.
     dependencies: list[str]
     #: Installs `packages` without Python.
     command: str
@@ -29,71 +29,67 @@ class Plan(TypedDict):
     deferred: bool
 
 
-def manager_of(device: ManagedDevice, updater: str) -> Manager:
-    return MANAGERS[updater](device)
+def manager_of(device: ManagedDevice, updater: str) -> PackageManager:
+    return MANAGERS[updater](device, updater)
 
 
 def plan_missing(
-    manager: Manager, names: Sequence[str], if_offered: Sequence[str], commands: Mapping[str, str]
-) -> Plan:
-    """Plans to install those packages that are missing, unless another has supplied their command."""
+    manager: PackageManager, names: Sequence[str], if_offered: Sequence[str], commands: Mapping[str, str]
+) -> InstallPlan:
+    """Plans to install the missing packages. A package is not missing if the device has its program in `commands`."""
     device = manager.device
     if names or if_offered:
         manager.await_idle()
-    missing = _missing(manager, names, commands)
+    missing = _missing_packages(manager, names, commands)
     if missing and not device.check_mode:
-        manager.refresh()
+        manager.fetch_lists()
     unknown = [name for name in missing if not manager.offers(name)]
     if unknown and not device.check_mode:
         raise InputError(
-            f"Its package sources do not offer {', '.join(unknown)}, so nothing was installed. "
-            "Check the spelling, or add a source that has it."
+            f"The device's package sources do not offer {', '.join(unknown)}, so nothing was installed. "
+            "Check the spelling, or add a source that has the package."
         )
     if unknown:
         device.tell(f"would fetch the package lists, and stop unless they then offer {', '.join(unknown)}")
-    missing += filter(manager.offers, _missing(manager, if_offered, commands))
+    missing += filter(manager.offers, _missing_packages(manager, if_offered, commands))
     plan = plan_install(manager, [name for name in missing if name not in unknown])
     return {**plan, "missing": missing, "deferred": device.check_mode and bool(missing)}
 
 
-def plan_install(manager: Manager, names: list[str]) -> Plan:
-    """Makes every check that can refuse an installation. It changes only the package manager's cache."""
-    device, versions = manager.device, {}
+def plan_install(manager: PackageManager, names: list[str]) -> InstallPlan:
+    """Makes every check that can refuse an installation. Only the package manager's cache changes."""
+    versions = {}
     if names:
-        manager.vet(names)
-        if manager.needs_reboot:
-            device.require_reboot("to use new packages")
-        if not device.check_mode:
-            manager.download(names)
-        versions = manager.sparing(names)
+        manager.check_install(names)
+        versions = manager.versions_avoiding_upgrades(names)
     packages = [name for name in names if name not in versions]
-    packages += [manager.exactly(name, version) for name, version in versions.items()]
+    packages += [manager.with_version(name, version) for name, version in versions.items()]
     asked = {name.partition("=")[0] for name in names}
     dependencies = [name for name in versions if name not in asked]
     return {
         "missing": names,
         "packages": packages,
         "dependencies": dependencies,
-        "command": " && ".join([manager.command(packages), *manager.marking(dependencies)]),
-        "deferred": device.check_mode and bool(names),
+        "command": manager.install_command(packages, dependencies),
+        "deferred": manager.device.check_mode and bool(names),
     }
 
 
-def install_offered(manager: Manager, names: Sequence[str]) -> None:
-    """Installs those that the distro offers, with no Python on the device."""
-    missing = manager.missing(names)
+def install_offered(manager: PackageManager, names: Sequence[str]) -> None:
+    """Installs those of the packages that the distro offers. The device needs no Python."""
+    missing = manager.find_missing(names)
     if not missing:
         return
-    manager.refresh()
+    manager.fetch_lists()
     plan = plan_install(manager, list(filter(manager.offers, missing)))
-    if plan["missing"] and manager.device.will(f"install {', '.join(plan['missing'])}"):
-        manager.run(plan["command"], "install the packages")
+    if plan["missing"] and manager.device.announce_change(f"install {', '.join(plan['missing'])}"):
+        manager.run_when_idle(plan["command"], "install the packages")
         if manager.needs_reboot:
             manager.device.reboot()
 
 
-def _missing(manager: Manager, names: Sequence[str], commands: Mapping[str, str]) -> list[str]:
-    absent = manager.missing(list(dict.fromkeys(names))) if names else []
+def _missing_packages(manager: PackageManager, names: Sequence[str], commands: Mapping[str, str]) -> list[str]:
+    absent = manager.find_missing(list(dict.fromkeys(names))) if names else []
     return [
         name
         for name in absent

@@ -1,4 +1,4 @@
-"""Gives a device the command suit-install, and tells it whose updates to trust."""
+"""Gives a device the command suit-install, and the public key whose updates it is to trust."""
 
 from __future__ import annotations
 
@@ -36,22 +36,22 @@ def install(device: ManagedDevice, settings: Mapping[str, object]) -> str:
     if not device.succeeds(f"python3 -c 'import {', '.join(modules)}; from hashlib import file_digest'"):
         packages = " and ".join(f"python3-{name}" for name in modules)
         raise InputError(f"suit-install needs Python 3.11 on the device, with {packages}. Install them.")
-    program, wanted = _program(), json.dumps(settings, indent=2) + "\n"
+    program, wanted = _zip_application(), json.dumps(settings, indent=2) + "\n"
     if not device.succeeds(f"echo '{hashlib.sha256(program).hexdigest()}  {_COMMAND}' | sha256sum -c"):
         draft = f"{_COMMAND}.edgelab"
         script = f"mkdir -p {Path(_COMMAND).parent}; echo {base64.b64encode(program).decode()} | base64 -d >{draft}"
         device.change("install suit-install", f"{script}; chmod 755 {draft}; sync {draft}; mv {draft} {_COMMAND}")
     if not device.exists(f"{_STATE}/sequence"):
         first = settings["first_sequence_number"]
-        device.change(f"start its sequence number at {first}", writing(f"{_STATE}/sequence", f"{first}\n"))
+        device.change(f"start the sequence number at {first}", writing(f"{_STATE}/sequence", f"{first}\n"))
     if device.read(_SETTINGS) != wanted:
         device.note_diffs({_SETTINGS: wanted})
         device.change(f"write {_SETTINGS}", writing(_SETTINGS, wanted))
     return f"has suit-install, for updates that are signed with {settings['algorithm']}"
 
 
-def _program() -> bytes:
-    """A zip application, the same byte for byte each time. It carries pyhsslms, which no distro packages."""
+def _zip_application() -> bytes:
+    """Builds suit-install, the same byte for byte each time. The archive has pyhsslms, which no distro packages."""
     if not ((found := importlib.util.find_spec("pyhsslms")) and found.origin):
         raise InputError("The controller lacks pyhsslms. Run: pip install -r requirements.txt")
     ours = Path(signatures.__file__).parent

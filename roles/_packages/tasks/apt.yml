@@ -7,7 +7,7 @@
     allow_downgrade: true
     lock_timeout: 600
 
-- name: Mark as dependencies those that were named only for their version
+- name: Mark the dependencies as automatically installed
   ansible.builtin.command:
     argv: "{{ ['apt-mark', 'auto'] + __packages_plan.dependencies }}"
   when: __packages_plan.dependencies is truthy

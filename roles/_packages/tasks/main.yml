@@ -1,12 +1,12 @@
 ---
 # Takes __packages_device, and __packages_plan from the step plan_packages or plan_kernel. python.yml comes first.
-- name: Say what is missing
+- name: Show the missing packages
   ansible.builtin.debug:
     msg: "{{ 'would' if __packages_plan.deferred else 'will' }} install {{ __packages_plan.missing | join(', ') }}"
   when: __packages_plan.missing is truthy
   changed_when: __packages_plan.deferred
 
-- name: Install what is missing
+- name: Install the missing packages
   when: __packages_plan.packages is truthy and not __packages_python.deferred
   block:
     - name: List the installed packages
@@ -18,7 +18,7 @@
     - name: Run the distro's package manager
       ansible.builtin.include_tasks: "{{ __packages_device.updater }}.yml"
 
-    - name: List them again
+    - name: List the installed packages again
       edgelab.testbed._provision:
         step: list_packages
         updater: "{{ __packages_device.updater }}"
@@ -26,12 +26,14 @@
 
     - name: Fail if the reboot did not bring the new packages
       ansible.builtin.fail:
-        msg: It rebooted into its old snapshot. See /var/log/transactional-update.log on it.
+        msg: The device rebooted into its old snapshot. See /var/log/transactional-update.log on the device.
       when:
         - __packages_device.updater == 'transactional' and not __packages_plan.deferred
         - __packages_after.installed == __packages_before.installed
 
-    - name: Say how much of the pending update that took
+    - name: Show the installed packages that had to change version
       ansible.builtin.debug:
-        msg: this needed another version of {{ __packages_upgraded | sort | join(', ') }}; any other update is still pending
+        msg: >-
+          the installation needed another version of {{ __packages_upgraded | sort | join(', ') }};
+          any other update is still pending
       when: __packages_upgraded is truthy

@@ -13,7 +13,7 @@
          + (__packages_bindings[__packages_device.updater] if __packages_will_install else []) }}
   register: __packages_python
 
-- name: Say what check mode cannot know
+- name: Show that check mode is limited without Python
   ansible.builtin.debug:
     msg: >-
       would first install {{ __packages_python.missing | join(', ') }} for Ansible's modules.
@@ -21,16 +21,16 @@
   when: __packages_python.deferred
   changed_when: true
 
-- name: Give the device Python
+- name: Install Python and the package manager's bindings
   when: __packages_python.missing is truthy and not __packages_python.deferred
   block:
-    - name: Install Python
+    - name: Install Python with the package manager's own command
       ansible.builtin.raw: "{{ __packages_python.command }}"
       args:
         executable: /bin/sh
       register: __packages_installed
       changed_when: __packages_installed.rc == 0
-      # Its own message would be "non-zero return code".
+      # The module's own message would be "non-zero return code".
       failed_when: false
 
     - name: Fail if Python could not be installed
@@ -41,5 +41,5 @@
     - name: Reboot into the snapshot that has Python
       edgelab.testbed._provision:
         step: reboot
-        why: to use new packages
+        reason: to use new packages
       when: __packages_device.updater == 'transactional'

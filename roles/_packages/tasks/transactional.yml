@@ -7,4 +7,4 @@
 - name: Reboot into the new snapshot
   edgelab.testbed._provision:
     step: reboot
-    why: to use new packages
+    reason: to use new packages

@@ -4,7 +4,7 @@ argument_specs:
   main:
     short_description: Install a kernel series, hold it, and reboot into it
     description:
-      - Where the distro does not offer the series, it changes nothing and names those that it does.
+      - Where the distro does not offer the series, the role changes nothing and names the series on offer.
       - Needs no facts and no Python on the device.
     options:
       kernel_series:

@@ -2,15 +2,15 @@
 - name: Check the variables
   ansible.builtin.import_tasks: check.yml
 
-- name: Look at the device
+- name: Wait until the device is ready, and detect its distro
   edgelab.testbed._provision:
     step: survey
   register: __kernel_device
 
-- name: Load the kernels of its family of distros
+- name: Load the kernel packages of the distro's family
   ansible.builtin.include_vars: "{{ __kernel_device.family }}.yml"
 
-- name: Load those in which its distro differs
+- name: Load the distro's own kernel packages
   ansible.builtin.include_vars: "{{ __kernel_device.distro }}.yml"
   when: (role_path ~ '/vars/' ~ __kernel_device.distro ~ '.yml') is file
 

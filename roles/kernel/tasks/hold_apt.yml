@@ -5,7 +5,7 @@
   vars:
     __kernel_format: ${db:Status-Abbrev} ${binary:Package}\n
   register: __kernel_listed
-  # 1 is a pattern that matches nothing.
+  # Exit code 1 means that a pattern matches no package.
   failed_when: __kernel_listed.rc > 1
   changed_when: false
   check_mode: false
@@ -19,7 +19,7 @@
     # dpkg fails at once on a lock that is taken.
     - name: Wait until apt is idle
       edgelab.testbed._provision:
-        step: list_packages
+        step: await_package_manager
         updater: apt
 
     - name: "{{ 'Hold' if __kernel_wants_hold else 'Release' }} the kernel"  # noqa: name[template]

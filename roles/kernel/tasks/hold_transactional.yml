@@ -2,7 +2,7 @@
 - name: List zypper's locks
   ansible.builtin.command: grep -s ^solvable_name /etc/zypp/locks
   register: __kernel_listed
-  # The file may be missing, or have none.
+  # The file may be missing, or have no locks.
   failed_when: false
   changed_when: false
   check_mode: false

@@ -5,21 +5,21 @@
   timeout: 43200
   tags: [kernel]
   block:
-    - name: Choose the kernel, and refuse a series that cannot be had
+    - name: Choose the kernel, and refuse a series that is not offered
       ansible.builtin.import_tasks: choose.yml
 
-    - name: Install it, hold it and reboot
+    - name: Install the kernel, hold it and reboot
       ansible.builtin.include_tasks: "{{ 'nixos' if __kernel_is_nixos else 'packaged' }}.yml"
       when: __kernel.series is truthy or not __kernel.hold
 
-    # A cut may follow at once, and must not be blamed for losing what was written here.
+    # A trial may cut the power next, and these changes must be on the disk by then.
     - name: Flush the disks
       edgelab.testbed._provision:
         step: run_script
         script: sync
       changed_when: false
 
-    - name: Ask which kernel runs now
+    - name: Read the running kernel's release
       edgelab.testbed._provision:
         step: run_script
         script: uname -r
@@ -30,14 +30,14 @@
     - name: Fail if the new kernel is not running
       ansible.builtin.fail:
         msg: >-
-          Kernel {{ __kernel.series }} is installed, but after a reboot it runs {{ __kernel_booted.lines[0] }}.
+          Kernel {{ __kernel.series }} is installed, but after a reboot the device runs {{ __kernel_booted.lines[0] }}.
           Most boot loaders start the newest kernel: make {{ __kernel.series }} the default or remove the other
           kernels, and run this again.
       when:
         - __kernel.series is truthy and not __kernel_is_deferred
         - __kernel_booted.lines[0] is not match((__kernel.series | regex_escape) ~ '(?![0-9])')
 
-    - name: Say what the device runs
+    - name: Show the running kernel and its hold
       ansible.builtin.debug:
-        msg: runs kernel {{ __kernel_booted.lines[0] }}, {{ __kernel_hold_in_words | trim }}
+        msg: runs kernel {{ __kernel_booted.lines[0] }}, {{ __kernel_hold_summary | trim }}
       when: not __kernel_device.is_check

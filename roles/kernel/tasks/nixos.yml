@@ -1,8 +1,8 @@
 ---
-- name: Name the kernel in NixOS's configuration
+- name: Set the kernel in NixOS's configuration
   when: __kernel.series is truthy and (__kernel.hold or __kernel_nixos_plan.is_new)
   block:
-    - name: Switch to a system with that kernel
+    - name: Switch to a system with the chosen kernel
       edgelab.testbed._provision:
         step: switch_nixos
         modules:
@@ -13,8 +13,8 @@
     - name: Reboot into the new kernel
       edgelab.testbed._provision:
         step: reboot
-        why: to start kernel {{ __kernel.series }}
-      when: __kernel_nixos_plan.is_new or not __kernel_nixos.runs_its_kernel
+        reason: to start kernel {{ __kernel.series }}
+      when: __kernel_nixos_plan.is_new or not __kernel_nixos.runs_configured_kernel
 
 # The module is the hold. Without it, the next rebuild takes the configuration's own kernel.
 - name: Release the kernel

@@ -31,7 +31,7 @@
       when: not __packages_python.deferred
 
 # Other distros leave the choice to the kernel's package.
-- name: Make the new kernel the boot loader's choice
+- name: Make the new kernel the boot loader's default
   edgelab.testbed._provision:
     step: run_script
     script: |
@@ -43,5 +43,5 @@
 - name: Reboot into the new kernel
   edgelab.testbed._provision:
     step: reboot
-    why: to start kernel {{ __kernel.series }}
+    reason: to start kernel {{ __kernel.series }}
   when: __kernel_plan.packages is truthy and (__kernel_device.updater != 'transactional' or __kernel_plan.deferred)

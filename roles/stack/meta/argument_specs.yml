@@ -5,7 +5,7 @@ argument_specs:
     short_description: Install Python, Docker and the tools of the experiments
     description:
       - Keeps a BusyBox container running, and leaves a pending update pending.
-      - Needs no facts and no Python on the device. It reboots openSUSE MicroOS.
+      - Needs no facts and no Python on the device. The role reboots openSUSE MicroOS.
     options:
       stack_packages:
         description: Lists the needs to install. A distro's own package names go in stack_extra_packages.

@@ -21,7 +21,7 @@
   register: __stack_resumed
 
 # A handler would run too late: after the packages, and after the trials that follow testbed_prepare.
-- name: Tell systemd  # noqa: no-handler
+- name: Reload systemd's units  # noqa: no-handler
   ansible.builtin.systemd_service:
     daemon_reload: true
   when: __stack_device.runs_systemd and (__stack_paused is changed or __stack_resumed is changed)
@@ -35,10 +35,10 @@
   loop_control:
     loop_var: __stack_setting
   register: __stack_edited
-  # 257 is a file that the device does not have.
+  # The module returns 257 for a file that the device does not have.
   failed_when: &unless_absent __stack_edited is failed and __stack_edited.rc | default(0) != 257
 
-- name: Put the user's line for the update check back
+- name: Restore the user's line for the update check
   ansible.builtin.replace:
     path: "{{ __stack_setting.file }}"
     regexp: '^#edgelab-testbed saved: (.*)\n{{ __stack_setting.key }}={{ __stack_setting.paused }}$'

@@ -36,25 +36,25 @@
         state: "{{ 'restarted' if __stack_script is changed or __stack_unit is changed else 'started' }}"
       when: __stack_device.runs_systemd
 
-    - name: Say that it was not started
+    - name: Show that the background container was not started
       ansible.builtin.debug:
         msg: systemd is not running, so Docker and the background container were not started
       when: not __stack_device.runs_systemd
 
   rescue:
-    - name: Read why it did not start
+    - name: Read the journal of Docker and the background container
       ansible.builtin.command: journalctl --output cat --lines 12 --unit docker --unit edgelab-background
       register: __stack_journal
       changed_when: false
       check_mode: false
 
-    - name: Fail because the background container did not start
+    - name: Fail if the background container did not start
       ansible.builtin.fail:
         msg: >-
           The background container did not start: {{ __stack_journal.stdout_lines | join(' ') }}
           If the kernel was upgraded since the last boot, Docker lacks its modules: reboot, and run this again.
 
-- name: Take away a background container that is no longer wanted
+- name: Remove a background container that is no longer wanted
   when: "'docker' not in __stack.needs and not __stack_is_nixos"
   block:
     - name: Look for the background container's service

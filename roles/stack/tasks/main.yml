@@ -1,15 +1,15 @@
 ---
-- name: Give the device the stack
+- name: Install the stack
   become: true
   timeout: 7200
   tags: [stack]
   block:
-    - name: Get ready, and refuse what cannot be done
+    - name: Check the device, plan the installation and install Python
       ansible.builtin.import_tasks: prepare.yml
 
-    - name: Pause the automatic updates, before they use up the pending one
+    - name: Pause the automatic updates, before they install the pending update
       ansible.builtin.import_tasks: automatic_updates.yml
-      when: __stack_runs_modules and not __stack_is_nixos
+      when: __stack_can_run_modules and not __stack_is_nixos
 
     - name: Install the packages
       ansible.builtin.include_role:
@@ -19,7 +19,7 @@
         __packages_plan: "{{ __stack_plan }}"
       when: not __stack_is_nixos
 
-    - name: Add the packages, the pause and the container to NixOS's configuration
+    - name: Add the stack to NixOS's configuration
       edgelab.testbed._provision:
         step: switch_nixos
         modules:
@@ -31,22 +31,22 @@
 
     - name: Keep a container running in the background
       ansible.builtin.import_tasks: container.yml
-      when: __stack_runs_modules
+      when: __stack_can_run_modules
 
-    - name: Add the login's keys
+    - name: Authorize the SSH keys for the login user
       ansible.posix.authorized_key:
         user: "{{ __stack_device.login }}"
         key: "{{ __stack.authorized_keys | join('\n') }}"
-      when: __stack_runs_modules and __stack.authorized_keys is truthy
+      when: __stack_can_run_modules and __stack.authorized_keys is truthy
 
-    # A cut may follow at once, and must not be blamed for losing what was written here.
+    # A trial may cut the power next, and these changes must be on the disk by then.
     - name: Flush the disks
       edgelab.testbed._provision:
         step: run_script
         script: sync
       changed_when: false
 
-    - name: Say what the device has
+    - name: Show the installed stack
       ansible.builtin.debug:
         msg: >-
           has the stack for {{ __stack_device.title }},

@@ -1,5 +1,5 @@
 ---
-- name: Choose the missing packages, in versions that spare the pending update
+- name: Choose the missing packages, in versions that leave the update pending
   edgelab.testbed._provision:
     step: plan_packages
     updater: "{{ __stack_device.updater }}"

@@ -2,33 +2,33 @@
 - name: Check the variables
   ansible.builtin.import_tasks: check.yml
 
-- name: Look at the device
+- name: Wait until the device is ready, and detect its distro
   edgelab.testbed._provision:
     step: survey
   register: __stack_device
 
-- name: Load the packages of its family of distros
+- name: Load the package names of the distro's family
   ansible.builtin.include_vars: "{{ __stack_device.family }}.yml"
 
-- name: Load those in which its distro differs
+- name: Load the distro's own package names
   ansible.builtin.include_vars:
     file: "{{ __stack_device.distro }}.yml"
     hash_behaviour: merge
   when: (role_path ~ '/vars/' ~ __stack_device.distro ~ '.yml') is file
 
-- name: Get ready to install packages
+- name: Prepare to install packages
   when: not __stack_is_nixos
   block:
     - name: Fail if systemd is not installed
       ansible.builtin.fail:
-        msg: It has no systemd, which would start the background container. Leave docker out of stack_packages.
+        msg: The device has no systemd to start the background container. Leave docker out of stack_packages.
       when: "'docker' in __stack.needs and not __stack_device.has_systemd and not __stack_device.is_check"
 
     - name: Plan the installation
       ansible.builtin.import_tasks: plan.yml
 
     # Python's installation can take minutes and a reboot, in which a timer could use up the pending update.
-    - name: Pause automatic updates, with no Python yet
+    - name: Pause automatic updates, before Python is installed
       edgelab.testbed._provision:
         step: run_script
         script: |
@@ -47,6 +47,6 @@
         __packages_device: "{{ __stack_device }}"
         __packages_will_install: "{{ __stack_plan.missing is truthy }}"
 
-    - name: Plan again, without what came with Python
+    - name: Plan again, without the packages that came with Python
       ansible.builtin.include_tasks: plan.yml
       when: __packages_python.missing is truthy and not __packages_python.deferred

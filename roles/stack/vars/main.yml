@@ -1,12 +1,12 @@
 ---
-# A distro's file sets these, over those of the distro that it is like.
+# The file of the distro's family overrides these, and the distro's own file overrides that.
 # The packages for each need.
 __stack_needs: {}
 # More packages for a need, which only some releases have.
 __stack_needs_if_offered: {}
-# The services that update it by themselves.
+# The services that run automatic updates.
 __stack_update_services: []
-# Settings that do so, each with a file, a key and its value when paused.
+# The settings that turn on automatic updates, each with a file, a key and the value that pauses them.
 __stack_update_settings: []
 
 # Another package may already supply the command, such as Docker's own, and ours would conflict with it.
@@ -23,7 +23,7 @@ __stack_names_if_offered: >-
   {{ __stack.needs | select('in', __stack_needs_if_offered) | map('extract', __stack_needs_if_offered) | flatten }}
 __stack_is_nixos: "{{ __stack_device.updater == 'nix' }}"
 # In check mode, Python, Docker and our service may be yet to come.
-__stack_runs_modules: >-
+__stack_can_run_modules: >-
   {{ (__stack_device.has_python or not __stack_nixos.deferred | default(false)) if __stack_is_nixos
      else not __packages_python.deferred }}
 __stack_can_start: >-

@@ -38,7 +38,7 @@ def test_a_held_kernel_changes_series_only_to_one_on_offer_and_is_released(name)
 
 def test_a_series_that_does_not_boot_is_never_claimed():
     with dressed("dietpi", "touch /opt/kernels/6.18.1") as container:
-        assert "after a reboot it runs 6.18.1" in refusal(container, "kernel")
+        assert "after a reboot the device runs 6.18.1" in refusal(container, "kernel")
 
 
 def test_the_series_on_offer_are_found_in_the_names_of_packages():

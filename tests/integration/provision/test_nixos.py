@@ -192,6 +192,6 @@ def test_hardening_leaves_a_configured_watchdog_alone(container, value):
 
 def test_a_kernel_that_can_be_had_is_only_tried_before_the_stack(container, tmp_path):
     before = container.sh(LISTING)
-    vet = {"import_role": {"name": "edgelab.testbed.kernel", "tasks_from": "vet"}}
-    assert UNCHANGED in play_tasks(tmp_path, {"pi": ssh_host_of(container, tmp_path)}, [vet]).stdout
+    preflight = {"import_role": {"name": "edgelab.testbed.kernel", "tasks_from": "preflight"}}
+    assert UNCHANGED in play_tasks(tmp_path, {"pi": ssh_host_of(container, tmp_path)}, [preflight]).stdout
     assert container.sh(LISTING) == before

@@ -66,7 +66,8 @@ def test_the_keyword_check_mode_claims_nothing(tmp_path):
     ) as pi:
         tasks = [{"block": [role("stack", stack_packages=["docker"])], "check_mode": True}]
         result = play_tasks(tmp_path, {"pi": ssh_host_of(pi, tmp_path)}, tasks)
-    assert (result.returncode, "has the stack" in result.stdout) == (0, False), result.stdout
+    assert result.returncode == 0, result.stdout
+    assert "has the stack" not in result.stdout
     assert "pi: would write the background container's service" in result.stdout
 
 

@@ -35,7 +35,7 @@ def test_apt_takes_the_headers_that_fit_the_installed_library_and_names_an_upgra
         assert container.sh("cd /opt/standin; cat lib lib-dev pending").split() == ["1", "1", "1"]
         assert container.sh("apt-mark showauto lib-dev tool") == "lib-dev"
         said = apply(container, "stack", stack_packages=[], stack_extra_packages=["newer"])
-        assert "this needed another version of lib, lib-dev; any other update is still pending" in said
+        assert "the installation needed another version of lib, lib-dev; any other update is still pending" in said
 
 
 def test_the_benchmarks_tools_spare_the_update_too():
@@ -88,9 +88,10 @@ def test_an_unknown_package_a_lock_and_a_lost_mirror_are_named_before_any_change
     with dressed(name) as container:
         before = container.sh(STATE)
         said = refusal(container, "stack", stack_packages=[], stack_extra_packages=["pending", "tmuxx"])
-        assert ("do not offer tmuxx, so nothing" in said, container.sh(STATE)) == (True, before)
+        assert "do not offer tmuxx, so nothing" in said
+        assert container.sh(STATE) == before
         manager, pid = packages.manager_of(device_of(container), updater), container.sh(holding(lock))
-        with pytest.raises(RigError, match=rf"process {pid} \(sleep\) has held {lock} for 0 s. Let that process"):
+        with pytest.raises(RigError, match=rf"process {pid} \(sleep\) has held {lock} for 0 s; let it end"):
             packages.plan_missing(manager, ["tmux"], [], {})
         container.sh(f"kill {pid}; rm {lock}\n{UNREACHABLE[name]}")
         with pytest.raises(RigError, match=r"127\.0\.0\.1.*heck the device's network"):
@@ -102,6 +103,23 @@ def test_a_lock_that_is_released_in_time_is_waited_for():
         pid, device = container.sh(holding("/var/lib/pacman/db.lck")), device_of(container)
         device.tell = lambda _: container.sh(f"rm /var/lib/pacman/db.lck; kill {pid}")
         assert packages.plan_missing(packages.manager_of(device, "pacman"), ["tmux"], [], {})["packages"] == ["tmux"]
+
+
+def test_a_lock_that_a_timer_takes_after_the_wait_gets_a_second_attempt():
+    with dressed("dietpi") as container:
+        device = device_of(container)
+        device.tell = lambda _: container.sh("kill $(cat /run/holder)")
+        loses_once = f"[ ! -e /run/holder ] || exec touch /run/ran\n{holding('/var/lib/dpkg/lock')} >/run/holder; false"
+        packages.manager_of(device, "apt").run_when_idle(loses_once, "install")
+        assert container.sh("ls /run/ran") == "/run/ran"
+
+
+def test_apt_counts_an_unconfigured_or_foreign_package_as_missing():
+    states = """deb half 1; dpkg --unpack /srv/repo/half_1.deb
+        dpkg --add-architecture s390x; ARCHITECTURE=s390x deb foreign 1; dpkg -i /srv/repo/foreign_1.deb"""
+    with dressed("dietpi", states) as container:
+        names = ["pending", "dpkg", "half", "foreign", "foreign:s390x", "unknown"]
+        assert packages.manager_of(device_of(container), "apt").find_missing(names) == ["half", "foreign", "unknown"]
 
 
 def test_a_lock_that_pacman_left_behind_is_for_recover():
@@ -120,7 +138,8 @@ def test_microos_pauses_its_updates_first_and_installs_python_in_one_transaction
 def test_docker_is_refused_without_systemd():
     with dressed("dietpi", "rm /usr/local/bin/systemctl /usr/bin/systemctl") as container:
         said = refusal(container, "stack")
-    assert ("Leave docker out of stack_packages" in said, UNCHANGED in said) == (True, True)
+    assert "Leave docker out of stack_packages" in said
+    assert UNCHANGED in said
 
 
 def test_a_settings_file_that_the_device_lacks_is_passed_over():

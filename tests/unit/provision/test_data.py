@@ -7,7 +7,6 @@ from ansible_collections.edgelab.testbed.plugins.module_utils._ini import with_w
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _distros
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._paths import ROLES
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision import kernels, options, packages
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.managers.base import in_series
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._variables import DECLARATIONS
 from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
@@ -37,7 +36,7 @@ def test_every_distro_is_detected_and_has_every_need_and_a_kernel(name):
     assert set(variables_of("stack", name)["__stack_needs"]) == set(DECLARATIONS["stack_packages"]["choices"])
     assert kernel["__kernel_advice"]
     assert distro["updater"] == "nix" or (kernel["__kernel_packages"] and kernel["__kernel_held"])
-    assert "{" not in "".join(kernels.candidates(kernel["__kernel_packages"], "6.12", "6.1.0-1-arm64"))
+    assert "{" not in "".join(kernels.candidate_packages(kernel["__kernel_packages"], "6.12", "6.1.0-1-arm64"))
     for os_id in distro["detect"]["ids"]:
         answer = [f'ID="{os_id}"', f"marker={distro['detect']['marker']}"]
         assert _distros.detect(_distros.identify(answer))["name"] == name
@@ -105,8 +104,8 @@ def test_an_unclear_series_is_refused(given):
 
 
 def test_a_series_is_not_a_prefix():
-    assert in_series("1:6.12.25-1+rpt1", "6.12")
-    assert not in_series("6.12.25", "6.1")
+    assert kernels.in_series("1:6.12.25-1+rpt1", "6.12")
+    assert not kernels.in_series("6.12.25", "6.1")
 
 
 @pytest.mark.parametrize(
@@ -121,7 +120,7 @@ def test_a_series_is_not_a_prefix():
     ],
 )
 def test_the_new_kernel_has_the_flavour_of_the_old(release, flavour):
-    assert f"linux-image-{flavour}" in kernels.candidates(
+    assert f"linux-image-{flavour}" in kernels.candidate_packages(
         read("kernel", "vars/debian")["__kernel_packages"], "6.12", release
     )
 
@@ -137,7 +136,7 @@ def test_the_new_kernel_has_the_flavour_of_the_old(release, flavour):
 )
 def test_a_kernel_for_one_board_is_followed_by_one_for_the_same(name, release, names):
     kernel = variables_of("kernel", name)
-    assert kernels.candidates(kernel["__kernel_packages"], "6.12", release) == names
+    assert kernels.candidate_packages(kernel["__kernel_packages"], "6.12", release) == names
     assert any(fnmatchcase(names[0], pattern) for pattern in kernel["__kernel_held"])
 
 

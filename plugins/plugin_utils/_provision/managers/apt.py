@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from .base import Manager
+from .base import PackageManager
 
 _INSTALL = (
     "DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends --no-remove --allow-downgrades "
@@ -16,29 +16,23 @@ _INSTALL = (
 )
 
 
-class _Plan(NamedTuple):
+class _Simulation(NamedTuple):
     #: The versions of the packages that apt would add.
     added: dict[str, str]
+    #: The installed packages that apt would upgrade.
     upgraded: list[str]
 
 
-class Apt(Manager):
-    # As in apt's own output, only a foreign package has its architecture: 32-bit Pi OS has linux-image-rpi-v8:arm64.
-    list_installed = (
-        "dpkg-query -W -f '${db:Status-Status} ${Package}:${Architecture} ${Version}\\n' |"
-        ' sed -En "s/:(all|$(dpkg --print-architecture)) / /; s/^installed //p"'
-    )
-    locks = (
-        "/var/lib/apt/daily_lock",
-        "/var/lib/apt/lists/lock",
-        "/var/cache/apt/archives/lock",
-        "/var/lib/dpkg/lock-frontend",
-        "/var/lib/dpkg/lock",
-    )
-    # Left to itself, apt only warns of a source that it cannot reach.
-    fetch_lists = "apt-get -o APT::Update::Error-Mode=any update"
+class Apt(PackageManager):
+    def find_missing(self, names: Sequence[str]) -> list[str]:
+        # As in apt's own output, a name without an architecture means the device's own.
+        return self.device.run(
+            f"native=$(dpkg --print-architecture); for name in {shlex.join(names)}; do\n"
+            "dpkg-query -W -f '${db:Status-Status} ${Package}:${Architecture}\\n' \"$name\" |\n"
+            'grep -qxF -e "installed $name" -e "installed $name:all" -e "installed $name:$native" || echo "$name"; done'
+        )
 
-    def versions(self, name: str) -> list[str]:
+    def offered_versions(self, name: str) -> list[str]:
         names = [name]
         if "*" in name:
             similar = self.device.run(f"apt-cache pkgnames {shlex.quote(name.partition('*')[0])}")
@@ -48,37 +42,37 @@ class Apt(Manager):
         return [row[1].strip() for row in binaries if row[0].strip().partition(":")[0] in names]
 
     def offers(self, name: str) -> bool:
-        return bool(self.versions(name)) or self._simulate([name], "") is not None
+        return bool(self.offered_versions(name)) or self._simulate([name], "") is not None
 
-    def exactly(self, name: str, version: str) -> str:
+    def with_version(self, name: str, version: str) -> str:
         # Ansible's module does not find a foreign package without its architecture.
         full_name = self.device.run(f"apt-cache madison {shlex.quote(name)}")[0].split()[0]
         return f"{full_name if ':' in full_name else name}={version}"
 
-    def command(self, packages: Sequence[str]) -> str:
-        return f"{_INSTALL} {shlex.join(packages)}"
+    def install_command(self, packages: Sequence[str], dependencies: Sequence[str]) -> str:
+        install = f"{_INSTALL} {shlex.join(packages)}"
+        return f"{install} && apt-mark auto {shlex.join(dependencies)}" if dependencies else install
 
-    def marking(self, dependencies: Sequence[str]) -> list[str]:
-        return [shlex.join(["apt-mark", "auto", *dependencies])] if dependencies else []
-
-    def sparing(self, packages: Sequence[str]) -> dict[str, str]:
+    def versions_avoiding_upgrades(self, packages: Sequence[str]) -> dict[str, str]:
         """Finds, say, the libc6-dev that fits the installed libc6, if that is still offered.
 
-        It pins each source package that apt would upgrade, and keeps the pins under which apt upgrades less.
+        Each source package that apt would upgrade is pinned in turn. A pin is kept if apt then upgrades less.
         """
-        plain = self._simulate(packages, "")
-        if not plain or not plain.upgraded:
+        unpinned = self._simulate(packages, "")
+        if not unpinned or not unpinned.upgraded:
             return {}
-        pins, best = "", plain
+        pins, best = "", unpinned
         query = "dpkg-query -W -f '${source:Package} ${Version}\\n'"
-        for source, version in dict(map(str.split, self.device.run(f"{query} {shlex.join(plain.upgraded)}"))).items():
-            more = f"{pins}\nPackage: src:{source}\nPin: version {version}\nPin-Priority: 990\n"
-            pinned = self._simulate(packages, more)
+        for source, version in dict(
+            map(str.split, self.device.run(f"{query} {shlex.join(unpinned.upgraded)}"))
+        ).items():
+            more_pins = f"{pins}\nPackage: src:{source}\nPin: version {version}\nPin-Priority: 990\n"
+            pinned = self._simulate(packages, more_pins)
             if pinned and len(pinned.upgraded) < len(best.upgraded):
-                pins, best = more, pinned
-        return {name: version for name, version in best.added.items() if plain.added.get(name) != version}
+                pins, best = more_pins, pinned
+        return {name: version for name, version in best.added.items() if unpinned.added.get(name) != version}
 
-    def _simulate(self, packages: Sequence[str], pins: str) -> _Plan | None:
+    def _simulate(self, packages: Sequence[str], pins: str) -> _Simulation | None:
         options = (
             "--simulate --allow-change-held-packages -o APT::Cmd::Pattern-Only=1 "
             # Even a simulation writes the planner's log.
@@ -91,5 +85,7 @@ class Apt(Manager):
         )
         if status:
             return None
-        said = "\n".join(lines)
-        return _Plan(dict(re.findall(r"(?m)^Inst (\S+) \((\S+)", said)), re.findall(r"(?m)^Inst (\S+) \[", said))
+        output = "\n".join(lines)
+        return _Simulation(
+            dict(re.findall(r"(?m)^Inst (\S+) \((\S+)", output)), re.findall(r"(?m)^Inst (\S+) \[", output)
+        )

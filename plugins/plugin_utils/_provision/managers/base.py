@@ -1,96 +1,79 @@
-"""What provisioning asks of a package manager. None of it upgrades the system."""
+"""What provisioning asks of a package manager. No method upgrades the system."""
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from ....module_utils._errors import RigError
+from ..._device.shell import Result
+from ..._updaters.lines import after
 from .. import readiness
-from ..device import ManagedDevice
+from ..device import ManagedDevice, require_success
 
 
-def in_series(version: str, series: str) -> bool:
-    """Whether a package's version, which may have an epoch, or `uname -r` is of the series."""
-    return re.match(rf"(\d+:)?{re.escape(series)}(?!\d)", version) is not None
-
-
-def newest(versions: Sequence[str]) -> str:
-    return max(versions, key=lambda version: [int(number) for number in re.findall(r"\d+", version)])
-
-
-class Manager(ABC):
-    #: Whether what is installed appears only after a reboot.
+class PackageManager(ABC):
+    #: Whether new packages appear only after a reboot.
     needs_reboot = False
-    #: Prints a name and a version on each line.
-    list_installed: str
-    #: The files by which it keeps a second process out.
-    locks: Sequence[str]
-    #: Fetches the package lists, and fails if any source cannot be read.
-    fetch_lists: str
 
-    def __init__(self, device: ManagedDevice) -> None:
-        self.device = device
-
-    def installed(self) -> dict[str, set[str]]:
-        """The versions of each installed package. A kernel can be there in several versions."""
-        versions: dict[str, set[str]] = {}
-        for name, version in map(str.split, self.device.run(self.list_installed)):
-            versions.setdefault(name, set()).add(version)
-        return versions
-
-    def missing(self, names: Sequence[str]) -> list[str]:
-        installed = self.installed()
-        return [name for name in names if name not in installed]
+    def __init__(self, device: ManagedDevice, updater: str) -> None:
+        self.device, self.updater = device, updater
 
     def await_idle(self) -> None:
-        readiness.await_locks(self.device, self.locks)
+        readiness.await_idle(self.device, self.updater)
 
-    def refresh(self) -> None:
-        self.run(
-            self.fetch_lists,
-            "fetch the package lists",
-            "Check the device's network and its clock, or disable that source, and run this again.",
-        )
+    def list_installed(self) -> list[str]:
+        """Each installed package as "NAME VERSION", without apt's architecture. A kernel may be there several times."""
+        lines = require_success(self._run_verb("packages"), "list the installed packages")
+        packages = map(str.split, after("package", lines))
+        return sorted({f"{name.partition(':')[0]} {version}" for name, version in packages})
+
+    def fetch_lists(self) -> None:
+        advice = "Check the device's network and its clock, or disable that source, and run this again."
+        result = self._retry_if_locked(lambda: self._run_verb("fetch_lists"))
+        require_success(result, "fetch the package lists", advice)
+
+    def run_when_idle(self, script: str, purpose: str, advice: str = "") -> None:
+        """Runs a command that takes the package manager's locks."""
+
+        def attempt() -> Result:
+            self.await_idle()
+            return self.device.attempt(script)
+
+        require_success(self._retry_if_locked(attempt), purpose, advice)
 
     @abstractmethod
-    def versions(self, name: str) -> list[str]:
-        """Those on offer, held or not. Where kernels have their series in their names, it takes a pattern too."""
+    def find_missing(self, names: Sequence[str]) -> list[str]:
+        """Those of the names that are not installed."""
+
+    @abstractmethod
+    def offered_versions(self, name: str) -> list[str]:
+        """The versions that the sources offer, even of a held package. A kernel's name may be a pattern."""
 
     @abstractmethod
     def offers(self, name: str) -> bool:
-        """Whether a package has this name, or provides it."""
+        """Whether a package in the sources has this name, or provides it."""
 
     @abstractmethod
-    def exactly(self, name: str, version: str) -> str:
-        """How one version is asked for."""
+    def with_version(self, name: str, version: str) -> str:
+        """The argument that asks the package manager for this one version."""
 
     @abstractmethod
-    def command(self, packages: Sequence[str]) -> str:
-        """The shell command that installs them, for a device without Python."""
+    def install_command(self, packages: Sequence[str], dependencies: Sequence[str]) -> str:
+        """The shell command that installs the packages without Python. `dependencies` is as in InstallPlan."""
 
-    def marking(self, dependencies: Sequence[str]) -> list[str]:
-        """The commands that mark packages from `sparing` as mere dependencies."""
-        return []
-
-    def sparing(self, packages: Sequence[str]) -> dict[str, str]:
+    def versions_avoiding_upgrades(self, packages: Sequence[str]) -> dict[str, str]:
         """The versions to ask for, of these packages and their dependencies, so that installed ones need no upgrade."""
         return {}
 
-    def vet(self, packages: Sequence[str]) -> None:  # noqa: B027
-        """Refuses an installation that would do harm. It changes nothing."""
+    def check_install(self, packages: Sequence[str]) -> None:
+        """Refuses an installation that would fail or do harm. Only the package manager's cache may change."""
+        if self.needs_reboot:
+            self.device.require_reboot("to use new packages")
 
-    def download(self, packages: Sequence[str]) -> None:  # noqa: B027
-        """Downloads the packages, where a refresh does not show that the mirror answers."""
+    def _run_verb(self, verb: str) -> Result:
+        return readiness.run_when_idle(self.device, self.updater, f"{verb} {self.updater}")
 
-    def run(self, script: str, purpose: str, advice: str = "") -> None:
-        """Runs a command that takes the locks. It has two tries, since a timer can get there first."""
-        for is_last in (False, True):
-            self.await_idle()
-            try:
-                self.device.run(script, purpose)
-                return
-            except RigError as error:
-                if is_last or not readiness.lock_holder(self.device, self.locks):
-                    raise RigError(f"{str(error).rstrip('.')}. {advice}".strip()) from None
+    def _retry_if_locked(self, attempt: Callable[[], Result]) -> Result:
+        """A timer can take the locks between the wait and the command, so such a failure gets a second attempt."""
+        result = attempt()
+        return attempt() if result.status and readiness.is_locked(self.device, self.updater) else result

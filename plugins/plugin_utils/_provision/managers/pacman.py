@@ -6,45 +6,36 @@ import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from ....module_utils._errors import InputError, RigError
-from .. import readiness
-from .base import Manager
+from ....module_utils._errors import InputError
+from .base import PackageManager
 
-_WAYS_ON = (
+_PARTIAL_UPGRADE_ADVICE = (
     "Either point pacman at a mirror snapshot as old as the system, run pacman -Syy, provision, and point it back; "
     "or run pacman -Syu, provision, and wait for the next update before a trial."
 )
 
 
-class Pacman(Manager):
-    list_installed = "pacman -Q"
-    locks = ("/var/lib/pacman/db.lck",)
-    # Only where there are no lists: the image's own match what is installed.
-    fetch_lists = '[ -n "$(pacman -Slq)" ] || pacman -Sy'
-
-    def await_idle(self) -> None:
-        super().await_idle()
-        (lock,) = self.locks
-        if self.device.exists(lock) and not readiness.lock_holder(self.device, self.locks):
-            raise RigError(
-                f"An interrupted pacman left {lock} behind, and perhaps half a transaction. "
-                "Run the playbook edgelab.testbed.recover, and then this again."
-            )
-
-    def missing(self, names: Sequence[str]) -> list[str]:
+class Pacman(PackageManager):
+    def find_missing(self, names: Sequence[str]) -> list[str]:
         return self.device.run(f"pacman -T {shlex.join(names)} || [ $? = 127 ]")
 
-    def versions(self, name: str) -> list[str]:
+    def offered_versions(self, name: str) -> list[str]:
         rows = [line.split() for line in self.device.attempt("pacman -Sl").lines]
         return [row[2] for row in rows if fnmatchcase(row[1], name)]
 
     def offers(self, name: str) -> bool:
         return self.device.succeeds(f"pacman -Spdd --noconfirm {shlex.quote(name)}")
 
-    def exactly(self, name: str, version: str) -> str:
+    def with_version(self, name: str, version: str) -> str:
         return name
 
-    def vet(self, packages: Sequence[str]) -> None:
+    def check_install(self, packages: Sequence[str]) -> None:
+        self._refuse_partial_upgrade(packages)
+        # The package lists are not fetched, so only a download shows that the mirror answers.
+        if not self.device.check_mode:
+            self._download(packages)
+
+    def _refuse_partial_upgrade(self, packages: Sequence[str]) -> None:
         # With nothing installed, pacman lists all that the packages depend on.
         _, needed, _ = self.device.attempt(
             'empty=$(mktemp -d); trap \'rm -r "$empty"\' EXIT; ln -s "$(pacman-conf DBPath)/sync" "$empty/sync"\n'
@@ -55,17 +46,17 @@ class Pacman(Manager):
             raise InputError(
                 f"The packages to install depend on {', '.join(stale)}, for which an update is pending. Installing "
                 "them alone is a partial upgrade, which can leave programs without their libraries, and a full "
-                f"upgrade would use up the update that a trial needs. Nothing was installed. {_WAYS_ON}"
+                f"upgrade would use up the update that a trial needs. Nothing was installed. {_PARTIAL_UPGRADE_ADVICE}"
             )
 
-    def download(self, packages: Sequence[str]) -> None:
-        self.run(
+    def _download(self, packages: Sequence[str]) -> None:
+        self.run_when_idle(
             f"pacman -Sw --needed --noconfirm {shlex.join(packages)}",
             "download the packages",
             "If no mirror answers, check the device's network and /etc/pacman.d/mirrorlist. If a signature is refused, "
-            "check its clock, and upgrade its keyring packages. "
-            f"If the mirror has moved on, newer lists alone would make a partial upgrade. {_WAYS_ON}",
+            "check the clock, and upgrade the keyring packages. "
+            f"If the mirror has moved on, newer lists alone would make a partial upgrade. {_PARTIAL_UPGRADE_ADVICE}",
         )
 
-    def command(self, packages: Sequence[str]) -> str:
+    def install_command(self, packages: Sequence[str], dependencies: Sequence[str]) -> str:
         return f"pacman -S --needed --noconfirm {shlex.join(packages)}"

@@ -1,6 +1,6 @@
 ---
 # Changes nothing, so that a playbook can refuse a series before it installs the stack.
-- name: Refuse a kernel series that cannot be had
+- name: Refuse a kernel series that is not offered
   become: true
   timeout: 43200
   tags: [kernel]
@@ -8,7 +8,7 @@
     - name: Choose the kernel
       ansible.builtin.import_tasks: choose.yml
 
-    - name: Try to build NixOS with that kernel
+    - name: Try to build NixOS with the chosen kernel
       edgelab.testbed._provision:
         step: try_nixos_build
         modules:
