@@ -3,35 +3,35 @@
 
 # Fails at once if a process holds a lock of the package manager, and prints "holder process PID (NAME) has held FILE".
 verb_idle() {
-    load_pacman_config
+    __load_pacman_config
     holder=$(holders | head -n 1)
     if [ -n "$holder" ]; then
-        say holder "$holder"
+        __say holder "$holder"
         return 1
     fi
-    refuse_stale_pacman_lock
+    __refuse_stale_pacman_lock
 }
 
 # Waits for up to $WAIT_SECONDS. If the locks are still held then, fails and prints "obstacle SENTENCE".
 verb_await_idle() {
-    load_pacman_config
-    if ! holder=$(await_holders); then
-        say obstacle "The device's package manager is busy: $holder."
+    __load_pacman_config
+    if ! holder=$(__await_holders); then
+        __say obstacle "The device's package manager is busy: $holder."
         return 1
     fi
-    refuse_stale_pacman_lock
+    __refuse_stale_pacman_lock
 }
 
 # pacman's configuration says where its lock is. No other updater has the function.
-load_pacman_config() {
+__load_pacman_config() {
     pacman_lock=''
-    if have read_config; then read_config && pacman_lock=$lock; fi
+    if __have read_config; then read_config && pacman_lock=$lock; fi
 }
 
 # The file is tested again after the holders, since a pacman may start or end meanwhile.
-refuse_stale_pacman_lock() {
+__refuse_stale_pacman_lock() {
     if [ -e "$pacman_lock" ] && [ -z "$(holders)" ] && [ -e "$pacman_lock" ]; then
-        say obstacle "An interrupted pacman left $pacman_lock behind, and perhaps half a transaction." \
+        __say obstacle "An interrupted pacman left $pacman_lock behind, and perhaps half a transaction." \
             "Run the playbook edgelab.testbed.recover, and then this playbook again."
         return 1
     fi
@@ -42,9 +42,9 @@ refuse_stale_pacman_lock() {
 verb_packages() {
     case $1 in
     # Its function `packages` lists the snapshot of the next boot, which need not be the running one.
-    transactional) rpm_packages ;;
+    transactional) __rpm_packages ;;
     *) packages ;;
-    esac | sed 's/^/package /' | grep . || die "the package database cannot be read"
+    esac | sed 's/^/package /' | grep . || __die "the package database cannot be read"
 }
 
 # Usage: verb_fetch_lists UPDATER

@@ -9,7 +9,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store import RunFolder
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import control, trial
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial import baseline, control, trial
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.experiment import Experiment
 from support.playbooks import valid_records
 from support.simulated import SimulatedDevice
@@ -21,7 +21,7 @@ FATES = {
     "the retry fails": {"damage": EMPTY, "retry": "fails"},
     "the retry ends on a blank line": {"damage": EMPTY, "retry": "fails", "last_words": ["Failed to load", ""]},
     "the repair cannot update": {"damage": EMPTY, "retry": "fails", "ladder": "cannot update"},
-    "an overlay root": {"obstacles": ["Its root is an overlay."]},
+    "an overlay root": {"obstacles": ["The device's root is an overlay."]},
     "boots the second time": {"dead_boots": 1},
     "a service is down until the retry": {"damage": ["finding service_down app"], "retry": "heals"},
     "the retry hides damage": {"damage": EMPTY},
@@ -68,7 +68,7 @@ def run_experiment(name, folder):
         experiment = Experiment(read_bench("pi", variables), read_design(variables, 1), link, run, lambda _: None)
         stop = None
         try:
-            control.run_baseline(experiment)
+            baseline.run_baseline(experiment)
             control.run_control(experiment)
             for number in range(1, experiment.design.trials + 1):
                 experiment.number, is_due = number, True
@@ -130,7 +130,7 @@ def test_a_fate_gives_its_outcome_and_does_not_stop_the_device(results, fate, ou
         ("rewind fails", [], "so the update has not been run"),
         ("unfit", [], "check_failed curl"),
         ("unknown distro", [], "set testbed_distro"),
-        ("an overlay root", [], "Its root is an overlay."),
+        ("an overlay root", [], "The device's root is an overlay."),
     ],
 )
 def test_a_device_stops_with_the_reason(results, fate, outcomes, reason):
