@@ -24,14 +24,12 @@ def read_variables(action: ProvisionAction, role: str) -> TaskResult:
 
 
 def survey(action: ProvisionAction) -> TaskResult:
-    """Waits until the device may be changed, and returns its distro, kernel, login and capabilities."""
+    """Waits until the device may be changed, and returns its distro, login and capabilities."""
     readiness.require_no_obstacle(action.device)
-    identity = action.connection.identify()
-    distro = _distros.detect(identity, action.provisioning_bench().distro)
+    distro = _distros.detect(action.connection.identify(), action.provisioning_bench().distro)
     return {
         "distro": distro["name"],
         **{name: distro[name] for name in ("family", "title", "updater")},
-        "kernel": identity.kernel,
         "login": action.connection.login_name(),
         **action.device.which_succeed(_CAPABILITY_TESTS),
     }
@@ -40,7 +38,7 @@ def survey(action: ProvisionAction) -> TaskResult:
 def run_script(
     action: ProvisionAction, script: str = "", files: Sequence[str] = (), touches: Sequence[str] = ()
 ) -> TaskResult:
-    """Runs the role's files and then the script. Unlike ansible.builtin.raw, it reports a change in check mode."""
+    """Runs the role's files and then the script. Unlike ansible.builtin.raw, this reports a change in check mode."""
     parts = [(action.role_files / name).read_text(encoding="utf-8") for name in files]
     lines = [] if action.check_mode else action.device.run("\n".join([*parts, script]), "finish")
     return {"changed": True, "diff": [{"prepared": f"changes {path}"} for path in touches], "lines": lines}

@@ -45,9 +45,10 @@ def plan_kernel(manager: PackageManager, series: str | None, names: Sequence[str
     release = running_release(device)
     if not series or in_series(release, series):
         return plan_install(manager, [])
-    manager.await_idle()
     device.require_reboot(f"to start kernel {series}")
-    if not device.check_mode:
+    if device.check_mode:
+        manager.await_idle()
+    else:
         manager.fetch_lists()
     if package := _newest_package(manager, names, series, release):
         return plan_install(manager, [package])
