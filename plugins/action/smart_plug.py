@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..module_utils._errors import InputError
@@ -10,6 +11,7 @@ from ..module_utils._power.controller import exit_with_controller
 from ..module_utils._power.options import parse_power
 from ..module_utils._power.supply import Supply
 from ..plugin_utils._ansible.action import Action, TaskResult
+from ..plugin_utils._records.records import now, timestamp
 
 
 class ActionModule(Action):
@@ -24,11 +26,19 @@ class ActionModule(Action):
                 result["diff"] = {"before": {"state": before}, "after": {"state": state}}
             if result["changed"] and not self.check_mode:
                 if state == "cycled":
-                    result["countdown"] = supply.cycle()
+                    result |= _cycle(supply)
                     reading = supply.read()
                 else:
+                    result[f"switched_{state}_at"] = now()
                     reading = supply.switch(state == "on")
         return result | asdict(reading)
+
+
+def _cycle(supply: Supply) -> TaskResult:
+    countdown = supply.cycle()
+    on = datetime.now(UTC)
+    off = on - timedelta(seconds=supply.options.off_seconds)
+    return {"countdown": countdown, "switched_off_at": timestamp(off), "switched_on_at": timestamp(on)}
 
 
 def _parse_state(state: object) -> str | None:

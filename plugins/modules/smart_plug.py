@@ -153,6 +153,15 @@ meter_fault:
   description: Why the outlet's meter gave nothing. Null if it answered, or if there is none.
   returned: success
   type: str
+switched_off_at:
+  description: When the power went off, in UTC by the controller's clock. Exact to about the plug's response time.
+  returned: when the task cut the power
+  type: str
+  sample: "2026-05-04T12:00:00.000Z"
+switched_on_at:
+  description: When the power came on, by the same clock.
+  returned: when the task switched the power on
+  type: str
 countdown:
   description: Whether the plug's own countdown stood by to restore power, had the controller lost its power or network.
   returned: when O(state=cycled), except in check mode

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import UTC, datetime
 from typing import TypeGuard, TypeVar
 
+from .kinds import COUNTED as COUNTED
+from .kinds import EXCLUDED as EXCLUDED
+from .kinds import SCHEMA as SCHEMA
 from .kinds import ExperimentRecord, MeasurementRecord, Record, TrialRecord
 
-SCHEMA = 1
-#: The outcomes that count towards a rate, best first.
-COUNTED = ("clean", "needs_repair", "silent_damage", "data_lost", "broken", "lost")
-#: Those that nothing on the device can mend.
+#: The outcomes that need a visit to the device.
 VISITS = ("data_lost", "broken", "lost")
-EXCLUDED = ("missed", "rig_error")
 #: The conditions that make trials of another kind, with the values that a record leaves out.
 USUAL_KIND = {"fault": "power", "during": "update", "workload": "none"}
 
@@ -22,13 +22,20 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 K = TypeVar("K", bound=Hashable)
 
+#: A record's run, site and host, which identify one device in one run.
+device_of: Callable[[Record], tuple[str, str, str]] = operator.itemgetter("run", "site", "host")
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return timestamp(datetime.now(UTC))
 
 
 def moment_of(record: Record) -> datetime:
-    """Its time, in whatever zone that is written. One that cannot be read comes before all others."""
+    """The record's time, in any time zone. A time that cannot be parsed sorts before all others."""
     try:
         moment = datetime.fromisoformat(record["time"])
     except ValueError:
@@ -45,7 +52,7 @@ def is_counted(record: Record) -> TypeGuard[TrialRecord]:
 
 
 def value_of(record: MeasurementRecord) -> float:
-    """Its value, or 0 if it was not measured. No measured value is 0."""
+    """The value, or 0 if the metric was not measured. No measured value is 0."""
     return record["value"] or 0
 
 

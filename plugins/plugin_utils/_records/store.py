@@ -17,8 +17,8 @@ from urllib.parse import quote
 
 from ...module_utils._errors import InputError, RigError
 from . import record_file
-from .evidence import Evidence
 from .kinds import Record
+from .loaded import LoadedResults
 
 # A file name has 255 bytes, and a file that is being written needs some for its affixes.
 _LONGEST_NAME = 240
@@ -77,33 +77,40 @@ class RunFolder:
             return (self.logs(host) / f"{name}.log").open("a", encoding="utf-8", errors="backslashreplace")
 
     def append(self, records: Iterable[Mapping[str, object]]) -> None:
-        """Appends the records that are not there yet, and flushes them. They may be of a user's own kinds."""
+        """Appends the records under a lock, and flushes them to the disk."""
+        lines = b"".join(json.dumps(record, allow_nan=False).encode() + b"\n" for record in records)
+        if not lines:
+            return
         with _writing(self.records_file), self.records_file.open("a+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            file.seek(0)
-            content = file.read()
-            present = {it.get("id") for it in map(record_file.parse, content.splitlines()) if isinstance(it, dict)}
-            fresh = {record["id"]: record for record in records if record["id"] not in present}
-            if not fresh:
-                return
+            size = file.seek(0, os.SEEK_END)
             # A line that a crash left torn must not swallow the next one.
-            file.write(b"\n" if content and not content.endswith(b"\n") else b"")
-            file.write(b"".join(json.dumps(record, allow_nan=False).encode() + b"\n" for record in fresh.values()))
+            if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+                lines = b"\n" + lines
+            file.write(lines)
             file.flush()
             os.fsync(file.fileno())
 
-    def read(self) -> Evidence:
-        evidence = Evidence()
+    def append_missing(self, records: Iterable[Mapping[str, object]]) -> None:
+        """Appends the records whose ids are not stored yet. Unlike `append`, this reads the whole file."""
+        with _writing(self.records_file), self.records_file.open("rb") as file:
+            stored = {line.get("id") for line in map(record_file.parse_json, file) if isinstance(line, dict)}
+        self.append({record["id"]: record for record in records if record["id"] not in stored}.values())
+
+    def read(self) -> LoadedResults:
+        loaded = LoadedResults()
         if self.records_file.exists():
-            record_file.read(self.records_file, evidence)
-        return evidence
+            record_file.read(self.records_file, loaded)
+        return loaded
 
     def records(self) -> list[Record]:
         """The run's records of the kinds that this release knows."""
         return self.read().records
 
     def records_of(self, site: str, host: str) -> list[Record]:
-        return [record for record in self.records() if (record["site"], record["host"]) == (site, host)]
+        if not self.records_file.exists():
+            return []
+        return [record for record in record_file.read_host(self.records_file, host) if record["site"] == site]
 
     def write_facts(self, host: str, records: Sequence[Mapping[str, object]]) -> None:
         write_json(self.path / "facts" / f"{_file_name(host)}.json", {"testbed_records": records})
@@ -130,7 +137,7 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RigError(f"{path} cannot be written: {error.strerror}. Make room or mend the permissions.") from None
+        raise RigError(f"{path} cannot be written: {error.strerror}. Make room or correct the permissions.") from None
 
 
 def _file_name(host: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._records.records import USUAL_KIND
 from .._text import count_of, listed
-from . import updates
+from . import boots, updates
 from .advice import Summary, advice, ranked, unsettled, verdict
 from .comparison import MOST
 from .scores import ALL
@@ -25,6 +25,8 @@ _FAULTS = {
 def answer(summary: Summary) -> list[str]:
     found = [*_fixes(summary), *_resilience(summary), *map(sentence, summary["sweeps"][:MOST])]
     found += [*_speed(summary), *_health(summary), *_rollout(summary)]
+    if summary["boots"]:
+        found.append(boots.sentence(summary["boots"]))
     urgent = [*filter(None, [power_alarm(summary)]), *unfinished(summary)]
     return urgent + (found or ["There are no results: no power cut was counted, and nothing was measured."])
 

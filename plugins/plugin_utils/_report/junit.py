@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._records.kinds import HealthRecord, MeasurementRecord, Record, TrialRecord, UpdateRecord
+from .._records.kinds import BootRecord, HealthRecord, MeasurementRecord, Record, TrialRecord, UpdateRecord
 from .._records.records import grouped
 from .._text import figure, undirected
-from . import health, measurements, trials, updates
+from . import boots, health, measurements, trials, updates
 from .templates import render
 
 # XML cannot hold control characters at all, even escaped.
@@ -51,6 +51,7 @@ def _cases(records: Sequence[Record], summary: Mapping[str, Any]) -> Iterator[_C
     yield from map(_measurement_case, measurements.of(records))
     yield from map(_health_case, health.latest(records))
     yield from map(_update_case, updates.latest(records))
+    yield from map(_boot_case, boots.of(records))
 
 
 def _trial_case(record: TrialRecord) -> _Case:
@@ -76,6 +77,18 @@ def _update_case(record: UpdateRecord) -> _Case:
     result = None if record["status"] in ("updated", "current") else "skipped"
     said = f"{record['status']}: {updates.details(record)}"
     return _Case("update", record["host"], "failure" if record["stops_rollout"] else result, said)
+
+
+def _boot_case(record: BootRecord) -> _Case:
+    result, lead = {
+        True: (None, ""),
+        False: ("failure", "The host did not answer."),
+        None: ("skipped", "No task tried to reach the host while it had power."),
+    }[record["answered"]]
+    if not result and any(task["result"] in ("failed", "unreachable") for task in record["failed_tasks"]):
+        result = "failure"
+    message = f"{lead} {boots.notes(record)}".strip()
+    return _Case("boots", f"{record['host']} {record['task']}", result, message, record["downtime"] or 0)
 
 
 def _shown(cases: Sequence[_Case]) -> Iterator[tuple[str, str | None, str, str]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import InputError
-from .._records.evidence import Evidence
+from .._records.loaded import LoadedResults
 from .._records.store import write_json, write_text
 from . import health, measurements, sweeps, trials, updates
 from .junit import to_junit
@@ -25,13 +25,13 @@ def require_plotting() -> None:
         raise InputError(f"The report needs matplotlib. Run: {sys.executable} -m pip install matplotlib")
 
 
-def write_report(evidence: Evidence, folder: Path) -> dict[str, Any]:
+def write_report(loaded: LoadedResults, folder: Path) -> dict[str, Any]:
     """Returns the summary."""
     outputs = {(folder / name).resolve() for name in (*SHEETS, "summary.json", "junit.xml", "report.html")}
-    if overwritten := [file for file in evidence.files if file.resolve() in outputs]:
+    if overwritten := [file for file in loaded.files if file.resolve() in outputs]:
         raise InputError(f"The report would overwrite its input {overwritten[0]}. Set report_dir to another folder.")
-    records = evidence.records
-    summary = summarise(records, evidence.warnings)
+    records = loaded.records
+    summary = summarise(records, loaded.warnings)
     is_rebuilt = (folder / "summary.json").exists()
     write_json(folder / "summary.json", summary)
     write_text(folder / "junit.xml", to_junit(records, summary))
@@ -46,7 +46,7 @@ def write_report(evidence: Evidence, folder: Path) -> dict[str, Any]:
     # Matplotlib takes a second to load, which no other task should pay.
     from .page.layout import to_html
 
-    write_text(folder / "report.html", to_html(evidence, summary))
+    write_text(folder / "report.html", to_html(loaded, summary))
     return summary
 
 

@@ -11,7 +11,7 @@ from .._records.kinds import ExperimentRecord, Record, StopRecord
 from .._records.records import COUNTED, EXCLUDED, SCHEMA, USUAL_KIND, grouped, is_counted, kind_of
 from .._stats import wilson_interval
 from .._text import printable
-from . import fairness, health, measurements, sweeps, trials, updates
+from . import boots, fairness, health, measurements, sweeps, trials, updates
 from .answer import answer, caveats
 from .comparison import compare
 from .scores import score
@@ -62,6 +62,7 @@ def summarise(records: Sequence[Record], warnings: Sequence[str] = ()) -> dict[s
         "sweeps": list(map(sweeps.totals, swept)),
         "health": devices if any(devices.values()) else {},
         "update": rollout,
+        "boots": boots.totals(records),
         "measurements": measurements.totals(measured),
         "comparisons": compare(labels),
         "scores": board.scores,

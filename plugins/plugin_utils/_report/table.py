@@ -10,7 +10,7 @@ from typing import Any
 from .._records.kinds import ExperimentRecord, Record, TrialRecord
 from .._records.records import COUNTED, EXCLUDED, is_counted
 from .._text import WIDTH, columns, printable
-from . import health, measurements, sweeps, updates
+from . import boots, health, measurements, sweeps, updates
 from .answer import data_fared, unfinished
 from .summary import by_label
 from .trials import boot_success, in_order, row
@@ -31,6 +31,7 @@ def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
     for label, group in by_label(records).items():
         lines += ["", *_section(label, group, summary["resilience"][label])]
     lines += sweeps.table(records, summary["sweeps"])
+    lines += boots.table(records, summary["boots"])
     lines += health.table(records)
     lines += updates.table(records, summary["update"])
     lines += ["\n" + printable(f"Warning: {warning}") for warning in summary["warnings"]]

@@ -68,13 +68,22 @@ def test_a_csv_as_people_save_it_gives_the_clean_ones_records(tmp_path, content)
         (b"PK\3\4", "workbook"),
         ('<!DOCTYPE a [<!ENTITY b SYSTEM "in.csv">]><PhoronixTestSuite>&b;</PhoronixTestSuite>', "DOCTYPE"),
         ("<PhoronixTestSuite>\n<Result>", "not well-formed XML.*line 2"),
-        (json.dumps({"schema": 2, "kind": "new"}), "line 1: its schema is 2, and this release reads schema 1"),
-        (json.dumps({"a": 1}), "line 1: it is not a record"),
-        (json.dumps({"a": 1, "b": 2}, indent=1), "line 1: it is not a record"),
+        (json.dumps({"schema": 2, "kind": "new"}), "line 1: the record's schema is 2, and this release reads schema 1"),
+        (json.dumps({"a": 1}), "line 1: this is not a record"),
+        (json.dumps({"a": 1, "b": 2}, indent=1), "line 1: this is not a record"),
         (json.dumps(record("trial")), "line 1: the record lacks boot, cut"),
-        (json.dumps(trial(1, "fine")), "line 1: outcome is 'fine'"),
-        (json.dumps(trial(1, "clean", findings=[{"code": 1, "detail": ""}])), "an item of findings.code is 1"),
+        (json.dumps(trial(1, "fine")), "line 1: outcome is 'fine', and should be one of: clean, needs_repair"),
+        (
+            json.dumps(trial(1, "clean", findings=[{"code": 1, "detail": ""}])),
+            r"findings\[0\].code is 1, and should be of the type str",
+        ),
         (json.dumps(trial(1, "clean", downtime=float("nan"))), "downtime is nan"),
+        (json.dumps(trial(1, "clean\n")), "should be one of"),
+        (json.dumps(trial(1.5, "clean")), "trial is 1.5"),
+        (json.dumps(trial(1e30, "clean")), "trial is .* out of range"),
+        (json.dumps(trial(1, "clean", host=None)), "the record lacks host"),
+        (json.dumps(trial(1, "clean", findings=[None])), r"findings\[0\] is None"),
+        (json.dumps(trial(1, "clean", data={"lost": 1})), "data lacks acknowledged"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_refused_with_its_file_line_and_cause(tmp_path, content, message):
@@ -99,6 +108,27 @@ def test_a_torn_line_loses_only_itself(tmp_path, tail):
     assert evidence.warnings == [
         f"{path}, line 4: torn, as by a crash, and left out.",
         f"{path}: records of a kind that this release does not know are left out: a_later_kind.",
+    ]
+
+
+def test_fields_of_a_later_release_are_kept_at_any_depth(tmp_path):
+    written = trial(1, "clean", later=[1], system={"os": "Debian", "later": True}, reason="half a pair: \udc80")
+    written["findings"] = [{"code": "file_changed", "detail": "/bin/\udc80", "later": 2}]
+    assert read_inputs([saved(tmp_path / "records.jsonl", [written])]).records == [written]
+
+
+def test_another_programs_nulls_and_whole_floats_are_tolerated(tmp_path):
+    nulls = dict.fromkeys(("cut", "services", "findings", "repairs", "conditions"))
+    written = trial(3.0, "clean", boot={"attempts": None}, **nulls)
+    (found,) = read_inputs([saved(tmp_path / "records.jsonl", [written])]).records
+    assert repr(found["trial"]) == "3"
+    assert found["boot"] == {"attempts": 0, "seconds": None}
+    assert [found.get(name, "absent") for name in nulls] == [
+        dict.fromkeys(trial(1, "clean")["cut"]),
+        "unknown",
+        [],
+        [],
+        "absent",
     ]
 
 

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..._records.evidence import Evidence
 from ..._records.kinds import ExperimentRecord, Record, TrialRecord
+from ..._records.loaded import LoadedResults
 from ..._records.records import COUNTED, grouped, is_counted
 from ..._text import printable
 from .. import trials
@@ -30,7 +30,7 @@ def thesis_table(labels: Mapping[str, Sequence[ExperimentRecord]]) -> Iterator[B
         yield Items(early[:MOST_ROWS], is_warning=True)
 
 
-def details(labels: Mapping[str, Sequence[ExperimentRecord]], evidence: Evidence) -> Iterator[Block]:
+def details(labels: Mapping[str, Sequence[ExperimentRecord]], loaded: LoadedResults) -> Iterator[Block]:
     every = {label: own for label, records in labels.items() if (own := trials.of(records))}
     share, total, shown = max(1, MOST_ROWS // max(1, len(every))), sum(map(len, every.values())), 0
     for label in list(every)[:MOST_ROWS]:
@@ -42,7 +42,7 @@ def details(labels: Mapping[str, Sequence[ExperimentRecord]], evidence: Evidence
         plans = {_device(record): record.get("inventory", ()) for record in labels[label] if record["kind"] == "plan"}
         several = len({record["run"] for record in every[label]}) > 1
         folds = [
-            _fold(record, several, plans.get(_device(record), ()), evidence.folders.get(_device(record)))
+            _fold(record, several, plans.get(_device(record), ()), loaded.folders.get(_device(record)))
             for record in own
         ]
         shown += len(folds)

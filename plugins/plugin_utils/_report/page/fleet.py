@@ -1,11 +1,11 @@
-"""The page's sections on a fleet: its status, and a rollout."""
+"""The page's sections on a fleet: its status, a rollout, and the outages in a user's own playbook."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from ..._records.kinds import HealthRecord, Record
-from .. import health, updates
+from .. import boots, health, updates
 from .blocks import Block, table
 
 _MOST_DEVICES = 2000
@@ -28,3 +28,8 @@ def _details(record: HealthRecord) -> str:
 def rollout(records: Sequence[Record]) -> Iterator[Block]:
     if rows := updates.rows(records):
         yield table("Worst first.", updates.HEADER, rows, "update.csv", most=_MOST_DEVICES)
+
+
+def outages(records: Sequence[Record]) -> Iterator[Block]:
+    if rows := list(map(boots.row, boots.of(records))):
+        yield table("In the order in which they began.", boots.HEADER, rows, "records.jsonl", most=_MOST_DEVICES)

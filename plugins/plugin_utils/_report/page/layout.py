@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..._records.evidence import Evidence
+from ..._records.loaded import LoadedResults
 from ..._text import listed, undirected
 from .. import measurements, scores, sweeps
 from ..advice import Summary
@@ -14,8 +14,8 @@ from . import conditions, durations, each_trial, fleet, moments, papers, post_qu
 from .blocks import Block, Section
 
 
-def to_html(evidence: Evidence, summary: Summary) -> str:
-    records = evidence.records
+def to_html(loaded: LoadedResults, summary: Summary) -> str:
+    records = loaded.records
     labels, measured = by_label(records), measurements.of(records)
     figures = scores.figures(measured)
     contents: dict[tuple[str, str], Iterable[Block]] = {
@@ -23,9 +23,10 @@ def to_html(evidence: Evidence, summary: Summary) -> str:
         ("comparisons", "Is the difference real?"): power_cuts.comparisons(summary),
         ("timeline", "Where the cuts landed"): power_cuts.timelines(labels),
         ("resilience", "Resilience to power failure"): each_trial.thesis_table(labels),
-        ("trials", "Each trial"): each_trial.details(labels, evidence),
+        ("trials", "Each trial"): each_trial.details(labels, loaded),
         ("durations", "Where the time went"): durations.section(labels),
         ("sweep", "Every moment of the update"): moments.section(sweeps.of(records), summary["sweeps"]),
+        ("boots", "Outages"): fleet.outages(records),
         ("update", "The rollout"): fleet.rollout(records),
         ("health", "The fleet's status"): fleet.status(records),
         ("scores", "Benchmark scores"): speed.scores(summary),

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Final
 
-from ..._records.evidence import Evidence, ImportedFigure, Importer, open_text, refuse
+from ..._records.loaded import ImportedFigure, Importer, LoadedResults, open_text, refuse
 from .numbers import read_numbers
 
 _COLUMNS = ("label", "category", "metric", "unit", "better", "value")
@@ -29,10 +29,10 @@ _AFTER_QUOTE = re.compile(r'" +(?=[,;|\t]|$)')
 _GUARD = re.compile(r"^'(?=\s*[=+@-])")
 
 
-def read(path: Path, evidence: Evidence) -> None:
+def read(path: Path, loaded: LoadedResults) -> None:
     delimiter, start, header = _header(path)
     records: dict[int, ImportedFigure] = {}
-    values, room = {}, MOST_ROWS - evidence.tabulated.total()
+    values, room = {}, MOST_ROWS - loaded.tabulated.total()
     for line, cells in _rows(path, delimiter, strict_from=start):
         if line <= start or _names(cells) == header:
             continue
@@ -48,10 +48,10 @@ def read(path: Path, evidence: Evidence) -> None:
         refuse(path, start, "the header has no rows below it.")
     numbers = read_numbers(path, values, delimiter)
     digest = hashlib.sha256(ascii([*records.values(), *numbers.values()]).encode()).digest()
-    if len(numbers) >= _BEYOND_CHANCE and digest in evidence.tables:
+    if len(numbers) >= _BEYOND_CHANCE and digest in loaded.tables:
         return
-    evidence.tables.add(digest)
-    importer = Importer(path, evidence, evidence.tabulated)
+    loaded.tables.add(digest)
+    importer = Importer(path, loaded, loaded.tabulated)
     for line, fields in records.items():
         if line in numbers:
             fields["value"], fields["samples"] = numbers[line], [numbers[line]]

@@ -7,32 +7,32 @@ from pathlib import Path
 
 from ....module_utils._errors import InputError
 from ..._records import record_file
-from ..._records.evidence import Evidence, open_text, refuse
+from ..._records.loaded import LoadedResults, open_text, refuse
 from ..report import SHEETS
 from . import csv_file, phoronix_file
 
-Reader = Callable[[Path, Evidence], None]
+Reader = Callable[[Path, LoadedResults], None]
 MOST_MEGABYTES = 300
 #: CSV and XML hold far more figures in a megabyte.
 MOST_IMPORTED_MEGABYTES = 50
 
 
-def read_inputs(paths: Sequence[Path]) -> Evidence:
-    evidence = Evidence()
+def read_inputs(paths: Sequence[Path]) -> LoadedResults:
+    loaded = LoadedResults()
     try:
         files = {file.resolve(): file for path in paths for file in _files(path)}.values()
         readers = {file: _reader(file) for file in files}
         _require_within(MOST_MEGABYTES, "inputs", list(files))
         _require_within(MOST_IMPORTED_MEGABYTES, "CSV and XML", [f for f in files if readers[f] != record_file.read])
         # A record says more than the row that was exported from it.
-        evidence.files = sorted(files, key=lambda file: readers[file] != record_file.read)
-        for file in evidence.files:
-            readers[file](file, evidence)
+        loaded.files = sorted(files, key=lambda file: readers[file] != record_file.read)
+        for file in loaded.files:
+            readers[file](file, loaded)
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}. Mend it, or leave it out.") from None
-    if not evidence.by_id:
-        raise InputError(" ".join([f"There are no results in {', '.join(map(str, paths))}.", *evidence.warnings]))
-    return evidence
+    if not loaded.by_id:
+        raise InputError(" ".join([f"There are no results in {', '.join(map(str, paths))}.", *loaded.warnings]))
+    return loaded
 
 
 def newest_run(results: Path) -> Path:

@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import Literal
 
 from ..._records.composite import Entry, read_composite, read_systems
-from ..._records.evidence import Evidence, ImportedFigure, Importer, refuse
 from ..._records.kinds import MeasurementConditions, ToolFields
+from ..._records.loaded import ImportedFigure, Importer, LoadedResults, refuse
 from ..._stats import is_noisy
 from ..._text import listed
 
@@ -25,17 +25,17 @@ _CONDITIONS: dict[Literal["cpu", "kernel", "compiler", "filesystem", "storage"],
 }
 
 
-def read(path: Path, evidence: Evidence) -> None:
+def read(path: Path, loaded: LoadedResults) -> None:
     content = path.read_bytes()
     try:
         entries, systems = read_composite(content), read_systems(content)
     except ValueError as error:
         refuse(path, None, f"{error}. Give the composite.xml that the Phoronix Test Suite wrote.")
-    importer, conditions = Importer(path, evidence), {name: _conditions(text) for name, text in systems.items()}
+    importer, conditions = Importer(path, loaded), {name: _conditions(text) for name, text in systems.items()}
     for entry in _merged(entries):
         importer.add(_figure(entry, entry.system or path.stem, conditions.get(entry.system, {})))
     if idle := sorted(set(systems) - {entry.system for entry in entries}):
-        evidence.warnings.append(f"{path} has no result for {listed(idle)}.")
+        loaded.warnings.append(f"{path} has no result for {listed(idle)}.")
 
 
 def _merged(entries: list[Entry]) -> list[Entry]:

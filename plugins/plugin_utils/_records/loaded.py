@@ -1,4 +1,4 @@
-"""What the readers gather."""
+"""The results that have been read from record files, CSV and Phoronix files."""
 
 from __future__ import annotations
 
@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import IO, Any, Literal, NoReturn, NotRequired
 
 from ...module_utils._errors import InputError
-from .kinds import FigureFields, Head, MeasurementRecord, Record
-from .records import SCHEMA
+from .kinds import SCHEMA, FigureFields, Head, MeasurementRecord, Record
 
 
 @dataclass
-class Evidence:
+class LoadedResults:
     by_id: dict[str, Record] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
@@ -45,8 +44,8 @@ class ImportedFigure(FigureFields):
 class Importer:
     """Makes records of another format's figures. Equal figures that share `seen` are samples, and others are one."""
 
-    def __init__(self, path: Path, evidence: Evidence, seen: Counter[bytes] | None = None) -> None:
-        self._evidence, self._run = evidence, path.parent.name if path.stem == "composite" else path.stem
+    def __init__(self, path: Path, loaded: LoadedResults, seen: Counter[bytes] | None = None) -> None:
+        self._loaded, self._run = loaded, path.parent.name if path.stem == "composite" else path.stem
         self._seen: Counter[bytes] = Counter() if seen is None else seen
 
     def add(self, figure: ImportedFigure) -> None:
@@ -66,7 +65,7 @@ class Importer:
             "label": figure["label"],
         }
         record: MeasurementRecord = {**head, **figure}
-        self._evidence.by_id.setdefault(record["id"], record)
+        self._loaded.by_id.setdefault(record["id"], record)
 
 
 def open_text(path: Path, errors: str) -> IO[str]:
