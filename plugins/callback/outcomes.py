@@ -56,6 +56,7 @@ class CallbackModule(CallbackBase):
         self._is_in_collection_run = False
         self._trackers: dict[str, OutageTracker] = {}
         self._task_starts: dict[str, datetime] = {}
+        self._last_rescued: dict[str, str | None] = {}
         # Ctrl-C skips every hook of a callback but this one.
         atexit.register(self._close)
 
@@ -69,7 +70,7 @@ class CallbackModule(CallbackBase):
         self._handle(result, None)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        self._handle(result, "ignored" if ignore_errors else "failed")
+        self._handle(result, "ignored" if ignore_errors else "rescued" if self._is_rescued(result) else "failed")
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self._handle(result, "unreachable")
@@ -117,8 +118,7 @@ class CallbackModule(CallbackBase):
                 if not is_hidden:
                     tracker.tried_to_reach(now, answered=not failure and not returned.get("msg"))
         if failure and (tracker := self._trackers.get(result.host.name)):
-            is_rescued = failure == "failed" and self._is_rescued(result)
-            tracker.task_failed(result.task_name, "rescued" if is_rescued else failure)
+            tracker.task_failed(result.task_name, failure)
 
     def _follow_plug(self, result: Any, returned: Mapping[str, Any], now: datetime) -> None:
         off, on = (returned.get(name) for name in ("switched_off_at", "switched_on_at"))
@@ -151,9 +151,10 @@ class CallbackModule(CallbackBase):
         return self._trackers[host]
 
     def _is_rescued(self, result: Any) -> bool:
-        """Ansible sets ansible_failed_task only for a failure that a rescue section will handle."""
-        rescued_task = self._variables_of(result).get("ansible_failed_task", {})
-        return bool(rescued_task.get("uuid") == result.task.dump_attrs()["uuid"])
+        """Ansible changes ansible_failed_task only for a failure that a rescue section will handle."""
+        before = self._last_rescued.get(result.host.name)
+        self._last_rescued[result.host.name] = self._variables_of(result).get("ansible_failed_task", {}).get("uuid")
+        return self._last_rescued[result.host.name] != before
 
     def _variables_of(self, result: Any) -> dict[str, Any]:
         return dict(self._play.get_variable_manager().get_vars(play=self._play, host=result.host, task=result.task))

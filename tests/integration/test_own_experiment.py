@@ -1,6 +1,7 @@
 """The callback outcomes records the outages in a user's own playbook."""
 
 import json
+import sys
 
 import pytest
 import yaml
@@ -15,7 +16,7 @@ LAB = {"testbed_lab": {}, "testbed_allow_power_cut": True, "cut_after": 3}
 DOWN = {"ansible_ssh_executable": "/bin/false"}
 WAIT = {"name": "Wait", "wait_for_connection": {"timeout": 1}}
 #: Answers for a host that is up.
-ANSWER = {"ping": {}, "vars": {"ansible_connection": "local"}}
+ANSWER = {"ping": {}, "vars": {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}}
 
 
 def run(folder, plays, hosts, *arguments):
@@ -85,7 +86,8 @@ def test_cuts_until_the_host_answers_are_one_outage_with_the_tasks_that_failed(t
     check = {"name": "Check", "fail": {}}
     second = [switch(plug, "off", no_log=True), switch(plug, "on", no_log=True), ANSWER, check]
     plays = [play_of(*first, check | {"ignore_errors": True}, *second)]
-    run(tmp_path, plays, {"pi": DOWN | {"testbed_run": "{{ 'mi' ~ 'ne' }}", "testbed_label": "gateway"}})
+    result = run(tmp_path, plays, {"pi": DOWN | {"testbed_run": "{{ 'mi' ~ 'ne' }}", "testbed_label": "gateway"}})
+    assert "Callback dispatch" not in result.stdout
     one, two = valid_records(tmp_path / "results/mine")
     assert [(it["power_cycles"], it["answered"], it["label"]) for it in (one, two)] == [
         (2, True, "gateway"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,12 @@ from .loaded import LoadedResults, open_text, refuse
 from .records import device_of, grouped
 from .validation import check_record
 
-#: Large fields that most records repeat. Keeping one object for each distinct value halves a report's memory.
-_REPEATED_FIELDS = ("system", "plug", "conditions", "findings", "repairs", "tool")
+#: Fields that most records repeat. Keeping one object for each distinct value halves a report's memory.
+_REPEATED_OBJECTS = ("system", "plug", "conditions", "findings", "repairs", "tool")
+_REPEATED_TEXTS = (
+    *("kind", "run", "site", "host", "distro", "label", "updater", "outcome", "services"),
+    *("category", "metric", "unit", "better", "suite", "engine", "profile"),
+)
 
 
 def parse_json(line: str | bytes) -> Any:
@@ -100,8 +105,11 @@ def _read_lines(path: Path, results: LoadedResults) -> dict[int, Record]:
 
 
 def _share_repeated_values(record: dict[str, Any], distinct_values: dict[bytes, object]) -> None:
+    for name in _REPEATED_TEXTS:
+        if type(text := record.get(name)) is str:
+            record[name] = sys.intern(text)
     try:
-        for name in _REPEATED_FIELDS:
+        for name in _REPEATED_OBJECTS:
             if value := record.get(name):
                 record[name] = distinct_values.setdefault(msgspec.json.encode(value), value)
     except (UnicodeEncodeError, RecursionError):

@@ -64,4 +64,17 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def kind_of(record: ExperimentRecord) -> dict[str, str]:
-    return {name: str(record.get("conditions", {}).get(name, usual)) for name, usual in USUAL_KIND.items()}
+    """The record's fault, what the device was doing, and its workload."""
+    conditions = record.get("conditions", {})
+    if USUAL_KIND.keys().isdisjoint(conditions):
+        return USUAL_KIND
+    return {name: str(conditions.get(name, usual)) for name, usual in USUAL_KIND.items()}
+
+
+def one_per_setup(trials: Iterable[TrialRecord]) -> list[TrialRecord]:
+    """Drops most trials whose conditions, system, plug and updater repeat another's.
+
+    The reader keeps equal values as one object, so comparing identities is enough to leave only a few.
+    """
+    setups = {(id(it.get("conditions")), id(it.get("system")), id(it.get("plug")), it["updater"]): it for it in trials}
+    return list(setups.values())

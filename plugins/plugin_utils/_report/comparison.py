@@ -10,9 +10,10 @@ from functools import cached_property
 from typing import Any
 
 from .._records.kinds import ExperimentRecord, TrialRecord
-from .._records.records import USUAL_KIND, VISITS, grouped, is_counted, kind_of, moment_of
+from .._records.records import USUAL_KIND, VISITS, grouped, is_counted, kind_of, moment_of, one_per_setup
 from .._stats import wilson_interval
 from . import significance
+from .index import RecordIndex
 
 #: The most labels that are compared, and the most runs of each.
 MOST = 8
@@ -24,8 +25,10 @@ _CONDITIONS = ("update", "window", "phases", "restore", "board")
 
 
 class _Side:
-    def __init__(self, name: str, records: Sequence[ExperimentRecord]) -> None:
-        self.name, self.records, self.trials = name, records, list(filter(is_counted, records))
+    """A label or a run, as one side of a comparison. `trials` has the records that count."""
+
+    def __init__(self, name: str, records: Sequence[ExperimentRecord], trials: Sequence[TrialRecord]) -> None:
+        self.name, self.records, self.trials = name, records, trials
         self._outcomes = Counter(trial["outcome"] for trial in self.trials)
         self.rate = self._outcomes["clean"], len(self.trials)
 
@@ -35,9 +38,9 @@ class _Side:
 
     @cached_property
     def start(self) -> datetime:
-        """When a run began.
+        """When the run began: the time of its plan, if it has one.
 
-        Its plan's time, where it has one. A trial is dated at its end, which is late if the device was lost.
+        A trial is dated at its end, which is late if the device was lost.
         """
         return min(map(moment_of, self.records))
 
@@ -52,31 +55,33 @@ class _Side:
 
     @cached_property
     def conditions(self) -> dict[str, set[str]]:
-        stated = {id(trial.get("conditions")): trial for trial in self.trials}.values()
+        stated = one_per_setup(self.trials)
         found = {name: {str(trial.get("conditions", {}).get(name)) for trial in stated} for name in _CONDITIONS}
         found |= {name: {kind_of(trial)[name] for trial in stated} for name in USUAL_KIND}
-        found["updater"] = {trial["updater"] for trial in self.trials}
+        found["updater"] = {trial["updater"] for trial in stated}
         found["virtual or real device"] = {str(trial.get("system", {}).get("virtual")) for trial in stated}
         return {name: values - {"None"} for name, values in found.items()}
 
 
-def compare(labels: Mapping[str, Sequence[ExperimentRecord]]) -> list[dict[str, Any]]:
+def compare(index: RecordIndex) -> list[dict[str, Any]]:
     """Each pair of the best labels, then each label's runs in turn. The earlier side comes first."""
-    sides = sorted(_sides(labels), key=lambda side: (side.visit_rate, -wilson_interval(*side.rate)[0]))[:MOST]
+    sides = [_Side(label, index.labels[label], counted) for label, counted in index.counted.items()]
+    sides = sorted(sides, key=lambda side: (side.visit_rate, -wilson_interval(*side.rate)[0]))[:MOST]
     sides.sort(key=lambda side: (side.start, side.name))
-    found = _family(list(itertools.combinations(sides, 2)), None)
+    found = _test_pairs(list(itertools.combinations(sides, 2)), None)
     for side in sides:
-        if len(by_run := grouped(side.records, lambda record: record["run"])) > 1:
-            runs = sorted(_sides(by_run), key=lambda run: run.start)
-            found += _family(list(itertools.pairwise(runs[-MOST:])), side.name)
+        if len(index.runs) > 1 and len(by_run := grouped(side.records, lambda record: record["run"])) > 1:
+            runs = sorted(_run_sides(by_run), key=lambda run: run.start)
+            found += _test_pairs(list(itertools.pairwise(runs[-MOST:])), side.name)
     return found
 
 
-def _sides(named: Mapping[str, Sequence[ExperimentRecord]]) -> list[_Side]:
-    return [side for name, records in named.items() if (side := _Side(name, records)).trials]
+def _run_sides(runs: Mapping[str, Sequence[ExperimentRecord]]) -> list[_Side]:
+    return [_Side(run, own, counted) for run, own in runs.items() if (counted := list(filter(is_counted, own)))]
 
 
-def _family(pairs: list[tuple[_Side, _Side]], label: str | None) -> list[dict[str, Any]]:
+def _test_pairs(pairs: list[tuple[_Side, _Side]], label: str | None) -> list[dict[str, Any]]:
+    """Tests the pairs together, with a correction for their number. `label` is set if the sides are its runs."""
     tests = [_test(*pair) for pair in pairs]
     found = []
     for (one, two), test, chance in zip(pairs, tests, significance.holm([test["p"] for test in tests]), strict=True):

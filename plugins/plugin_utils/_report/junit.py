@@ -1,20 +1,22 @@
-"""junit.xml: a suite for each label, and a case for each trial, gate, metric, and examined or updated device."""
+"""junit.xml: a suite for each label, and a case for each trial, gate, metric, outage and device of a fleet."""
 
 from __future__ import annotations
 
+import html
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .._records.kinds import BootRecord, HealthRecord, MeasurementRecord, Record, TrialRecord, UpdateRecord
 from .._records.records import grouped
 from .._text import figure, undirected
 from . import boots, health, measurements, trials, updates
-from .templates import render
+from .index import RecordIndex
 
 # XML cannot hold control characters at all, even escaped.
-_UNFIT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_NOT_IN_XML = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_TRIAL_RESULTS = {"clean": None, "missed": "skipped", "rig_error": "skipped"}
 
 
 class _Case(NamedTuple):
@@ -26,16 +28,28 @@ class _Case(NamedTuple):
     seconds: float = 0
 
 
-def to_junit(records: Sequence[Record], summary: Mapping[str, Any]) -> str:
-    cases = list(_cases(records, summary))
-    suites = [
-        (_text(name), Counter(case.result for case in own), _shown(own))
-        for name, own in grouped(cases, lambda case: case.suite).items()
-    ]
-    return render("junit.xml.j2", all=Counter(case.result for case in cases), suites=suites) + "\n"
+def to_junit(records: Iterable[Record], summary: Mapping[str, Any]) -> str:
+    return "".join(junit_lines(RecordIndex(records), summary))
 
 
-def _cases(records: Sequence[Record], summary: Mapping[str, Any]) -> Iterator[_Case]:
+def junit_lines(index: RecordIndex, summary: Mapping[str, Any]) -> Iterator[str]:
+    suites = grouped(_cases(index, summary), lambda case: case.suite)
+    results = {suite: Counter(case.result for case in cases) for suite, cases in suites.items()}
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield f'<testsuites name="edgelab.testbed" {_totals(sum(results.values(), Counter()))}>\n'
+    for suite, cases in suites.items():
+        name, counts = _escaped(suite), results[suite]
+        yield f'  <testsuite name="{name}" {_totals(counts)} skipped="{counts["skipped"]}">\n'
+        yield from _case_elements(name, cases)
+        yield "  </testsuite>\n"
+    yield "</testsuites>\n"
+
+
+def _totals(results: Counter[str | None]) -> str:
+    return f'tests="{results.total()}" failures="{results["failure"]}" errors="{results["error"]}"'
+
+
+def _cases(index: RecordIndex, summary: Mapping[str, Any]) -> Iterator[_Case]:
     for fault in summary["rig_faults"]:
         yield _Case("rig", fault["host"], "error", fault["reason"])
     for device in summary["unfinished"]:
@@ -47,16 +61,16 @@ def _cases(records: Sequence[Record], summary: Mapping[str, Any]) -> Iterator[_C
             if rates["trials"] < rates["planned"]:
                 seen += f", and all {rates['planned']} planned trials"
             yield _Case(f"resilience.{label}", "gate", None if gate["passed"] else "failure", seen)
-    yield from map(_trial_case, trials.of(records))
-    yield from map(_measurement_case, measurements.of(records))
-    yield from map(_health_case, health.latest(records))
-    yield from map(_update_case, updates.latest(records))
-    yield from map(_boot_case, boots.of(records))
+    yield from map(_trial_case, index.trials)
+    yield from map(_measurement_case, index.measurements)
+    yield from map(_health_case, health.latest(index.others))
+    yield from map(_update_case, updates.latest(index.others))
+    yield from map(_boot_case, boots.of(index.others))
 
 
 def _trial_case(record: TrialRecord) -> _Case:
     name = f"{record['host']} " + (f"trial {record['trial']}" if record["kind"] == "trial" else "control")
-    result = {"clean": None, "missed": "skipped", "rig_error": "skipped"}.get(record["outcome"], "failure")
+    result = _TRIAL_RESULTS.get(record["outcome"], "failure")
     said = f"{record['outcome']}: {trials.notes(record)}" if result else ""
     return _Case(f"resilience.{record['label']}", name, result, said, record.get("seconds") or 0)
 
@@ -91,13 +105,20 @@ def _boot_case(record: BootRecord) -> _Case:
     return _Case("boots", f"{record['host']} {record['task']}", result, message, record["downtime"] or 0)
 
 
-def _shown(cases: Sequence[_Case]) -> Iterator[tuple[str, str | None, str, str]]:
-    seen: Counter[str] = Counter()
+def _case_elements(suite: str, cases: Iterable[_Case]) -> Iterator[str]:
+    seen: dict[str, int] = {}
     for _, name, result, message, seconds in cases:
         # Servers merge cases of one name, and follow a name from build to build.
-        seen[name] += 1
-        yield _text(f"{name} ({seen[name]})" if seen[name] > 1 else name), result, _text(message), f"{seconds:.1f}"
+        seen[name] = count = seen.get(name, 0) + 1
+        unique_name = _escaped(f"{name} ({count})" if count > 1 else name)
+        text, child = _escaped(message), ""
+        if result:
+            # GitLab shows the element's text, and ignores the attribute that other servers show.
+            child = f'      <{result} message="{text}">{text}</{result}>\n'
+        elif text:
+            child = f"      <system-out>{text}</system-out>\n"
+        yield f'    <testcase classname="{suite}" name="{unique_name}" time="{seconds:.1f}">\n{child}    </testcase>\n'
 
 
-def _text(text: str) -> str:
-    return text if text.isprintable() else _UNFIT.sub(" ", undirected(text))
+def _escaped(text: str) -> str:
+    return html.escape(text if text.isprintable() else _NOT_IN_XML.sub(" ", undirected(text)))

@@ -20,16 +20,16 @@ def rebuild_report(variables: Mapping[str, object], check_mode: bool) -> str:
     require_plotting()
     results, run = read_results(variables)
     inputs = _input_paths(variables) or [results / run if run else newest_run(results)]
-    # Records hold no cycles, and looking for some is slow. This process ends with the task.
+    # Records hold no cycles, and the collector's search for them is slow. This process ends with the task.
     gc.disable()
-    evidence = read_inputs(inputs)
+    loaded = read_inputs(inputs)
     gc.freeze()
     gc.enable()
-    own = evidence.files[0].parent if [file.name for file in evidence.files] == ["records.jsonl"] else None
+    own = loaded.files[0].parent if [file.name for file in loaded.files] == ["records.jsonl"] else None
     folder = _absolute(read_variable(variables, "report_dir") or own or results / "report")
     if check_mode:
-        return printable(f"Would report on {len(evidence.by_id):,} records, in {folder}")
-    summary = write_report(evidence, folder)
+        return printable(f"Would report on {len(loaded.by_id):,} records, in {folder}")
+    summary = write_report(loaded, folder)
     warnings = (f"Warning: {warning}" for warning in summary["warnings"])
     lines = (printable(line) for line in (*summary["answer"], *summary["caveats"], *warnings))
     shown = (textwrap.fill(line, WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines)

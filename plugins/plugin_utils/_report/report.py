@@ -5,17 +5,19 @@ from __future__ import annotations
 import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import InputError
 from .._records.loaded import LoadedResults
-from .._records.store import write_json, write_text
+from .._records.store import write_json, write_lines, write_text
 from . import health, measurements, sweeps, trials, updates
-from .junit import to_junit
+from .index import RecordIndex
+from .junit import junit_lines
 from .scores import DISPERSIONS
-from .spreadsheet import to_csv
-from .summary import summarise
+from .spreadsheet import csv_lines
+from .summary import summarise_index
 
 SHEETS = ("trials.csv", "measurements.csv", "scores.csv", "health.csv", "states.csv", "update.csv")
 
@@ -30,23 +32,31 @@ def write_report(loaded: LoadedResults, folder: Path) -> dict[str, Any]:
     outputs = {(folder / name).resolve() for name in (*SHEETS, "summary.json", "junit.xml", "report.html")}
     if overwritten := [file for file in loaded.files if file.resolve() in outputs]:
         raise InputError(f"The report would overwrite its input {overwritten[0]}. Set report_dir to another folder.")
-    records = loaded.records
-    summary = summarise(records, loaded.warnings)
+    index = RecordIndex(loaded.by_id.values())
+    summary = summarise_index(index, loaded.warnings)
     is_rebuilt = (folder / "summary.json").exists()
     write_json(folder / "summary.json", summary)
-    write_text(folder / "junit.xml", to_junit(records, summary))
-    sheets = (trials.csv_rows(records), measurements.csv_rows(records), _scores(summary), health.csv_rows(records))
-    for name, rows in zip(SHEETS, (*sheets, sweeps.csv_rows(records), updates.csv_rows(records)), strict=True):
-        header, _, body = (text := to_csv(rows)).partition("\n")
-        if body:
-            write_text(folder / name, text)
+    write_lines(folder / "junit.xml", junit_lines(index, summary))
+    sheets = (
+        trials.csv_rows(index.trials),
+        measurements.csv_rows(index.measurements),
+        _scores(summary),
+        health.csv_rows(index.others),
+        sweeps.csv_rows(index.others),
+        updates.csv_rows(index.others),
+    )
+    for name, rows in zip(SHEETS, sheets, strict=True):
+        lines = csv_lines(rows)
+        header = next(lines)
+        if first_row := next(lines, None):
+            write_lines(folder / name, chain([header, first_row], lines))
         elif is_rebuilt and _starts_with(folder / name, header):
             # An earlier report's figures must not pass for this one's.
             (folder / name).unlink()
     # Matplotlib takes a second to load, which no other task should pay.
     from .page.layout import to_html
 
-    write_text(folder / "report.html", to_html(loaded, summary))
+    write_text(folder / "report.html", to_html(index, summary, loaded.folders))
     return summary
 
 

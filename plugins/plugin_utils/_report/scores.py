@@ -20,7 +20,7 @@ _UNSCORED = ("size", "energy")
 _SECOND_ENGINE = "/packages"
 
 
-class Metric(NamedTuple):
+class ScoredMetric(NamedTuple):
     category: str
     name: str
     unit: str
@@ -28,7 +28,7 @@ class Metric(NamedTuple):
 
 
 #: Each label's mean for each metric.
-Figures = dict[str, dict[Metric, float]]
+Figures = dict[str, dict[ScoredMetric, float]]
 
 
 @dataclass
@@ -65,13 +65,15 @@ def figures(measurements: Sequence[MeasurementRecord]) -> Figures:
             series[r["label"], r["category"], r["metric"], r["unit"], r["better"], r.get("engine")].append(value)
     # Published tables name no engine, and are Phoronix's if they are the thesis's.
     is_split = any(engine == "phoronix" for *_, engine in series)
-    spellings: dict[tuple[str, ...], Metric] = {}
-    values: dict[str, dict[Metric, list[float]]] = defaultdict(lambda: defaultdict(list))
+    spellings: dict[tuple[str, ...], ScoredMetric] = {}
+    values: dict[str, dict[ScoredMetric, list[float]]] = defaultdict(lambda: defaultdict(list))
     for (label, written, name, unit, better, engine), measured in series.items():
         category = written.lower()
         if is_split and engine == "packages":
             category += _SECOND_ENGINE
-        metric = spellings.setdefault((category, name.lower(), unit, better), Metric(category, name, unit, better))
+        metric = spellings.setdefault(
+            (category, name.lower(), unit, better), ScoredMetric(category, name, unit, better)
+        )
         values[label][metric] += measured
     return {label: {metric: statistics.fmean(each) for metric, each in own.items()} for label, own in values.items()}
 
@@ -102,7 +104,7 @@ def _compare(board: Scoreboard, category: str, systems: Figures) -> None:
     board.scores[category] = dict(sorted(results.items(), key=lambda item: -item[1]["geomean"]))
 
 
-def _sharing(systems: Figures) -> tuple[list[str], set[Metric]]:
+def _sharing(systems: Figures) -> tuple[list[str], set[ScoredMetric]]:
     """The systems that can be compared.
 
     A system that shares nothing with the better measured ones must not keep them from being compared.
@@ -118,7 +120,7 @@ def _sharing(systems: Figures) -> tuple[list[str], set[Metric]]:
     return labels, shared
 
 
-def _normalised(values: Mapping[Metric, float], best: Mapping[Metric, float]) -> Iterable[float]:
+def _normalised(values: Mapping[ScoredMetric, float], best: Mapping[ScoredMetric, float]) -> Iterable[float]:
     return (values[metric] / top if metric.better == "higher" else top / values[metric] for metric, top in best.items())
 
 

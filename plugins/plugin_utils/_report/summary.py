@@ -7,70 +7,57 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from .._records.kinds import ExperimentRecord, Record, StopRecord
-from .._records.records import COUNTED, EXCLUDED, SCHEMA, USUAL_KIND, grouped, is_counted, kind_of
+from .._records.kinds import ExperimentRecord, Record, StopRecord, TrialRecord
+from .._records.records import COUNTED, EXCLUDED, SCHEMA, USUAL_KIND, device_of, is_counted, kind_of, one_per_setup
 from .._stats import wilson_interval
 from .._text import printable
 from . import boots, fairness, health, measurements, sweeps, trials, updates
 from .answer import answer, caveats
 from .comparison import compare
+from .index import RecordIndex
 from .scores import score
 
 #: A rate holds for one value of each.
 _CONDITIONS = ("update", "window", "phases", "prepare", "restore", "board")
 
 
-def by_label(records: Iterable[Record]) -> dict[str, list[ExperimentRecord]]:
-    """The records of the power-cut experiments. A plan is written before the device's label is known."""
-    labels: dict[str, list[ExperimentRecord]] = defaultdict(list)
-    for device in _devices(record for record in records if not record.get("for_sweep")):
-        for record in device:
-            labels[(device[-1] if record["kind"] == "plan" else record)["label"]].append(record)
-    return dict(sorted(part for label, own in labels.items() for part in _by_kind(label, own)))
+def summarise(records: Iterable[Record], warnings: Sequence[str] = ()) -> dict[str, Any]:
+    return summarise_index(RecordIndex(records), warnings)
 
 
-def _by_kind(label: str, records: list[ExperimentRecord]) -> list[tuple[str, list[ExperimentRecord]]]:
-    """Trials with different faults or workloads never share a rate."""
-    devices = grouped(_devices(records), lambda device: trials.kind_in_words(device[-1]))
-    if len(devices) == 1:
-        return [(label, records)]
-    return [(f"{label} ({kind})" if kind else label, list(chain(*own))) for kind, own in devices.items()]
-
-
-def summarise(records: Sequence[Record], warnings: Sequence[str] = ()) -> dict[str, Any]:
-    labels, measured = by_label(records), measurements.of(records)
-    resilience, board = {label: rates_of(group) for label, group in labels.items()}, score(measured)
-    tried = _devices(records)
-    faults = [fault for device in tried if (fault := _rig_fault(device))]
-    faults += measurements.rig_faults(records)
-    swept = sweeps.of(records)
+def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, Any]:
+    resilience = {label: rates_of(records, index.counted.get(label, [])) for label, records in index.labels.items()}
+    board = score(index.measurements)
+    faults = [fault for device in index.devices if (fault := _rig_fault(device))]
+    faults += measurements.rig_faults(chain(index.others, index.measurements))
+    swept = sweeps.of(index.others)
     faults += [fault for fault in sweeps.rig_faults(swept) if fault["host"] not in (it["host"] for it in faults)]
     gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
-    devices = health.counts(records)
+    devices = health.counts(index.others)
     gates.append(sum(devices.values()) == devices["healthy"] + devices["repaired"])
-    rollout = updates.totals(records)
+    rollout = updates.totals(index.others)
     gates.append(not rollout.get("stopped_by"))
-    unfinished = [short for device in tried if (short := _shortfall(device))]
+    unfinished = [short for device in index.devices if (short := _shortfall(device))]
     summary = {
         "schema": SCHEMA,
         "status": _status(bool(faults), all(gates), bool(unfinished) or updates.is_unfinished(rollout)),
-        "runs": sorted({record["run"] for record in records}),
+        "runs": sorted(index.runs),
         "rig_faults": faults,
         "unfinished": unfinished,
-        "left_off": [left for device in tried if (left := _left_off(device))],
+        "left_off": [left for device in index.devices if (left := _left_off(device))],
         "resilience": resilience,
         "sweeps": list(map(sweeps.totals, swept)),
         "health": devices if any(devices.values()) else {},
         "update": rollout,
-        "boots": boots.totals(records),
-        "measurements": measurements.totals(measured),
-        "comparisons": compare(labels),
+        "boots": boots.totals(index.others),
+        "measurements": measurements.totals(index.measurements),
+        "comparisons": compare(index),
         "scores": board.scores,
         "left_out": board.left_out,
         "warnings": [
             *warnings,
-            *fairness.warnings([record for record in measured if record["value"]]),
-            *trials.warnings(records),
+            *fairness.warnings([record for record in index.measurements if record["value"]]),
+            *trials.warnings(index.trials),
         ],
     }
     return summary | {
@@ -87,29 +74,31 @@ def _status(has_rig_fault: bool, meets_gates: bool, is_unfinished: bool) -> str:
     return "unfinished" if is_unfinished else "passed"
 
 
-def _devices(records: Iterable[Record]) -> Iterable[list[ExperimentRecord]]:
-    ours = (record for record in records if record["kind"] in ("plan", "control", "trial", "stop"))
-    return grouped(ours, lambda record: (record["run"], record["site"], record["host"])).values()
-
-
-def rates_of(records: Sequence[ExperimentRecord]) -> dict[str, Any]:
-    counted = [record for record in records if is_counted(record)]
-    outcomes = Counter(record["outcome"] for record in records if record["kind"] == "trial")
+def rates_of(records: Sequence[ExperimentRecord], counted: Sequence[TrialRecord]) -> dict[str, Any]:
+    """The clean rate of one label. `counted` has those of the records that count towards the rate."""
+    outcomes: Counter[str] = Counter()
+    limits, is_virtual, devices = [], set(), defaultdict(list)
+    for record in records:
+        if record["kind"] == "trial":
+            outcomes[record["outcome"]] += 1
+        elif record["kind"] == "plan" and (limit := record.get("min_clean_rate")) is not None:
+            limits.append(limit)
+        if "system" in record:
+            is_virtual.add(record["system"].get("virtual"))
+        devices[device_of(record)].append(record)
     rate = outcomes["clean"] / len(counted) if counted else None
-    plans = [record for record in records if record["kind"] == "plan"]
-    limits = [limit for plan in plans if (limit := plan.get("min_clean_rate")) is not None]
-    conditions = {id(record.get("conditions")): record.get("conditions", {}) for record in counted}.values()
+    setups = one_per_setup(counted)
+    conditions = [record.get("conditions", {}) for record in setups]
     mixed = [name for name in _CONDITIONS if len({str(each.get(name)) for each in conditions}) > 1]
     # Older records do not say whether the device was hardened.
     if len({each.get("hardened") for each in conditions} - {None}) > 1:
         mixed.append("hardened")
-    if len({record["updater"] for record in counted}) > 1:
+    if len({record["updater"] for record in setups}) > 1:
         mixed.append("updater")
-    is_virtual = {record["system"].get("virtual") for record in records if "system" in record} - {None}
-    if len(is_virtual) > 1:
+    if len(is_virtual - {None}) > 1:
         mixed.append("virtual or real device")
     touches_boot = [touches for each in conditions if (touches := each.get("touches_boot")) is not None]
-    planned = len(counted) + sum(map(_missing, _devices(records)))
+    planned = len(counted) + sum(map(_missing, devices.values()))
     is_met = bool(limits) and rate is not None and rate >= max(limits)
     return {
         "trials": len(counted),
@@ -130,6 +119,8 @@ def rates_of(records: Sequence[ExperimentRecord]) -> dict[str, Any]:
 def _missing(device: list[ExperimentRecord], outcomes: Sequence[str] = COUNTED) -> int:
     """How many of the planned trials have no record with one of these outcomes."""
     planned = max((record["trials"] for record in device if record["kind"] == "plan"), default=0)
+    if not planned:
+        return 0
     done = {record["trial"] for record in device if record["kind"] == "trial" and record["outcome"] in outcomes}
     return max(0, planned - len(done))
 
@@ -169,5 +160,7 @@ def _rig_fault(device: list[ExperimentRecord]) -> dict[str, str] | None:
         if record["outcome"] == "rig_error"
     ]
     controls = [record["outcome"] for record in device if record["kind"] == "control"]
-    reasons += [f"Its control, with no cut, came out {outcome}." for outcome in controls[-1:] if outcome != "clean"]
+    reasons += [
+        f"The control, which has no cut, came out {outcome}." for outcome in controls[-1:] if outcome != "clean"
+    ]
     return {"site": device[0]["site"], "host": device[0]["host"], "reason": reasons[0]} if reasons else None

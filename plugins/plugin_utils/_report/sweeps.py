@@ -13,7 +13,7 @@ from datetime import datetime
 from typing import Any
 
 from .._records.kinds import MarkFields, Record, StateRecord, SweepRecord
-from .._records.records import COUNTED, VISITS, grouped
+from .._records.records import COUNTED, VISITS, device_of, grouped
 from .._text import WIDTH, columns, listed, printable
 from . import trials
 
@@ -24,7 +24,7 @@ _MOST_ROWS = 30
 
 
 @dataclass
-class Sweep:
+class SweepResult:
     head: SweepRecord
     states: list[StateRecord]
     #: The control's progress events.
@@ -38,13 +38,13 @@ class Sweep:
         )
 
 
-def of(records: Iterable[Record]) -> list[Sweep]:
+def of(records: Iterable[Record]) -> list[SweepResult]:
     ours = (record for record in records if record["kind"] in ("sweep", "state") or record.get("for_sweep"))
-    found: list[Sweep] = []
-    for own in grouped(ours, lambda record: (record["run"], record["site"], record["host"])).values():
+    found: list[SweepResult] = []
+    for own in grouped(ours, device_of).values():
         states = sorted((record for record in own if record["kind"] == "state"), key=lambda state: state["state"])
         timeline = next((record["timeline"] for record in trials.of(own) if "timeline" in record), [])
-        found += [Sweep(record, states, timeline) for record in own if record["kind"] == "sweep"]
+        found += [SweepResult(record, states, timeline) for record in own if record["kind"] == "sweep"]
     return found
 
 
@@ -52,7 +52,7 @@ def outcome(state: StateRecord) -> str:
     return state["outcome"] or UNKNOWN
 
 
-def totals(sweep: Sweep) -> dict[str, Any]:
+def totals(sweep: SweepResult) -> dict[str, Any]:
     head, states = sweep.head, sweep.states
     tests = [state for state in states if "predicted" in state]
     return {
@@ -74,14 +74,14 @@ def totals(sweep: Sweep) -> dict[str, Any]:
     }
 
 
-def rig_faults(sweeps: Iterable[Sweep]) -> Iterator[dict[str, str]]:
+def rig_faults(sweeps: Iterable[SweepResult]) -> Iterator[dict[str, str]]:
     for sweep in sweeps:
         if len(sweep.states) < sweep.head["examined"]:
             reason = f"The sweep ended after {len(sweep.states)} of {sweep.head['examined']} states."
             yield {"site": sweep.head["site"], "host": sweep.head["host"], "reason": reason}
 
 
-def windows(sweep: Sweep) -> list[dict[str, Any]]:
+def windows(sweep: SweepResult) -> list[dict[str, Any]]:
     """The stretches in which a cut needs a person, worst first. Torn states have no duration, and so are not here."""
     found = []
     whole = (state for state in sweep.states if state["origin"] != "torn")
@@ -122,7 +122,7 @@ def share(part: float) -> str:
     return f"{part:.0%}" if part == 0 or part >= 0.995 else f"{max(part, 0.0001):.{1 if part >= 0.01 else 2}%}"
 
 
-def group_rows(sweep: Sweep) -> Iterator[Sequence[object]]:
+def group_rows(sweep: SweepResult) -> Iterator[Sequence[object]]:
     for number, own in sorted(grouped(sweep.states, lambda state: state["group"]).items()):
         booted = Counter(outcome(state) for state in own if was_booted(state))
         told = booted + Counter(UNKNOWN for state in own if state["outcome"] is None)

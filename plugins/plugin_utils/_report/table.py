@@ -12,7 +12,7 @@ from .._records.records import COUNTED, EXCLUDED, is_counted
 from .._text import WIDTH, columns, printable
 from . import boots, health, measurements, sweeps, updates
 from .answer import data_fared, unfinished
-from .summary import by_label
+from .index import RecordIndex
 from .trials import boot_success, in_order, row
 
 _HEADER = ("Trial", "Cut", "Boot success", "Recovery needed", "Services", "Outcome", "Notes")
@@ -28,7 +28,7 @@ _FAULTS = {
 
 def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
     lines = measurements.table(records)
-    for label, group in by_label(records).items():
+    for label, group in RecordIndex(records).labels.items():
         lines += ["", *_section(label, group, summary["resilience"][label])]
     lines += sweeps.table(records, summary["sweeps"])
     lines += boots.table(records, summary["boots"])

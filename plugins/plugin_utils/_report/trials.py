@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._records.kinds import DataFields, ExperimentRecord, Record, TrialRecord
-from .._records.records import EXCLUDED, USUAL_KIND, VISITS, grouped, kind_of
+from .._records.records import EXCLUDED, USUAL_KIND, VISITS, device_of, grouped, kind_of
 from .._text import listed
 
 _FIELDS = ("label", "site", "host", "run", "kind", "trial", "updater", "outcome", "services", "downtime")
@@ -63,11 +63,11 @@ def data_totals(counted: Sequence[TrialRecord]) -> dict[str, float] | None:
     }
 
 
-def warnings(records: Iterable[Record]) -> list[str]:
-    hosts = sorted({record["host"] for record in of(records) if record.get("under_voltage")})
+def warnings(records: Iterable[TrialRecord]) -> list[str]:
+    hosts = sorted({record["host"] for record in records if record.get("under_voltage")})
     if not hosts:
         return []
-    return [f"Trials ran on a weak supply, which is the rig's fault, so mend that and run them again: {listed(hosts)}."]
+    return [f"Trials ran on a weak supply, which is the rig's fault, so fix that and run them again: {listed(hosts)}."]
 
 
 def circumstances(record: TrialRecord) -> list[str]:
@@ -140,11 +140,11 @@ def of(records: Iterable[Record]) -> list[TrialRecord]:
     return [record for record in records if record["kind"] in ("control", "trial")]
 
 
-def csv_rows(records: Iterable[Record]) -> Iterator[Sequence[object]]:
+def csv_rows(records: Iterable[TrialRecord]) -> Iterator[Sequence[object]]:
     rest = ("boot_attempts", "boot_seconds", "findings", "repairs", "reason", "seed", "virtual", "time", "record_id")
     later = ("self_repairs", "self_repair_seconds", *USUAL_KIND, *(f"data_{name}" for name in _DATA))
     yield *_FIELDS, *(f"cut_{name}" for name in _CUT), *rest, *later
-    for record in of(records):
+    for record in records:
         boot, own = record["boot"], record.get("self_repair", {})
         yield (
             *map(record.get, _FIELDS),
@@ -167,5 +167,5 @@ def csv_rows(records: Iterable[Record]) -> Iterator[Sequence[object]]:
 
 def in_order(records: Sequence[TrialRecord]) -> list[TrialRecord]:
     """Each device's trials by their numbers. Those that ran on copies ended in any order."""
-    devices = grouped(records, lambda record: (record["run"], record["site"], record["host"]))
+    devices = grouped(records, device_of)
     return [record for own in devices.values() for record in sorted(own, key=lambda record: record["trial"])]

@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.measurements import csv_rows
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.readers.inputs import read_inputs
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.spreadsheet import to_csv
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.spreadsheet import csv_lines
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.summary import summarise
 from support.records import SAMPLE, THESIS, record, saved, series, trial
 from support.shared import PHORONIX, needs_phoronix_files
@@ -246,5 +246,5 @@ def test_repeated_phoronix_entries_make_one_figure(tmp_path):
 def test_imported_figures_can_be_noisy(tmp_path):
     records = read_phoronix(tmp_path, phoronix_result("", "Zip", "", ("a", 10, 15, 20), ("b", 10, 10.1), ("c", 10)))
     assert [it["noisy"] for it in records] == [True, False, False]
-    exported = read(tmp_path, to_csv(csv_rows(records))).records
+    exported = read(tmp_path, "".join(csv_lines(csv_rows(records)))).records
     assert [it["label"] for it in exported if it.get("noisy")] == ["a"]

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TypeVar
 
-from ..._records.kinds import ExperimentRecord, MeasurementRecord, TrialRecord
-from ..._records.records import grouped, is_counted
+from ..._records.kinds import MeasurementRecord, TrialRecord
+from ..._records.records import grouped, one_per_setup
 from ..._text import listed
 from .. import fairness
 from ..advice import Summary
 from .blocks import MOST_ROWS, Block, Items, table
 
-T = TypeVar("T")
 _MEASURED = fairness.CONDITIONS | {"throttled": "throttled"}
 
 
 def section(
-    summary: Summary, labels: Mapping[str, Sequence[ExperimentRecord]], measured: Sequence[MeasurementRecord]
+    summary: Summary, counted: Mapping[str, Sequence[TrialRecord]], measured: Sequence[MeasurementRecord]
 ) -> Iterator[Block]:
     faults = [f"The rig failed for {fault['host']}: {fault['reason']}" for fault in summary["rig_faults"]]
     if warnings := [*summary["warnings"], *faults]:
         yield Items(warnings[:MOST_ROWS], is_warning=True)
-    counted = {label: own for label, records in labels.items() if (own := list(filter(is_counted, records)))}
     if counted:
         rows = ((label, _of_trials(own, summary["resilience"][label])) for label, own in counted.items())
         yield table("Conditions of the power cuts.", ("System", "Conditions"), rows, "records.jsonl")
@@ -34,11 +31,10 @@ def section(
 
 def _of_trials(counted: Sequence[TrialRecord], rates: Summary) -> str:
     devices = {(record["site"], record["host"]) for record in counted}
-    # The reader keeps equal values as one object, so this leaves a few trials.
-    unlike = {(id(r.get("conditions")), id(r.get("system")), id(r.get("plug")), r["updater"]): r for r in counted}
-    designs = [record["conditions"] for record in unlike.values() if "conditions" in record]
-    systems = [record["system"] for record in unlike.values() if "system" in record]
-    plugs = [record["plug"] for record in unlike.values() if "plug" in record]
+    setups = one_per_setup(counted)
+    designs = [record["conditions"] for record in setups if "conditions" in record]
+    systems = [record["system"] for record in setups if "system" in record]
+    plugs = [record["plug"] for record in setups if "plug" in record]
     windows = (" to ".join(f"{end:.0%}" for end in window) for it in designs if (window := it.get("window")))
     gate = rates["gate"]
     return _sentence(
@@ -51,7 +47,7 @@ def _of_trials(counted: Sequence[TrialRecord], rates: Summary) -> str:
             "emulated board": (it.get("board") for it in designs),
             "added by the lab": (change for it in designs for change in it.get("lab_added", ())),
             "plug": (f"{it.get('model', '')} {it.get('firmware', '')}" for it in plugs),
-            "updater": {record["updater"] for record in unlike.values()},
+            "updater": {record["updater"] for record in setups},
             "update": (it["update"][:12] for it in designs if "update" in it),
             "packages": (it.get("packages") for it in designs),
             "touches boot files": [rates["touches_boot"]],
@@ -67,18 +63,14 @@ def _of_trials(counted: Sequence[TrialRecord], rates: Summary) -> str:
 
 
 def _of_measurements(measured: Sequence[MeasurementRecord]) -> str:
-    stated = _distinct(record["conditions"] for record in measured if "conditions" in record)
+    # The reader keeps equal values as one object, so this leaves a few.
+    stated = {id(record["conditions"]): record["conditions"] for record in measured if "conditions" in record}.values()
     heat = max((celsius for it in stated if (celsius := it.get("celsius")) is not None), default=None)
     return _sentence(
         {name: {it.get(key) for it in stated} for key, name in _MEASURED.items()}
         | {name: {record.get(name) for record in measured} for name in ("engine", "profile")}
         | {"hottest (°C)": {heat}}
     )
-
-
-def _distinct(values: Iterable[T]) -> list[T]:
-    """Drops repeated values. The reader keeps equal values as one object."""
-    return list({id(value): value for value in values}.values())
 
 
 def _sentence(parts: Mapping[str, Iterable[object]]) -> str:

@@ -5,17 +5,16 @@ from __future__ import annotations
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..._records.kinds import ExperimentRecord, Step, StepFields
-from ..._records.records import is_counted
+from ..._records.kinds import Step, StepFields, TrialRecord
 from .blocks import Block, table
 
 _STEPS: tuple[Step, ...] = typing.get_args(Step)
 
 
-def section(labels: Mapping[str, Sequence[ExperimentRecord]]) -> Iterator[Block]:
+def section(counted: Mapping[str, Sequence[TrialRecord]]) -> Iterator[Block]:
     rows = []
-    for label, records in labels.items():
-        if timed := [record["steps"] for record in filter(is_counted, records) if record.get("steps")]:
+    for label, trials in counted.items():
+        if timed := [steps for record in trials if (steps := record.get("steps"))]:
             rows.append(_row(label, timed))
     if rows:
         header = ("System", *(step.capitalize() for step in _STEPS), "Whole trial")

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..._records.kinds import ExperimentRecord, Record, TrialRecord
-from ..._records.loaded import LoadedResults
-from ..._records.records import COUNTED, grouped, is_counted
+from ..._records.kinds import ExperimentRecord, TrialRecord
+from ..._records.records import COUNTED, device_of, grouped, is_counted
 from ..._text import printable
 from .. import trials
+from ..index import RecordIndex
 from .blocks import MOST_ROWS, Block, Code, Fold, Items, Table, Text, table
 
 _LOGS = {"update.log": "The update's output", "console.log": "The serial console"}
@@ -19,18 +19,19 @@ _LOG_BYTES = 3000
 _MOST_FINDINGS = 20
 
 
-def thesis_table(labels: Mapping[str, Sequence[ExperimentRecord]]) -> Iterator[Block]:
-    counted = {label: own for label, records in labels.items() if (own := list(filter(is_counted, records)))}
-    if counted:
+def thesis_table(index: RecordIndex) -> Iterator[Block]:
+    if index.counted:
         header = ("System", "Boot success", "Recovery needed", "Service availability", "Notes")
         caption = "After Tables 7.1 and 7.2 of the thesis, with counts in place of its single trial."
-        yield table(caption, header, (_thesis_row(*item) for item in counted.items()), "trials.csv")
-    stops = [record for records in labels.values() for record in records if record["kind"] == "stop"]
+        yield table(caption, header, (_thesis_row(*item) for item in index.counted.items()), "trials.csv")
+    stops = [record for record in index.others if record["kind"] == "stop" and not record.get("for_sweep")]
     if early := [f"{stop['host']} stopped early: {stop['reason']}" for stop in stops if stop["fault"] == "device"]:
         yield Items(early[:MOST_ROWS], is_warning=True)
 
 
-def details(labels: Mapping[str, Sequence[ExperimentRecord]], loaded: LoadedResults) -> Iterator[Block]:
+def details(
+    labels: Mapping[str, Sequence[ExperimentRecord]], folders: Mapping[tuple[str, str, str], Path]
+) -> Iterator[Block]:
     every = {label: own for label, records in labels.items() if (own := trials.of(records))}
     share, total, shown = max(1, MOST_ROWS // max(1, len(every))), sum(map(len, every.values())), 0
     for label in list(every)[:MOST_ROWS]:
@@ -39,11 +40,10 @@ def details(labels: Mapping[str, Sequence[ExperimentRecord]], loaded: LoadedResu
             own = sorted(own, key=lambda r: -COUNTED.index(r["outcome"]) if is_counted(r) else 1)[:share]
         else:
             own = trials.in_order(own)
-        plans = {_device(record): record.get("inventory", ()) for record in labels[label] if record["kind"] == "plan"}
+        plans = {device_of(record): record.get("inventory", ()) for record in labels[label] if record["kind"] == "plan"}
         several = len({record["run"] for record in every[label]}) > 1
         folds = [
-            _fold(record, several, plans.get(_device(record), ()), loaded.folders.get(_device(record)))
-            for record in own
+            _fold(record, several, plans.get(device_of(record), ()), folders.get(device_of(record))) for record in own
         ]
         shown += len(folds)
         yield from folds if len(every) == 1 else [Fold(f"{label}: {len(folds)} shown", folds)]
@@ -128,7 +128,3 @@ def _tail(folder: Path, name: str) -> str:
     except (OSError, ValueError, RuntimeError):
         return ""
     return "\n".join(printable(line) for line in lines[bool(start and len(lines) > 1) :] if line.strip())
-
-
-def _device(record: Record) -> tuple[str, str, str]:
-    return record["run"], record["site"], record["host"]

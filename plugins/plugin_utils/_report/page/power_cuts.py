@@ -93,8 +93,8 @@ def _parts(label: str, records: Sequence[ExperimentRecord]) -> dict[str, Summary
                 name += f", run {run}"
             if len(kinds) > 1:
                 name += f", {kind}"
-            if any(map(is_counted, alike)):
-                parts[name] = rates_of(alike)
+            if counted := list(filter(is_counted, alike)):
+                parts[name] = rates_of(alike, counted)
     return parts
 
 

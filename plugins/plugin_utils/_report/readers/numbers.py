@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..._records.loaded import refuse
 from ..._records.kinds import LARGEST
+from ..._records.loaded import refuse
 
 _OTHER = {".": ",", ",": "."}
 _STYLES = {

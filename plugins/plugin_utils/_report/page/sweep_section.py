@@ -16,7 +16,7 @@ from .power_cuts import phase_spans
 _HEADER = ("Outcome", "From second", "For seconds", "Package", "File", "State")
 
 
-def section(found: Sequence[sweeps.Sweep], summaries: Sequence[dict[str, Any]]) -> Iterator[Block]:
+def section(found: Sequence[sweeps.SweepResult], summaries: Sequence[dict[str, Any]]) -> Iterator[Block]:
     for sweep, own in list(zip(found, summaries, strict=True))[:MOST_LABELS]:
         yield Text(" ".join([sweeps.sentence(own), *sweeps.validation(own)]))
         title = (
@@ -38,7 +38,7 @@ def _window_row(window: dict[str, Any]) -> Sequence[object]:
     return result, f"{window['start']:.2f}", f"{window['seconds']:.3f}", where, window["file"] or "", window["state"]
 
 
-def _chart(title: str, sweep: sweeps.Sweep) -> Markup:
+def _chart(title: str, sweep: sweeps.SweepResult) -> Markup:
     seen = grouped(sweep.states, sweeps.outcome)
     names = [name for name in (*COUNTED, sweeps.UNKNOWN) if name in seen]
     spans = {name: [(it["seconds"], it["lasts"]) for it in seen[name] if it["origin"] != "torn"] for name in names}
