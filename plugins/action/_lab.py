@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import getpass
-import multiprocessing
-import os
 from pathlib import Path
 from typing import Any
 
 from ..module_utils._errors import InputError
+from ..module_utils._power.controller import controller_id
 from ..plugin_utils._ansible.action import Action, TaskResult
 from ..plugin_utils._ansible.private_api import HIDE_RESULT
 from ..plugin_utils._lab.launch import start_device
@@ -20,10 +19,11 @@ def start(action: Action, options: object) -> TaskResult:
     """Returns as `site` the inventory variables that reach the device, its plug and its console."""
     lab = parse_lab(options)
     account = _account(action.connection.plugin) if lab.image else Account()
-    # This is a worker, which ends with the task. Its parent is ansible-playbook.
-    parent = multiprocessing.parent_process()
-    owner = parent.pid if parent and parent.pid else os.getpid()
-    return {"changed": True, "site": start_device(action.host, lab, account, owner, action.tell), **HIDE_RESULT}
+    return {
+        "changed": True,
+        "site": start_device(action.host, lab, account, controller_id(), action.tell),
+        **HIDE_RESULT,
+    }
 
 
 def _account(connection: Any) -> Account:

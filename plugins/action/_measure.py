@@ -57,7 +57,7 @@ def measure(action: Action, suite: str, run: TaskResult) -> TaskResult:
         writer.distro = distro["name"]
         writer.system = {"os": identity.os_name, "kernel": identity.kernel, "virtual": identity.virtual}
         with writer.folder.log(bench.host, suite) as log:
-            work_folder = WorkFolder(connection.shell, connection.put_file, log, action.tell)
+            work_folder = WorkFolder(connection.shell, connection.put_file, log)
             install_tools = functools.partial(_install_tools, action, distro, work_folder)
             Session(chosen, work_folder, writer, bench.power, install_tools, action.tell).run()
     except _FAILURES as error:
@@ -87,7 +87,8 @@ def _install_tools(action: Action, distro: Mapping[str, Any], work_folder: WorkF
     packages = [name for need in needs for name in distro["tools"][need]]
     try:
         if distro["updater"] == "nix":
-            work_folder.call("fetching tools from nixpkgs", ["from_nixpkgs", *packages])
+            action.tell("fetching tools from nixpkgs")
+            work_folder.call(["from_nixpkgs", *packages])
         elif packages:
             action.connection.become_root()
             install_offered(manager_of(managed_device(action), distro["updater"]), packages)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 
 from ..module_utils._errors import InputError, RigError
 from ..module_utils._power.controller import exit_with_controller
 from ..module_utils._power.options import PowerOptions, parse_power
+from ..module_utils._programs import add_sbin_to_path
 from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, records_fact
 from ..plugin_utils._ansible.ssh_login import login_of
 from ..plugin_utils._device.ssh import Link
@@ -19,7 +19,7 @@ from ..plugin_utils._settings.design import Design, read_design
 from ..plugin_utils._settings.results import RESULTS_VARIABLES, read_results
 from ..plugin_utils._sweep.inspection import find_recording, inspect
 from ..plugin_utils._sweep.options import SweepOptions, read_options
-from ..plugin_utils._sweep.sweep import Sweep
+from ..plugin_utils._sweep.sweep import SweepRunner
 from ..plugin_utils._trial.checks import inventory_of
 from ..plugin_utils._trial.control import run_baseline
 from ..plugin_utils._trial.experiment import Experiment
@@ -59,7 +59,7 @@ def sweep(action: Action, run: TaskResult, site: TaskResult) -> TaskResult:
     try:
         run_baseline(experiment)
         begin_offline(site, experiment)
-        Sweep(experiment, options, site).run(
+        SweepRunner(experiment, options, site).run(
             inventory, started, lambda: read_copies(order_copies(site, _MOST_COPIES, action.task_vars))
         )
     except OSError as error:
@@ -74,8 +74,7 @@ def record_stop(action: Action, run: TaskResult, cause: TaskResult) -> TaskResul
 
 
 def _read_settings(action: Action, seed: int) -> tuple[Bench, SweepOptions, Design]:
-    # An ordinary user's path lacks the filesystem tools.
-    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
+    add_sbin_to_path()
     variables = action.job_variables("sweep")
     bench, options = read_bench(action.host, variables), read_options(variables, seed)
     if not bench.is_lab:

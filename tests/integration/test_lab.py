@@ -11,8 +11,10 @@ import socket
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _paths
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import Link, Login, NoRootError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import arch, image, qemu
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import Link, Login
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.sudo import NoRootError
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import accelerator, arch, image
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.hardware import Hardware
 from kasa import KasaException
 from support.lab import BOOT_ID, Run, needs_lab, wait_until
 
@@ -102,7 +104,7 @@ def test_runs_coexist_and_nothing_outlives_a_killed_owner(site, other_run):
 
 def test_kvm_proof_accepts_an_accelerator_that_works(site):
     kernel = _paths.cache_root() / "base" / image.base_key(arch.host_arch()) / "kernel"
-    assert asyncio.run(qemu.runs_a_kernel(qemu.Hardware(arch.host_arch(), "tcg"), kernel, timeout=180))
+    assert asyncio.run(accelerator.runs_a_kernel(Hardware(arch.host_arch(), "tcg"), kernel, timeout=180))
 
 
 def test_qemu_dies_with_a_killed_supervisor(other_run):

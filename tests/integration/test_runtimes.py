@@ -5,8 +5,8 @@ import socket
 import threading
 
 import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.accelerator import kvm_offered
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import host_arch
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.qemu import kvm_offered
 from support import minimal_linux
 from support.containers import MISSING_TOOLS, podman
 from support.lab import needs_lab

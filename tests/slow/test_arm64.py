@@ -4,8 +4,9 @@ import asyncio
 from contextlib import closing
 
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _paths
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import image, qemu
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import accelerator, image
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import BY_NAME
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.hardware import Hardware
 from support.lab import BOOT_ID, Run, needs_lab, wait_until
 from support.pi_debian import needs_arm64
 
@@ -29,4 +30,4 @@ def test_the_guest_boots_again_after_a_cut_and_can_be_restored(tmp_path):
         site.restore()
         assert site.ssh(BOOT_ID).stdout == first
     base = _paths.cache_root() / ("base" if ARM64.is_native else "base-arm64") / image.base_key(ARM64)
-    assert asyncio.run(qemu.runs_a_kernel(qemu.Hardware(ARM64, "tcg"), base / "kernel", timeout=180))
+    assert asyncio.run(accelerator.runs_a_kernel(Hardware(ARM64, "tcg"), base / "kernel", timeout=180))

@@ -6,8 +6,8 @@ import json
 import secrets
 
 from aiohttp import web
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.plug.device import Lost
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from support.plug_kasa import Lost
 
 
 def digest(name, *parts):

@@ -8,8 +8,8 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.plug.device i
     FIRMWARE,
     MAC,
     VOLTS,
-    Device,
 )
+from support.plug_kasa import Device
 
 UNSPECIFIC_ERROR = -1001
 UNKNOWN_METHOD = -1002

@@ -11,6 +11,7 @@ Each has a loopback address of its own, because discovery uses fixed UDP ports.
 """
 
 import asyncio
+import contextlib
 import json
 import logging
 import secrets
@@ -18,8 +19,9 @@ import socket
 import threading
 import time
 
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.plug.device import MAC, KasaDevice, Outlet
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.plug.device import MAC
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.plug.xor import XorConnection
+from support.plug_kasa import KasaDevice, Lost, StickableOutlet
 from support.plug_tapo import TapoDevice
 
 USERNAME = "Owner@site.example"
@@ -56,7 +58,8 @@ class Discovery(asyncio.DatagramProtocol):
 
 class PlugConnection(XorConnection):
     def _answer(self, message):
-        super()._answer(message)
+        with contextlib.suppress(Lost):
+            super()._answer(message)
         self._device.after_reply(self.transport)
 
 
@@ -65,7 +68,7 @@ class EmulatedPlug:
 
     def __init__(self, kind="xor", aliases=("pi-01",), on_switch=None, port=0):
         family, self._klap_version = KINDS[kind]
-        self.outlets = [Outlet(alias, on_switch=on_switch) for alias in aliases]
+        self.outlets = [StickableOutlet(alias, on_switch=on_switch) for alias in aliases]
         self.device = family(self.outlets)
         self.faults, self.log = self.device.faults, self.device.log
         self.host = "127." + ".".join(str(1 + secrets.randbelow(254)) for _ in range(3))

@@ -1,17 +1,11 @@
-"""What a way of switching power must offer, and the choice of one."""
+"""The interface that each way of switching power implements."""
 
 from __future__ import annotations
 
-import re
-import sys
 from dataclasses import dataclass
-from importlib import metadata
 from typing import Protocol
 
-from .._errors import RigError
 from .options import PowerOptions
-
-OLDEST_KASA = (0, 13)
 
 
 @dataclass(frozen=True)
@@ -69,28 +63,3 @@ class Backend(Protocol):
         """Undo `arm`; never fail."""
 
     def close(self) -> None: ...
-
-
-def open_backend(options: PowerOptions) -> Backend:
-    if options.commands:
-        from .command import CommandSwitch
-
-        return CommandSwitch(options, options.commands)
-    _require_kasa()
-    # python-kasa takes half a second to import, which only those who talk to a plug should pay.
-    from .plug import Plug
-
-    return Plug(options)
-
-
-def _require_kasa() -> None:
-    try:
-        version = metadata.version("python-kasa")
-    except metadata.PackageNotFoundError:
-        version = "none"
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_KASA:
-        oldest = ".".join(map(str, OLDEST_KASA))
-        raise RigError(
-            f"Plugs need python-kasa {oldest} or newer in the controller's Python, and {sys.executable} has {version}. "
-            f"Run: {sys.executable} -m pip install 'python-kasa>={oldest}'"
-        )

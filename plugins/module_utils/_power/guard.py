@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import EdgelabError, RigError
-from .backend import open_backend
+from .factory import open_backend
 from .options import Commands, PowerOptions
 from .relay import switch
 

@@ -7,11 +7,10 @@ import time
 from typing import Self
 
 from . import relay
-from .backend import Reading, open_backend
+from .backend import Reading
+from .factory import open_backend
 from .options import PowerOptions
 from .outage import Outage
-
-__all__ = ["Outage", "Reading", "Supply"]
 
 
 class Supply:

@@ -12,7 +12,7 @@ from pathlib import Path
 from .._errors import EdgelabError
 from .envelope import RefusedError, unseal
 from .files import locked, replace
-from .manifest import DeviceClass, Image, require_fit, sequence_number_of
+from .manifest import DeviceClass, ImageDigest, require_fit, sequence_number_of
 
 SETTINGS = Path("/etc/suit-install.json")
 SEQUENCE = Path("/var/lib/suit-install/sequence")
@@ -30,7 +30,7 @@ def install(settings: dict[str, str], sequence: Path, envelope: Path, image: Pat
             raise RefusedError(f"{sequence} is damaged. Write the installed update's sequence number to it")
         if number < int(known[1]) or (number == int(known[1]) and not known[2]):
             raise RefusedError(f"its sequence number is {number}, and this device has had {int(known[1])}")
-        require_fit(manifest, DeviceClass.named(settings["vendor"], settings["device_class"]), Image.read(image))
+        require_fit(manifest, DeviceClass.named(settings["vendor"], settings["device_class"]), ImageDigest.read(image))
         replace(sequence, b"%d unfinished\n" % number)
         if not (status := subprocess.run(command).returncode):
             replace(sequence, b"%d\n" % number)

@@ -25,12 +25,12 @@ _OBJECTIONS = {
 }
 
 
-class Image(NamedTuple):
+class ImageDigest(NamedTuple):
     sha256: bytes
     size: int
 
     @classmethod
-    def read(cls, file: Path) -> Image:
+    def read(cls, file: Path) -> ImageDigest:
         with file.open("rb") as opened:
             return cls(hashlib.file_digest(opened, "sha256").digest(), opened.tell())
 
@@ -56,12 +56,12 @@ def _identifier(space: uuid.UUID, name: str) -> uuid.UUID:
         return uuid.uuid5(space, name)
 
 
-def _parameters(device: DeviceClass, image: Image) -> dict[int, object]:
+def _parameters(device: DeviceClass, image: ImageDigest) -> dict[int, object]:
     identifiers = {_VENDOR: device.vendor_id.bytes, _CLASS: device.class_id.bytes}
     return {**identifiers, _IMAGE: digest_of(image.sha256), _SIZE: image.size}
 
 
-def write(sequence_number: int, device: DeviceClass, image: Image, uri: str | None = None) -> bytes:
+def write(sequence_number: int, device: DeviceClass, image: ImageDigest, uri: str | None = None) -> bytes:
     shared = [_OVERRIDE, _parameters(device, image), _VENDOR, _REPORT_ALL, _CLASS, _REPORT_ALL]
     common = {_COMPONENTS: [[b"\0"]], _SHARED: cbor2.dumps(shared)}
     manifest = {_VERSION: 1, _SEQUENCE_NUMBER: sequence_number, _COMMON: cbor2.dumps(common)}
@@ -78,7 +78,7 @@ def sequence_number_of(manifest: Mapping[int, Any]) -> int:
     return number
 
 
-def require_fit(manifest: Mapping[int, Any], device: DeviceClass, image: Image) -> None:
+def require_fit(manifest: Mapping[int, Any], device: DeviceClass, image: ImageDigest) -> None:
     """Runs the manifest's conditions. A command that is not known here may be one too, and so is a refusal."""
     actual, stated, tested = _parameters(device, image), {}, set()
     with well_formed():

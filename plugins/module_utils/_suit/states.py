@@ -13,7 +13,7 @@ from .._errors import InputError
 from . import manifest
 from .envelope import RefusedError, seal, unseal
 from .files import locked, replace, sign_with
-from .manifest import DeviceClass, Image
+from .manifest import DeviceClass, ImageDigest
 from .signatures import COSE_IDS, PrivateKey, algorithm_of, generate
 
 Options = Mapping[str, Any]
@@ -59,7 +59,7 @@ def _sign(options: Options, check_mode: bool) -> dict[str, Any]:
     if not 0 <= number < 2**64:
         raise InputError(f"sequence_number is {number}. Set it to a whole number from 0 to 2**64 - 1.")
     key, device = PrivateKey(key_file.read_bytes()), DeviceClass.named(options["vendor"], options["device_class"])
-    wanted = manifest.write(number, device, Image.read(Path(options["image"])), options["uri"])
+    wanted = manifest.write(number, device, ImageDigest.read(Path(options["image"])), options["uri"])
     changed = not _has(path, wanted, key.public)
     if changed and not check_mode:
         replace(path, seal(wanted, COSE_IDS[key.algorithm][0], functools.partial(sign_with, key_file)))
@@ -88,7 +88,7 @@ def _verify(options: Options) -> dict[str, Any]:
             raise RefusedError(f"its sequence number is {number}, which is not above {least}")
         if options["image"]:
             device = DeviceClass.named(options["vendor"], options["device_class"])
-            manifest.require_fit(found, device, Image.read(Path(options["image"])))
+            manifest.require_fit(found, device, ImageDigest.read(Path(options["image"])))
     except RefusedError as error:
         raise RefusedError(f"{options['path']} is refused: {error}.") from None
     return {"changed": False, "algorithm": algorithm_of(public_key), "sequence_number": number}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import struct
-import subprocess
 
+from ...module_utils._programs import ProgramResult, run_program
 from .host import require
 
 PACKERS = {b"\xfd7zXZ\0": ("xz", "xz-utils"), b"\x1f\x8b": ("gzip", "gzip"), b"\x28\xb5\x2f\xfd": ("zstd", "zstd")}
@@ -25,8 +25,8 @@ def packer_of(head: bytes) -> str | None:
     return None
 
 
-def _unpack(tool: str, data: bytes) -> subprocess.CompletedProcess[bytes]:
-    return subprocess.run([tool, "-dc"], input=data, capture_output=True, timeout=600, check=False)
+def _unpack(tool: str, data: bytes) -> ProgramResult:
+    return run_program(tool, "-dc", stdin=data, timeout=600)
 
 
 def _number(data: bytes, layout: str, at: int) -> int:
@@ -52,7 +52,7 @@ def whole_kernel(data: bytes) -> bytes:
         # Status 2 is gzip's warning of a signature after the end.
         if unpacked.returncode not in (0, 2):
             raise TornError("is cut short or garbled")
-        data = unpacked.stdout
+        data = unpacked.stdout_bytes
     arch = arch_of(data)
     if arch is None:
         raise TornError("is no kernel")
@@ -82,9 +82,9 @@ def whole_initramfs(data: bytes) -> bytes:
     if tool is None:
         return data
     unpacked = _unpack(tool, rest)
-    if unpacked.returncode and _CPIO_END not in unpacked.stdout[-4096:]:
+    if unpacked.returncode and _CPIO_END not in unpacked.stdout_bytes[-4096:]:
         raise TornError("is cut short or garbled")
-    return data[: -len(rest)] + unpacked.stdout
+    return data[: -len(rest)] + unpacked.stdout_bytes
 
 
 def _end_of_cpio(data: bytes) -> int:

@@ -9,7 +9,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -23,6 +22,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 from ...module_utils._errors import InputError, RigError
+from ...module_utils._programs import run_program
 from . import proxy, updates
 from .root import Root
 
@@ -123,9 +123,8 @@ def use_the_controllers_proxy() -> None:
     if not shutil.which("apt-config"):
         return
     for scheme in ("http", "https"):
-        asking = ["apt-config", "shell", "proxy", f"Acquire::{scheme}::Proxy"]
-        said = subprocess.run(asking, capture_output=True, text=True, timeout=60).stdout
-        if address := re.search(r"https?://[^']+", said):
+        setting = run_program("apt-config", "shell", "proxy", f"Acquire::{scheme}::Proxy").stdout
+        if address := re.search(r"https?://[^']+", setting):
             os.environ.setdefault(f"{scheme}_proxy", address[0])
 
 

@@ -14,10 +14,10 @@ from typing import Any
 from ...module_utils._errors import EdgelabError, RigError
 from . import control, proxy, updates
 from .image import Image
-from .login import SETTLE, Login
+from .login import SETTLE, GuestLogin
 from .machine import Machine
 from .options import LabOptions
-from .plug.device import KasaDevice, Outlet
+from .plug.device import KasaPlug, Outlet
 from .plug.xor import serve_xor
 from .room import measure_room
 
@@ -32,7 +32,7 @@ class LabDevice:
 
     def __init__(self, name: str, options: LabOptions, image: Image, snapshot: Path, folder: Path) -> None:
         self._name, self._options, self._image, self._snapshot, self._folder = name, options, image, snapshot, folder
-        self._login = Login(image.folder, image.account)
+        self._login = GuestLogin(image.folder, image.account)
         self.machine = Machine(image.hardware, folder)
         self._outlet = Outlet(alias=name, on=True, on_switch=self.machine.switch)
         self._outlet.watts = IDLE_WATTS
@@ -48,7 +48,7 @@ class LabDevice:
             (self._folder / updates.LAUNCHER).write_text(f"exec {server_command}\n")
         if self._image.capture:
             (self._folder / proxy.LAUNCHER).write_text(self._image.capture.launcher())
-        plug = await serve_xor(KasaDevice([self._outlet]), port=0)
+        plug = await serve_xor(KasaPlug(self._outlet), port=0)
         console = await self.machine.console.serve()
         # A socket's path may be only about 100 bytes long.
         orders = await asyncio.start_unix_server(self._attend, self._folder.relative_to(Path.cwd()) / control.SOCKET)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils._errors import RigError
+from ...module_utils._programs import ProgramResult, ProgramTimeoutError, run_program
 from .partitions import Partition
 
 
@@ -21,21 +20,21 @@ class Fat:
         # A name from the guest must not pass for a pattern.
         if not name or any(sign in name for sign in "*?[\0"):
             return None
-        done = self._mtools("mcopy", f"::/{name}", "-")
-        return None if done.returncode else done.stdout
+        done = self._mcopy(f"::/{name}", "-")
+        return None if done.returncode else done.stdout_bytes
 
     def has(self, name: str) -> bool:
         return self.read(name) is not None
 
     def write(self, name: str, content: bytes) -> None:
-        done = self._mtools("mcopy", "-o", "-", f"::/{name}", content=content)
+        done = self._mcopy("-o", "-", f"::/{name}", content=content)
         if done.returncode:
-            raise RigError(f"{name} cannot be written to the image's FAT partition: {done.stderr.decode().strip()}")
+            raise RigError(f"{name} cannot be written to the image's FAT partition: {done.stderr.strip()}")
 
-    def _mtools(self, tool: str, *arguments: str, content: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        command = [tool, "-i", f"{self.disk}@@{self.partition.start}", *arguments]
-        env = {**os.environ, "MTOOLS_SKIP_CHECK": "1"}
+    def _mcopy(self, *arguments: str, content: bytes = b"") -> ProgramResult:
+        """A damaged filesystem can make mcopy hang, so a timeout counts as a failed copy."""
+        volume = f"{self.disk}@@{self.partition.start}"
         try:
-            return subprocess.run(command, input=content, capture_output=True, env=env, timeout=60, check=False)
-        except subprocess.TimeoutExpired:
-            return subprocess.CompletedProcess(command, 1, b"", b"mtools did not end")
+            return run_program("mcopy", "-i", volume, *arguments, stdin=content, env={"MTOOLS_SKIP_CHECK": "1"})
+        except ProgramTimeoutError as error:
+            return ProgramResult(1, b"", str(error))

@@ -10,16 +10,16 @@ from pathlib import Path
 
 from ...module_utils._errors import RigError
 from .._paths import FILES, cache_key
+from .accelerator import choose_hardware
 from .arch import Arch
 from .cache import Cache
 from .capture import Capture
 from .firmware import boot_partition
 from .hardware import Hardware
 from .host import build_mode, explain_build, require_emulation, run
-from .login import Account, Login
+from .login import Account, GuestLogin
 from .machine import Machine
 from .options import SUITE, LabOptions
-from .qemu import choose_hardware
 
 RECIPES = FILES / "lab"
 SHARED_RECIPES = ("guest.sh", "disk.sh", "configure.sh", "overlay")
@@ -77,7 +77,7 @@ async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Calla
         say(f"building the {options.updater} guest with its {options.update} update (once; {takes('about 30 s')})")
         (out / "password").write_text(secrets.token_hex(12))
         await _run_recipe("guest.sh", mode, out, base / "root.tar", options.updater, options.update, arch.console)
-        Login(out).trust_host_key()
+        GuestLogin(out).trust_host_key()
         say(f"booting the guest for its snapshot, {hardware.how} (once; about 30 s)")
         await _take_snapshot(_with_firmware(hardware, out), out)
 
@@ -102,7 +102,7 @@ async def _take_snapshot(hardware: Hardware, folder: Path) -> None:
     machine = Machine(hardware, folder)
     try:
         machine.switch(True)
-        await Login(folder).wait(machine, SETTLE)
+        await GuestLogin(folder).wait(machine, SETTLE)
         await machine.save()
     finally:
         await machine.close()

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import shlex
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...module_utils._errors import RigError
-from .._paths import FILES
+from .._device.ssh import ssh_environment
+from .._device.stream import SSH_FAILED
 from .host import run
 from .machine import Machine
 
 USER = "lab"
 HOST_KEY_ALIAS = "edgelab-guest"
-SSH_FAILED = 255
 #: Waits for the end of a boot, and prints its id. With no network a unit may never finish. 255 asks to try again.
 SETTLE = shlex.join(
     [
@@ -45,7 +44,7 @@ class Account:
 
 
 @dataclass(frozen=True)
-class Login:
+class GuestLogin:
     """Without an account it is a built-in guest's, whose secrets are kept in the image's folder."""
 
     image: Path
@@ -103,13 +102,11 @@ class Login:
             *(("-i", account.key) if account.key else ()),
             *("-p", str(machine.ssh_port), "127.0.0.1", command),
         ]
-        askpass = {"SSH_ASKPASS": str(FILES / "askpass.sh"), "SSH_ASKPASS_REQUIRE": "force"}
-        env = {**os.environ, **askpass, "EDGELAB_SSH_PASSWORD": account.password} if account.password else None
         deadline = time.monotonic() + seconds
         while True:
             if is_first_boot:
                 (self.image / "known_hosts").unlink(missing_ok=True)
-            attempt = await run(*ssh, timeout=seconds, env=env)
+            attempt = await run(*ssh, timeout=seconds, env=ssh_environment(account.password))
             if attempt.returncode == 0:
                 return attempt.stdout
             is_passing = is_first_boot or attempt.returncode == SSH_FAILED
@@ -138,3 +135,6 @@ class Login:
             f"The image gave no login in time ({said}). "
             "It must boot on this board, take an address by DHCP, and start an SSH server on port 22."
         )
+
+
+Login = GuestLogin

@@ -14,6 +14,7 @@ from pathlib import Path
 from ...module_utils._errors import InputError, RigError
 from .._paths import cache_key
 from . import network
+from .accelerator import choose_accelerator
 from .arch import ARCHES, BY_NAME, host_arch
 from .cache import Cache
 from .capture import Capture
@@ -22,11 +23,10 @@ from .hardware import BOARDS, GENERIC, Hardware
 from .host import require_run_tools, run
 from .image import Image
 from .layout import Layout, find_layout
-from .login import SETTLE, Account, Login
+from .login import SETTLE, Account, GuestLogin
 from .machine import Machine
 from .options import LabOptions
 from .partitions import head_of, kind_of, partitions_of
-from .qemu import choose_accelerator
 from .root import Root, find_root
 from .unpack import check_image, copy_image, enlarge
 from .way_in import make_key, make_way_in
@@ -150,7 +150,7 @@ async def _adapt(root: Root, layout: Layout, options: LabOptions, given: Account
 
 async def _boot_for_snapshot(image: Image, say: Callable[[str], None]) -> None:
     say(f"its first boot is {image.hardware.how}, and may take {FIRST_BOOT_SECONDS // 60:.0f} minutes")
-    machine, login = Machine(image.hardware, image.folder), Login(image.folder, image.account)
+    machine, login = Machine(image.hardware, image.folder), GuestLogin(image.folder, image.account)
     telling = asyncio.create_task(_tell_progress(machine, say))
     try:
         machine.switch(True)

@@ -1,4 +1,4 @@
-"""QEMU's accelerator, and one running QEMU."""
+"""Runs one QEMU process, and controls it over QMP."""
 
 from __future__ import annotations
 
@@ -6,19 +6,14 @@ import asyncio
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
 from ...module_utils._errors import RigError
-from .arch import Arch
-from .hardware import Hardware
-from .host import run
 
 MONITOR_SECONDS = 120
 #: What QEMU itself says of each knock, until the guest has a driver for its USB network card.
@@ -29,40 +24,6 @@ _OWN_UNFINISHED_LINE = re.compile(rb"qemu-system-[^\n]{0,200}\Z")
 
 class CrashError(RigError):
     """The emulator's fault, which must not pass for a dead device."""
-
-
-def kvm_offered(arch: Arch, node: Path = Path("/dev/kvm"), cpuinfo: Path = Path("/proc/cpuinfo")) -> bool:
-    if not arch.is_native or not os.access(node, os.R_OK | os.W_OK):
-        return False
-    return not arch.kvm_flags or not set(arch.kvm_flags).isdisjoint(cpuinfo.read_text().split())
-
-
-async def runs_a_kernel(hardware: Hardware, kernel: Path, timeout: float = 10) -> bool:
-    """Whether the accelerator works.
-
-    KVM can open without error and never run anything. A kernel that misses its root has run all the way.
-    """
-    cmdline = f"console={hardware.arch.console} quiet panic=-1"
-    boot = await run(*hardware.bare(), "-kernel", kernel, "-append", cmdline, timeout=timeout)
-    return boot.returncode == 0 and "Unable to mount root" in boot.stdout
-
-
-async def choose_hardware(arch: Arch, kernel: Path) -> Hardware:
-    kvm = Hardware(arch, "kvm")
-    return kvm if kvm_offered(arch) and await runs_a_kernel(kvm, kernel) else Hardware(arch, "tcg")
-
-
-async def runs_firmware(hardware: Hardware, timeout: float = 10) -> bool:
-    with tempfile.NamedTemporaryFile() as rom:
-        rom.write(hardware.arch.reset_rom)
-        rom.flush()
-        return (await run(*hardware.bare(), "-bios", rom.name, timeout=timeout)).returncode == 0
-
-
-async def choose_accelerator(arch: Arch) -> str:
-    """Picks the accelerator for a user's image, where there is no kernel at hand to prove KVM with."""
-    is_offered = shutil.which(arch.qemu) and kvm_offered(arch)
-    return "kvm" if is_offered and await runs_firmware(Hardware(arch, "kvm", is_own=True)) else "tcg"
 
 
 def without_noise(output: bytes) -> tuple[bytes, bytes]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import struct
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils._errors import InputError, RigError
+from ...module_utils._programs import run_program
 from .host import require, run
 from .partitions import Partition, head_of, kind_of, partitions_of
 
@@ -90,8 +90,7 @@ class Root:
         """Its status says nothing of its commands, so the caller must look at what has come of them."""
         volume = f"{self.disk.name}?offset={self.partition.start}"
         command = ["debugfs", "-w", "-f", "-", volume] if writes else ["debugfs", "-c", "-R", *commands, volume]
-        script = "\n".join(commands).encode(errors="surrogateescape")
-        return subprocess.run(command, input=script, capture_output=True, cwd=self.disk.parent, timeout=600).stdout
+        return run_program(*command, stdin="\n".join(commands), cwd=self.disk.parent, timeout=600).stdout_bytes
 
 
 def find_root(disk: Path) -> Root | None:

@@ -12,6 +12,7 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from ...module_utils._errors import EdgelabError
+from ...module_utils._programs import add_sbin_to_path
 from .._paths import cache_root
 from .arch import BY_NAME, host_arch
 from .cache import Cache
@@ -19,7 +20,7 @@ from .capture import use_the_controllers_proxy
 from .device import LabDevice
 from .host import RUN_TOOLS, require, require_run_tools
 from .image import ensure_image
-from .login import Account, Login
+from .login import Account, GuestLogin
 from .options import LabOptions
 from .own_image import ensure_own_image
 from .room import require_room_to_run
@@ -67,7 +68,7 @@ async def _supervise(name: str, options: LabOptions, account: Account, owner: in
         if not image.hardware.board.saves_memory:
             _say("booting it, as this board has to before each trial too")
         await device.restore()
-        _report(ready=site | Login(image.folder, image.account).variables())
+        _report(ready=site | GuestLogin(image.folder, image.account).variables())
         # The plug goes too, which tells a trial that the rig has failed.
         await device.machine.crashed.wait()
 
@@ -77,7 +78,7 @@ def main() -> None:
     # Leaves the family of Ansible's worker, which is gone after one task.
     if os.fork():
         os._exit(0)
-    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
+    add_sbin_to_path()
     try:
         asyncio.run(_supervise(name, LabOptions(**options), Account(**account), owner))
     except asyncio.CancelledError:

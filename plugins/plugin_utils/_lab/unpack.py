@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO, NoReturn, cast
 
 from ...module_utils._errors import InputError
+from ...module_utils._programs import run_program
 from .boot_formats import packer_of
 from .host import require, run
 from .partitions import HEAD_BYTES, kind_of, read_table
@@ -127,7 +128,7 @@ def _unpacking(image: Path) -> Iterator[tuple[IO[bytes], Callable[[], float], in
 
 def _size_in_xz(image: Path) -> int:
     """It is noted at the file's end."""
-    listing = subprocess.run(["xz", "--robot", "--list", image], capture_output=True, text=True, check=False)
+    listing = run_program("xz", "--robot", "--list", image)
     if listing.returncode:
         _refuse_as_truncated(image, "xz finds no end")
     return int(listing.stdout.splitlines()[-1].split("\t")[4])

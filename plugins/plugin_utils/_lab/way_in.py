@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import secrets
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import yaml
 
 from ...module_utils._errors import InputError
+from ...module_utils._programs import run_program
 from .fat import Fat
 from .host import require
 from .root import Root
@@ -34,7 +34,7 @@ class WayIn:
 
 def make_key(file: Path) -> Path:
     """Its public half is beside it, with .pub."""
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", file], check=True)
+    run_program("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", file, check=True)
     return file
 
 
@@ -97,7 +97,7 @@ def _name_first_user(fat: Fat, root: Root) -> tuple[list[str], str]:
     """Keeps its name, so that nothing is renamed. Returns its entry in /etc/passwd, and its new password."""
     require({"openssl": "openssl"})
     entry, password = _first_user(root) or [], secrets.token_hex(12)
-    hashed = subprocess.check_output(["openssl", "passwd", "-6", "-stdin"], input=password, text=True)
+    hashed = run_program("openssl", "passwd", "-6", "-stdin", stdin=password, check=True).stdout
     fat.write("userconf.txt", f"{entry[0]}:{hashed}".encode())
     return entry, password
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import http.client
-import os
 import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +13,7 @@ from pathlib import Path
 from ansible.module_utils.urls import open_url
 
 from ...module_utils._errors import InputError, RigError
+from ...module_utils._programs import ProgramError, ProgramResult, run_program
 from .._paths import cache_root
 
 
@@ -62,19 +61,9 @@ def fetch(path: Path, sha256: str, urls: Sequence[str]) -> Path:
     raise RigError(f"The controller cannot download {'; '.join(failures)}. Fetch it elsewhere, and save it as {path}.")
 
 
-def tool(*command: str | Path, cwd: Path) -> subprocess.CompletedProcess[str]:
-    """Runs git or cargo, which must ask no questions. One that is missing or hangs has simply failed."""
+def run_download_tool(*command: str | Path, cwd: Path) -> ProgramResult:
+    """Runs git or cargo without prompts. A tool that is missing or hangs counts as a failed download."""
     try:
-        return subprocess.run(
-            command,
-            cwd=cwd,
-            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=1800,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return subprocess.CompletedProcess(command, 1, "", str(error))
+        return run_program(*command, cwd=cwd, env={"GIT_TERMINAL_PROMPT": "0"}, timeout=1800)
+    except ProgramError as error:
+        return ProgramResult(1, b"", str(error))

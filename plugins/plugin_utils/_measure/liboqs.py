@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from .downloads import downloads, fetch, tool, verified
+from .downloads import downloads, fetch, run_download_tool, verified
 from .job import Setup
 
 # AArch64 code came in stages, so figures from two versions cannot be compared.
@@ -47,7 +47,7 @@ def source() -> list[Path]:
 
 def _fetch_crate(crate: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        tool("cargo", "info", f"oqs-sys@{_CRATE_VERSION}", cwd=Path(folder))
+        run_download_tool("cargo", "info", f"oqs-sys@{_CRATE_VERSION}", cwd=Path(folder))
     cache = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "registry" / "cache"
     if fetched := next(cache.glob(f"*/{_CRATE}"), None):
         partial = crate.with_name(f".{_CRATE}")

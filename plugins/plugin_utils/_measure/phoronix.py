@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from ...module_utils._errors import RigError
 from .._records.composite import read_composite
 from .._records.metrics import TESTS, Test
-from .downloads import downloads, fetch, tool
+from .downloads import downloads, fetch, run_download_tool
 from .job import Figures, Job, NoFigureError, Output, Setup
 
 REPOSITORY = "https://github.com/phoronix-test-suite/phoronix-test-suite"
@@ -62,9 +62,11 @@ def read(test: Test, output: Output) -> Figures:
 def _clone(folder: Path) -> Path:
     """Fetches the pinned commit. The commit's name is its checksum."""
     clone = folder / _CLONE
-    if tool("git", "cat-file", "-e", f"{COMMIT}^{{tree}}", cwd=clone).returncode:
-        tool("git", "init", "--quiet", "--bare", clone, cwd=folder)
-        if (fetched := tool("git", "fetch", "--quiet", "--depth=1", REPOSITORY, COMMIT, cwd=clone)).returncode:
+    if run_download_tool("git", "cat-file", "-e", f"{COMMIT}^{{tree}}", cwd=clone).returncode:
+        run_download_tool("git", "init", "--quiet", "--bare", clone, cwd=folder)
+        if (
+            fetched := run_download_tool("git", "fetch", "--quiet", "--depth=1", REPOSITORY, COMMIT, cwd=clone)
+        ).returncode:
             raise RigError(
                 f"The controller cannot fetch the Phoronix Test Suite with git: {' '.join(fetched.stderr.split())} "
                 f"Put a bare clone of {REPOSITORY} at {clone}, or set benchmark_engine: packages."
@@ -79,7 +81,9 @@ def _suite() -> list[Path]:
             partial = archive.with_name(f".{archive.name}")
             profiles = dict.fromkeys(f"{_PROFILES}/{test.profile}" for test in TESTS)
             paths = ("phoronix-test-suite", "pts-core", "ob-cache/openbenchmarking.org", *profiles)
-            if (packed := tool("git", "archive", "-o", partial, COMMIT, *paths, cwd=_clone(folder))).returncode:
+            if (
+                packed := run_download_tool("git", "archive", "-o", partial, COMMIT, *paths, cwd=_clone(folder))
+            ).returncode:
                 raise RigError(f"git cannot pack the Phoronix Test Suite: {packed.stderr} Remove {folder / _CLONE}.")
             partial.rename(archive)
         return [archive]
@@ -88,7 +92,9 @@ def _suite() -> list[Path]:
 def _sources(profile: str) -> list[Path]:
     """Fetches a profile's sources. The pinned profile says where its sources are, and what their checksums are."""
     with downloads() as folder:
-        listing = tool("git", "show", f"{COMMIT}:{_PROFILES}/{profile}/downloads.xml", cwd=_clone(folder)).stdout
+        listing = run_download_tool(
+            "git", "show", f"{COMMIT}:{_PROFILES}/{profile}/downloads.xml", cwd=_clone(folder)
+        ).stdout
         return [
             fetch(
                 folder / package.findtext("FileName", ""),

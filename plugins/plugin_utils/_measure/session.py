@@ -46,14 +46,14 @@ class Session:
         with self.work_folder.opened(self.suite.folder):
             excuses = self._excuses()
             needs = dict.fromkeys(need for job in self.suite.jobs if job.title not in excuses for need in job.needs)
-            if missing := self.work_folder.call("looking for tools", ["survey", *needs]).facts.get("missing"):
+            if missing := self.work_folder.call(["survey", *needs]).facts.get("missing"):
                 self.supply(missing)
-            self._device = conditions.of_device(self.work_folder.call("reading the conditions", ["conditions"]))
+            self._device = conditions.of_device(self.work_folder.call(["conditions"]))
             for number, job in enumerate(self.suite.jobs, 1):
                 self._measure(job, f"{self.suite.name} {number}/{len(self.suite.jobs)}", excuses.get(job.title))
 
     def _excuses(self) -> dict[str, str]:
-        free = int(self.work_folder.call("checking free space", ["conditions"]).fact("free_mib") or 0)
+        free = int(self.work_folder.call(["conditions"]).fact("free_mib") or 0)
         excuses = {job.title: job.excuse for job in self.suite.jobs if job.excuse}
         for job in self.suite.jobs:
             if job.mebibytes > free:
@@ -91,9 +91,7 @@ class Session:
                 self.work_folder.send(file)
             function, *arguments = setup.call
             try:
-                self.work_folder.call(
-                    setup.title, [function, *(file.name for file in files[: setup.takes_file]), *arguments]
-                )
+                self.work_folder.call([function, *(file.name for file in files[: setup.takes_file]), *arguments])
                 self._setups[setup] = None
             except NoFigureError as error:
                 self._setups[setup] = str(error)
@@ -106,7 +104,7 @@ class Session:
             len(series.outputs) < most and any(is_noisy(series.samples[metric]) for metric in job.metrics)
         ):
             with metering(self.power if job.metrics[0].category != "boot" else None) as draw:
-                output = self.work_folder.call(job.title, job.call, tethered=job.is_loaded)
+                output = self.work_folder.call(job.call, tethered=job.is_loaded)
             figures = job.read(output)
             _require_real([sample for metric in job.metrics for sample in figures.samples[metric]])
             for metric in job.metrics:

@@ -63,7 +63,10 @@ def _read(name: str, metrics: tuple[Metric, ...], output: Output) -> Figures:
 def _envelope_bytes(name: str, signature_bytes: int, update_bytes: int) -> int:
     from ...module_utils._suit import envelope, manifest, signatures
 
-    device, image = manifest.DeviceClass.named("vendor.example", "device"), manifest.Image(bytes(32), update_bytes)
+    device, image = (
+        manifest.DeviceClass.named("vendor.example", "device"),
+        manifest.ImageDigest(bytes(32), update_bytes),
+    )
     cose_id = _FALCON_ID if name == _FALCON else signatures.COSE_IDS[name][0]
     return len(envelope.seal(manifest.write(1, device, image), cose_id, lambda _: bytes(signature_bytes)))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,7 +17,6 @@ from .job import NoFigureError, Output
 
 _NAME = "edgelab-testbed-work"
 _CALL_SECONDS = 6 * 3600
-_NEWS_SECONDS = 60
 # A run that is alive touches one of these every second. One that was killed has stopped.
 _CLAIM = """
 cd "$parent" 2>/dev/null && [ -w . ] || exit 0
@@ -28,8 +26,8 @@ if is_busy && sleep 15 && is_busy; then echo busy; else echo "$PWD/$name"; fi
 
 
 class WorkFolder:
-    def __init__(self, shell: Shell, put: Callable[[Path, str], None], log: IO[str], tell: Callable[[str], None]):
-        self._shell, self._put, self._log, self._tell = shell, put, log, tell
+    def __init__(self, shell: Shell, put: Callable[[Path, str], None], log: IO[str]) -> None:
+        self._shell, self._put, self._log = shell, put, log
         self._folder = ""
 
     @contextmanager
@@ -56,13 +54,13 @@ class WorkFolder:
     def send(self, file: Path) -> None:
         retry_until_reachable(lambda path: self._put(file, path), f"{self._folder}/sent/{file.name}")
 
-    def call(self, title: str, call: Sequence[str], *, tethered: bool = False) -> Output:
+    def call(self, call: Sequence[str], *, tethered: bool = False) -> Output:
         """Runs a function of files/measure, again if it is interrupted. Raises NoFigureError if it fails."""
         parts = (path.read_text(encoding="utf-8") for path in sorted((FILES / "measure").glob("*.sh")))
         script = "\n".join([f"WORK={self._quoted}", *parts, f"main {shlex.join(call)}\n"])
         for _ in range(3):
             try:
-                status, lines, stderr = self._job.run(script, _CALL_SECONDS, self._news(title), tethered=tethered)
+                status, lines, stderr = self._job.run(script, _CALL_SECONDS, lambda _: None, tethered=tethered)
             except StillRunningError:
                 self._job.stop()
                 raise NoFigureError(f"it did not end within {_CALL_SECONDS // 3600} hours") from None
@@ -71,17 +69,6 @@ class WorkFolder:
             if status != INTERRUPTED:
                 return _judged(status, _parsed(lines, log))
         raise NoFigureError("it was interrupted three times")
-
-    def _news(self, title: str) -> Callable[[list[str]], None]:
-        started, told = time.monotonic(), 0
-
-        def watch(_: list[str]) -> None:
-            nonlocal told
-            if (minutes := int((time.monotonic() - started) / _NEWS_SECONDS)) > told:
-                told = minutes
-                self._tell(f"{title}: running for {minutes} min")
-
-        return watch
 
     def _clear(self) -> None:
         self._job.stop()

@@ -13,8 +13,11 @@ from typing import IO, NamedTuple
 
 from ...module_utils._errors import InputError
 from .._updaters.lines import after
-from .mirrors import BtrfsMirror, Ext4Mirror, FatMirror, Mirror, must
+from .copying_mirrors import BtrfsMirror, FatMirror
+from .ext4_mirror import Ext4Mirror
+from .mirror import Mirror
 from .states import SECTOR, State, Write
+from .tools import run_tool_or_fail
 
 #: Run in the guest, for `read_mounts`.
 MOUNTS = """
@@ -66,7 +69,7 @@ def read_mounts(lines: Sequence[str]) -> list[Mount]:
 def write_state(start: Path, log_file: Path, log: Sequence[Write], state: State, disk: Path) -> None:
     """Writes a state as a whole disk, to boot."""
     disk.unlink(missing_ok=True)
-    must("cp", "--reflink=auto", "--sparse=always", start, disk)
+    run_tool_or_fail("cp", "--reflink=auto", "--sparse=always", start, disk)
     with log_file.open("rb") as source, disk.open("r+b") as target:
         for write in (*log[: state.whole], *state.torn_writes(log)):
             os.pwrite(target.fileno(), os.pread(source.fileno(), write.length, write.position), write.offset)
@@ -134,7 +137,7 @@ class Disk:
     def _copy_start(self) -> None:
         for partition in self._partitions.values():
             span = f"skip={partition.start} count={partition.size} iflag=skip_bytes,count_bytes bs=64K conv=sparse"
-            must("dd", f"if={self._start}", f"of={partition.file}", *span.split())
+            run_tool_or_fail("dd", f"if={self._start}", f"of={partition.file}", *span.split())
         for partition, at, length, _ in self._pieces(self._log[: self._applied]):
             partition.written.append((at, at + length))
         for mirror in self._mirrors:

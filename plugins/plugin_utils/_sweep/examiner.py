@@ -13,8 +13,8 @@ from .._lab.host import explain_namespaces
 from .._updaters.lines import Examination, Finding, read_examinations
 from .disk import Disk, lacks_content
 from .ext4 import UnreadableError
-from .mirrors import must, tool
 from .states import State
+from .tools import run_tool, run_tool_or_fail
 
 _ROOT, _MEMORY = "/run/state", "/run/edgelab-memory"
 #: Files there come and go in any running system.
@@ -99,7 +99,7 @@ class Examiner:
 
     def _run(self) -> Examination:
         self.examinations += 1
-        done = tool(*sandbox(self._tools, self._disk.folders, self._memory), stdin=self._script)
+        done = run_tool(*sandbox(self._tools, self._disk.folders, self._memory), stdin=self._script)
         if done.stderr.startswith("unshare:"):
             raise RigError(explain_namespaces(done.stderr.strip()))
         if "Exec format error" in done.stderr and not done.stdout:
@@ -132,5 +132,5 @@ def sandbox(tools: Mapping[str, Path], state: Mapping[str, Path], memory: Path) 
 def _linked_copy(folder: Path, scratch: Path) -> Path:
     """Copies a mirror. A mirror replaces a file and never rewrites it, so links are enough."""
     copy = Path(tempfile.mkdtemp(dir=scratch)) / "tree"
-    must("cp", "-al", folder, copy)
+    run_tool_or_fail("cp", "-al", folder, copy)
     return copy

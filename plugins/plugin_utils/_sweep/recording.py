@@ -21,8 +21,8 @@ from .._trial.control import Uncut
 from .._trial.device import TrialDevice
 from .._updaters.progress import SETTLE_SECONDS
 from .disk import MOUNTS, Mount, read_mounts, write_state
-from .mirrors import must
 from .states import SECTOR, State, Write, count_entries, plan_states, read_log
+from .tools import run_tool_or_fail
 
 _POLL_SECONDS = 0.002
 #: Copies of the disk's data that a sweep holds at once: start, running disk, partitions, files, and room for the log.
@@ -103,7 +103,7 @@ class Recording:
             done.set()
             clock.join()
         began, ended = uncut.update.events[0][0], time.monotonic()
-        must("cp", guest / lab.WRITE_LOG, self.log_file)
+        run_tool_or_fail("cp", guest / lab.WRITE_LOG, self.log_file)
         earlier = State(0, "start", skipped, skipped, 0, 0)
         write_state(guest / lab.RECORDED / "disk", self.log_file, read_log(self.log_file), earlier, self.start)
         (guest / lab.RECORDED / "disk").unlink()

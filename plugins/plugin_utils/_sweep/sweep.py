@@ -36,7 +36,7 @@ def insert_disk(recording: Recording, state: State, supply: Supply, folder: Path
         recording.write_disk(state, folder / "disk")
 
 
-class Sweep:
+class SweepRunner:
     def __init__(self, experiment: Experiment, options: SweepOptions, site: Mapping[str, Any]) -> None:
         self._experiment, self._options, self._site = experiment, options, site
         self._recording = Recording(experiment.logs / "sweep")

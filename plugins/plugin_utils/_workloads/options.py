@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import shlex
-import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...module_utils._errors import InputError
+from ...module_utils._programs import run_program
 from ...module_utils._secrets import without_command
 from .._paths import FILES
 from .._values import one_of, refuse, text
@@ -85,7 +85,7 @@ def _script(name: str, value: object) -> str:
     # Linux passes on no argument above 128 KiB, and quoting makes it longer.
     if len(script.encode()) > 16_000 or "\0" in script:
         raise InputError(f"{name} is binary, or longer than 16,000 bytes. Put it in a file, and run that.")
-    syntax = subprocess.run(["sh", "-n"], input=script, capture_output=True, text=True, timeout=60, check=False)
+    syntax = run_program("sh", "-n", stdin=script)
     if syntax.returncode:
         raise InputError(f"{name} is not POSIX sh ({without_command(syntax.stderr.strip(), script)}). Mend that line.")
     return script

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
-from .._device.ssh import Link, NoRootError
+from .._device.ssh import Link
+from .._device.sudo import NoRootError
 from .._records.kinds import DataFields, PageCounts
 from .options import Workload
 from .witness import MOST_CHARACTERS, Acknowledged, Witness, WorkloadError, start, tidying

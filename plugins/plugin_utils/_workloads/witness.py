@@ -18,7 +18,8 @@ from pathlib import Path
 from typing import IO, Self
 
 from ...module_utils._errors import EdgelabError
-from .._device.ssh import Link, Stream
+from .._device.ssh import Link
+from .._device.stream import Stream
 from .options import Workload
 
 MOST_CHARACTERS = 1000

@@ -6,8 +6,8 @@ from ansible_collections.edgelab.testbed.plugins.module_utils._errors import Rig
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import image
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import ARCHES
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.cache import Cache
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.hardware import Hardware
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.options import LabOptions
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.qemu import Hardware
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._paths import cache_root
 
 ARCH = ARCHES["x86_64"]

@@ -157,8 +157,7 @@ def test_an_image_with_nothing_to_capture_from_is_refused(tmp_path, files, messa
 )
 def test_the_controllers_apt_lends_its_proxy(tmp_path, monkeypatch, given, used):
     (tmp_path / "apt.conf").write_text('Acquire::http::Proxy "http://apt.example:1/";')
-    environment = {"PATH": os.environ["PATH"], **given}
-    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+    environment = {"PATH": os.environ["PATH"], "APT_CONFIG": str(tmp_path / "apt.conf"), **given}
     monkeypatch.setattr(os, "environ", environment)
     capturing.use_the_controllers_proxy()
     assert environment["http_proxy"] == (used or given["http_proxy"])

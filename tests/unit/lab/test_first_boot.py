@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError, RigError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import own_image, qemu
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import accelerator, own_image
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import ARCHES
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.cache import Cache
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.hardware import Hardware
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.login import Account
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.options import LabOptions
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
@@ -28,7 +29,7 @@ def test_label_and_updater_are_left_to_detection():
 @pytest.mark.parametrize("arch", ARCHES.values(), ids=ARCHES)
 def test_the_proof_of_kvm_passes_on_a_cpu_that_runs(arch):
     needs(arch.qemu)
-    assert asyncio.run(qemu.runs_firmware(qemu.Hardware(arch, "tcg", is_own=True), timeout=60))
+    assert asyncio.run(accelerator.runs_firmware(Hardware(arch, "tcg", is_own=True), timeout=60))
 
 
 def build(folder, image, account=OWNER):

@@ -5,8 +5,9 @@ import select
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import RigError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import host, qemu
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import accelerator, host
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import ARCHES, host_arch
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.hardware import Hardware
 
 ARCH = ARCHES["x86_64"]
 PANIC = "echo 'Kernel panic - not syncing: VFS: Unable to mount root fs'"
@@ -20,17 +21,17 @@ def arch_with_qemu(folder, script):
 
 
 @pytest.mark.parametrize(
-    ("offered", "script", "accelerator"),
+    ("offered", "script", "chosen"),
     [(True, PANIC, "kvm"), (False, PANIC, "tcg"), (True, "exit 1", "tcg"), (True, "exit 0", "tcg")],
 )
-def test_kvm_is_used_only_if_it_ran_a_kernel(offered, script, accelerator, tmp_path, monkeypatch):
-    monkeypatch.setattr(qemu, "kvm_offered", lambda _: offered)
-    assert asyncio.run(qemu.choose_hardware(arch_with_qemu(tmp_path, script), tmp_path)).accelerator == accelerator
+def test_kvm_is_used_only_if_it_ran_a_kernel(offered, script, chosen, tmp_path, monkeypatch):
+    monkeypatch.setattr(accelerator, "kvm_offered", lambda _: offered)
+    assert asyncio.run(accelerator.choose_hardware(arch_with_qemu(tmp_path, script), tmp_path)).accelerator == chosen
 
 
 def test_kvm_that_hangs_is_not_proven(tmp_path):
-    hardware = qemu.Hardware(arch_with_qemu(tmp_path, "exec sleep 600"), "kvm")
-    assert not asyncio.run(qemu.runs_a_kernel(hardware, tmp_path, timeout=0.1))
+    hardware = Hardware(arch_with_qemu(tmp_path, "exec sleep 600"), "kvm")
+    assert not asyncio.run(accelerator.runs_a_kernel(hardware, tmp_path, timeout=0.1))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def test_kvm_that_hangs_is_not_proven(tmp_path):
 )
 def test_kvm_needs_its_node_and_the_cpu_flag(node, flags, offered, tmp_path):
     (tmp_path / "cpuinfo").write_text(f"flags : {flags}\n")
-    assert qemu.kvm_offered(ARCH, tmp_path / node, tmp_path / "cpuinfo") == offered
+    assert accelerator.kvm_offered(ARCH, tmp_path / node, tmp_path / "cpuinfo") == offered
 
 
 def test_cancelled_program_takes_its_children_along(tmp_path):

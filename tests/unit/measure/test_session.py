@@ -55,7 +55,7 @@ class Rig:
         bench = read_bench("pi", variables)
         self.suite, self.writer = suite, RecordWriter(self.folder, bench.site, bench.host, bench.label, bench.distro)
         write_plan(self.writer, suite)
-        work_folder = WorkFolder(self.shell, shutil.copy, io.StringIO(), print)
+        work_folder = WorkFolder(self.shell, shutil.copy, io.StringIO())
         Session(suite, work_folder, self.writer, bench.power, self.asked.extend, print).run()
         assert not (self.home / "edgelab-testbed-work").exists()
         return valid_records(self.folder.path)[1:]

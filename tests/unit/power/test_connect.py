@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError, RigError
-from ansible_collections.edgelab.testbed.plugins.module_utils._power import backend, connect
+from ansible_collections.edgelab.testbed.plugins.module_utils._power import connect, factory
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.options import parse_power
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.supply import Supply
 from support.plugs import KINDS, PASSWORD, EmulatedPlug
@@ -112,7 +112,7 @@ def test_a_name_for_a_subnets_broadcast_address_is_refused(monkeypatch):
 
 
 def test_an_old_library_is_refused_and_the_interpreter_named(monkeypatch):
-    monkeypatch.setattr(backend.metadata, "version", lambda name: "0.7.7")
+    monkeypatch.setattr(factory.metadata, "version", lambda name: "0.7.7")
     with EmulatedPlug() as plug, pytest.raises(RigError, match=f"0.13 or newer.*{re.escape(sys.executable)} has 0.7.7"):
         read(plug)
 

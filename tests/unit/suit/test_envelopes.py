@@ -12,7 +12,7 @@ from ansible_collections.edgelab.testbed.plugins.module_utils._suit.signatures i
 from support.suit import Maintainer, module
 
 SIGNATURE_BYTES = {"Ed25519": 64, "ES256": 64, "ML-DSA-44": 2420, "ML-DSA-65": 3309, "ML-DSA-87": 4627, "HSS-LMS": 4756}
-DEVICE, IMAGE = manifest.DeviceClass.named("a.example", "b"), manifest.Image(bytes(32), 9)
+DEVICE, IMAGE = manifest.DeviceClass.named("a.example", "b"), manifest.ImageDigest(bytes(32), 9)
 
 
 @pytest.mark.parametrize("algorithm", COSE_IDS)
@@ -106,7 +106,9 @@ def test_the_specifications_examples_verify_and_ours_has_the_same_bytes():
                 verified[number, len(bytes.fromhex(digits))] = unseal(bytes.fromhex(digits), key[0])
     assert [manifest.sequence_number_of(found) for found in verified.values()] == [0, 1, 2, 2, 3, 4, 5]
     device = manifest.DeviceClass.named("arm.com", "suit")
-    image = manifest.Image(bytes.fromhex("00112233445566778899aabbccddeeff0123456789abcdeffedcba9876543210"), 34768)
+    image = manifest.ImageDigest(
+        bytes.fromhex("00112233445566778899aabbccddeeff0123456789abcdeffedcba9876543210"), 34768
+    )
     assert device.vendor_id == uuid.UUID("fa6b4a53-d5ad-5fdf-be9d-e663e4d41ffe")
     assert cbor2.dumps(verified[1, 272]) == manifest.write(1, device, image, "http://example.com/file.bin")
     manifest.require_fit(verified[2, 923], device, image)

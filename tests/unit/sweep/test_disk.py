@@ -7,9 +7,10 @@ import subprocess
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.copying_mirrors import FatMirror
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.disk import Disk, Mount, read_mounts, write_state
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.ext4 import UnreadableError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.mirrors import Ext4Mirror, FatMirror
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.ext4_mirror import Ext4Mirror
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.states import State, Write
 
 SIZE = 16 << 20

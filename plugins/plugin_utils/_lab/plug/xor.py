@@ -7,7 +7,7 @@ import itertools
 import json
 import operator
 
-from .device import Device, Lost
+from .device import KasaPlug
 
 FIRST_KEY = 171
 LONGEST_REQUEST = 65536
@@ -24,7 +24,7 @@ def unscramble(scrambled: bytes) -> bytes:
 class XorConnection(asyncio.Protocol):
     """Answers in the read callback itself, so that no task switch lies between a request and the relay."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: KasaPlug) -> None:
         self._device = device
         self._pending = b""
 
@@ -48,13 +48,10 @@ class XorConnection(asyncio.Protocol):
         except ValueError:
             self.transport.close()
             return
-        try:
-            reply = scramble(json.dumps(self._device.handle(request)).encode())
-        except Lost:
-            return
+        reply = scramble(json.dumps(self._device.handle(request)).encode())
         self.transport.write(len(reply).to_bytes(4) + reply)
 
 
-async def serve_xor(device: Device, port: int = 0) -> asyncio.Server:
+async def serve_xor(device: KasaPlug, port: int = 0) -> asyncio.Server:
     """Listen on loopback. Port 0 takes a free one."""
     return await asyncio.get_running_loop().create_server(lambda: XorConnection(device), "127.0.0.1", port)
