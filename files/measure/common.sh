@@ -21,20 +21,19 @@ need() {
 }
 
 # Runs the command whose output or duration is the figure, so that the record holds the arguments that really ran.
-measured() {
+run_measured() {
     fact arguments "${1##*/}$(shift && printf ' %s' "$@")"
     started=$(now)
-    "$@" </dev/null || die_of "${1##*/}"
+    "$@" </dev/null || die_with_status "${1##*/}"
     fact seconds "$started" "$(now)"
 }
 
-die_of() {
+die_with_status() {
     fact failed "$1" "$?"
     exit 1
 }
 
-# Says which of the needs are not met.
-survey() {
+report_missing_tools() {
     for wanted; do
         case $wanted in
         gcc) have cc && have c++ && have make ;;
@@ -62,7 +61,7 @@ from_nixpkgs() {
     done >>"$WORK/environment"
 }
 
-tidy() {
+clean_up() {
     # shellcheck disable=SC2086 # a list of numbers
     kill $helpers 2>/dev/null
     wait
@@ -80,7 +79,7 @@ main() {
     # Before the traps: a subshell that has not yet dropped them would swallow the signal that ends it.
     while sleep 2; do sensors; done >>"$WORK/sensors" &
     helpers=$! undo=:
-    trap tidy EXIT
+    trap clean_up EXIT
     trap 'exit 1' HUP INT TERM
     "$@" && sensors >>"$WORK/sensors"
 }

@@ -3,7 +3,7 @@
 
 : "${SYS:=/sys}"
 
-first_of() { cat "$@" 2>/dev/null | tr -d '\000' | grep -m 1 .; }
+first_line_of() { cat "$@" 2>/dev/null | tr -d '\000' | grep -m 1 .; }
 
 cpu_field() { sed -n "s/^$1[[:space:]]*: //p" /proc/cpuinfo | head -n 1; }
 
@@ -11,8 +11,8 @@ storage() {
     source=$(findmnt -n -o SOURCE --nofsroot -T . | tail -n 1)
     disk=$(lsblk -n -r -s -o KNAME "$source" 2>/dev/null | tail -n 1)
     [ -n "$disk" ] || return 0
-    echo "$(first_of "$SYS/block/$disk/device/model" "$SYS/block/$disk/device/name" || echo "$disk")," \
-        "$(($(first_of "$SYS/block/$disk/size") / 1953125)) GB"
+    echo "$(first_line_of "$SYS/block/$disk/device/model" "$SYS/block/$disk/device/name" || echo "$disk")," \
+        "$(($(first_line_of "$SYS/block/$disk/size") / 1953125)) GB"
 }
 
 # QEMU calls itself "kvm" only when the CPU is real, and its user mode reports another machine than the kernel's.
@@ -21,7 +21,7 @@ is_emulated() {
     ! grep -qs edgelab.emulated /proc/cmdline || return 0
     case $(systemd-detect-virt --vm 2>/dev/null) in qemu | bochs) return 0 ;; esac
     case $(cpu_field 'model name') in *'QEMU TCG'*) return 0 ;; esac
-    case $(first_of /proc/sys/kernel/arch):$(uname -m) in x86_64:a* | aarch64:x86*) return 0 ;; esac
+    case $(first_line_of /proc/sys/kernel/arch):$(uname -m) in x86_64:a* | aarch64:x86*) return 0 ;; esac
     return 1
 }
 
@@ -33,17 +33,17 @@ conditions() {
     fact page_size "$(getconf PAGESIZE)"
     fact filesystem "$(findmnt -n -o FSTYPE -T . | tail -n 1)"
     fact storage "$(storage)"
-    fact cpu "$(first_of "$SYS/firmware/devicetree/base/model" || cpu_field 'model name')"
+    fact cpu "$(first_line_of "$SYS/firmware/devicetree/base/model" || cpu_field 'model name')"
     fact cores "$(nproc)"
-    fact max_khz "$(first_of "$policy/scaling_max_freq" || cpu_field 'cpu MHz' | sed 's/\..*/000/')"
-    fact governor "$(first_of "$policy/scaling_governor")"
+    fact max_khz "$(first_line_of "$policy/scaling_max_freq" || cpu_field 'cpu MHz' | sed 's/\..*/000/')"
+    fact governor "$(first_line_of "$policy/scaling_governor")"
     fact emulated "$(is_emulated && echo yes)"
     fact free_mib "$(df -Pm . | awk 'END { print $4 }')"
 }
 
 # Prints kHz, thousandths of a degree, whether it is throttled now, how often it has been, and whether its voltage is
 # too low; or - for each.
-# It runs beside the measurement, so it starts no process where it can help it.
+# This runs beside the measurement, so it starts as few processes as possible.
 sensors() {
     khz=- heat=- limited=- events=- weak=-
     read -r khz 2>/dev/null <"$SYS/devices/system/cpu/cpu0/cpufreq/scaling_cur_freq"

@@ -17,7 +17,7 @@ packaged() {
     fact version "$(package_version "$1" | grep . || "$1" --version 2>/dev/null | head -n 1)"
     # What an earlier measurement wrote must not be flushed at this one's cost.
     sync
-    measured "$@"
+    run_measured "$@"
 }
 
 kernel_archive() {
@@ -34,7 +34,7 @@ unpack_kernel() {
     fact version "$(tar --version | sed -n '1s/.* //p') on ${archive##*/}"
     set -- ${1:+--occurrence "$(tar -tf "$archive" | sed 's|/.*||; q')/$1"}
     cat "$archive" >/dev/null && sync
-    measured tar -xf "$archive" "$@"
+    run_measured tar -xf "$archive" "$@"
 }
 
 boot_time() {
@@ -42,5 +42,5 @@ boot_time() {
     ! systemd-detect-virt -q --container || die "a container does not boot"
     fact version "$(systemctl --version | sed -n '1s/systemd \([0-9]*\).*/\1/p')"
     [ "$(systemctl show --value -p FinishTimestampMonotonic)" != 0 ] || die "the boot has not finished"
-    measured systemctl show --value -p FinishTimestampMonotonic
+    run_measured systemctl show --value -p FinishTimestampMonotonic
 }

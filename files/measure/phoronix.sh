@@ -20,7 +20,7 @@ pts_options() {
 phoronix_unpack() {
     need php
     mkdir "$WORK/phoronix" "$PTS_HOME" && tar -C "$WORK/phoronix" -xf "$WORK/sent/$1" || exit
-    # As root it would take the machine's own settings, which may allow uploads, and write outside the work folder.
+    # As root, Phoronix would take the machine's own settings, which may allow uploads, and write outside the work folder.
     sed -i "s|is_writable('/var/lib/')|false|; s|/etc/phoronix-test-suite.xml|/nonexistent|g" \
         "$WORK/phoronix/pts-core/pts-core.php" "$WORK/phoronix/pts-core/objects/client/pts_config.php" \
         "$WORK/phoronix/pts-core/objects/nye_Xml/pts_config_nye_XmlReader.php" || exit
@@ -34,19 +34,19 @@ phoronix_unpack() {
             AlwaysUploadResultsToOpenBenchmarking=FALSE
         pts_options BatchMode Configured=TRUE SaveResults=TRUE UploadResults=FALSE OpenBrowser=FALSE \
             PromptForTestIdentifier=FALSE PromptForTestDescription=FALSE PromptSaveName=FALSE RunAllTestCombinations=FALSE
-        # Of this and NoInternetCommunication it heeds only one, and this one covers both.
+        # Of this and NoInternetCommunication Phoronix reads only one, and this one covers both.
         pts_options Networking NoNetworkCommunication=TRUE
         echo '</Options></PhoronixTestSuite>'
     } >"$PTS_HOME/user-config.xml"
 }
 
-# Its exit status says nothing.
+# Phoronix exits with 0 even if the build fails.
 phoronix_install() {
     pts batch-install "$1"
     installed=$PTS_HOME/installed-tests/$1
     ! grep -qs '"INSTALLED"' "$installed/pts-install.json" || return 0
     cat "$installed/install-failed.log" >&2 2>/dev/null
-    false || die_of "Building $1"
+    false || die_with_status "Building $1"
 }
 
 # Takes a profile, its arguments, and how many runs to force, if any. A suite names the arguments exactly; a preset
@@ -64,5 +64,5 @@ phoronix_run() {
     started=$(now)
     pts batch-run local/edgelab
     fact seconds "$started" "$(now)"
-    cat "$PTS_HOME/test-results/edgelab/composite.xml" 2>/dev/null || die_of "The Phoronix Test Suite"
+    cat "$PTS_HOME/test-results/edgelab/composite.xml" 2>/dev/null || die_with_status "The Phoronix Test Suite"
 }

@@ -17,20 +17,20 @@ compiler_target() {
 # Takes the archive, then CMake's options.
 liboqs_build() {
     need cc make cmake
-    tar -xzf "$WORK/sent/$1" || die_of tar
+    tar -xzf "$WORK/sent/$1" || die_with_status tar
     shift
     # The crate has the source one folder down.
     source=$(dirname "$(find . -maxdepth 3 -name .CMake)")
     # CMake would ask the kernel, which is 64-bit under 32-bit Pi OS. It takes a processor only with a system's name.
     set -- -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$(compiler_target)" -DCMAKE_CROSSCOMPILING=OFF "$@"
     { cmake -S "$source" -B build "$@" && cmake --build build -j "$(nproc)" -t speed_kem speed_sig; } >&2 ||
-        die_of "Building liboqs"
+        die_with_status "Building liboqs"
     mkdir "$OQS" && mv build/tests/speed_kem build/tests/speed_sig build/lib/liboqs.a build/include "$OQS"
 }
 
 under_load() {
     need stress-ng
-    # Its own timeout is the last resort, for a kill that allows no tidying.
+    # stress-ng's own timeout ends the load if this script is killed before it can clean up.
     # shellcheck disable=SC2086 # a list of options
     stress-ng $LOAD --timeout "$1" >&2 &
     load=$! helpers="$helpers $!"
@@ -50,7 +50,7 @@ liboqs_speed() {
     calibrated=$OQS/seconds-$2
     [ "$5" != 0 ] || echo "$4" >"$calibrated"
     [ -s "$calibrated" ] || under_load 60 "$3" calibrate "$@"
-    under_load $(($(cat "$calibrated") * 3 + 60)) "$3" measured "$OQS/$1" -d "$(cat "$calibrated")" "$2"
+    under_load $(($(cat "$calibrated") * 3 + 60)) "$3" run_measured "$OQS/$1" -d "$(cat "$calibrated")" "$2"
     fact version "$(sed -n 's/^#define OQS_VERSION_TEXT "\(.*\)"/\1/p' "$OQS/include/oqs/oqsconfig.h")"
 }
 
@@ -69,7 +69,7 @@ matrix_build() {
     library=$1
     shift
     cc -O2 -o "$WORK/matrix-$library" "$WORK/sent/matrix.c" "$WORK/sent/matrix-$library.c" "$@" >&2 ||
-        die_of "Building against $library"
+        die_with_status "Building against $library"
 }
 
 matrix() {
@@ -78,16 +78,16 @@ matrix() {
     ulimit -s 65536 2>/dev/null
     library=$1
     shift
-    measured "$WORK/matrix-$library" "$@"
+    run_measured "$WORK/matrix-$library" "$@"
 }
 
 suit_build() {
     need cc
     cc -O2 -o "$WORK/suit" "$WORK/sent/suit.c" -I"$OQS/include" "$OQS/liboqs.a" -lcrypto -pthread >&2 ||
-        die_of "Building the verifier"
+        die_with_status "Building the verifier"
 }
 
-suit() { cd "$WORK/sent" && measured "$WORK/suit" "$@"; }
+suit() { cd "$WORK/sent" && run_measured "$WORK/suit" "$@"; }
 
 # Takes the group, the certificate's algorithm and the seconds. Client and server are both on the device.
 tls_handshakes() {
@@ -102,7 +102,7 @@ tls_handshakes() {
     printf 'openssl_conf=a\n[a]\nssl_conf=b\n[b]\nsystem_default=c\n[c]\nGroups=%s\n' "$1" >client.cnf
     # shellcheck disable=SC2086 # an algorithm with its options
     openssl req -config /dev/null -x509 -nodes -subj /CN=localhost -newkey $key -keyout key.pem -out cert.pem >&2 ||
-        die_of "Making an $2 certificate"
+        die_with_status "Making an $2 certificate"
     export OPENSSL_CONF=client.cnf
     openssl s_server -accept 127.0.0.1:0 -www -tls1_3 -num_tickets 0 -groups "$1" -cert cert.pem -key key.pem \
         </dev/null >server.log 2>&1 &
@@ -113,5 +113,5 @@ tls_handshakes() {
     done
     openssl s_client -connect "$address" -brief </dev/null 2>&1 | tee /dev/stderr |
         grep -Eq "(group|Temp Key): $1(,|\$)" || die "the handshake did not use $1"
-    measured openssl s_time -connect "$address" -new -tls1_3 -time "$3"
+    run_measured openssl s_time -connect "$address" -new -tls1_3 -time "$3"
 }

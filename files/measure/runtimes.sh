@@ -3,13 +3,13 @@
 
 workload_build() {
     need cc python3
-    cc -O2 -o "$WORK/workload" "$WORK/sent/workload.c" -lm >&2 || die_of "Building the workload"
+    cc -O2 -o "$WORK/workload" "$WORK/sent/workload.c" -lm >&2 || die_with_status "Building the workload"
 }
 
 client() {
     need python3
     fact version "$version"
-    measured python3 -I "$WORK/sent/runtimes_client.py" "$@"
+    run_measured python3 -I "$WORK/sent/runtimes_client.py" "$@"
 }
 
 # Each of these takes the client's test and its size first.
@@ -30,7 +30,7 @@ in_container() {
     undo="$engine rmi -f $image"
     # shellcheck disable=SC2046 # paths
     tar -ch -C "$WORK" workload -C / $(ldd "$WORK/workload" | grep -o '/[^ ]*' | cut -c 2- | sort -u) |
-        "$engine" import - "$image" >&2 || die_of "Making the container's image"
+        "$engine" import - "$image" >&2 || die_with_status "Making the container's image"
     client "$1" "$2" container "$engine" run --rm -i --network=host --name '{name}' "$image" /workload '{port}'
 }
 
@@ -52,7 +52,8 @@ kvm_works() {
     timeout 10 "$qemu" -machine "$board" -accel kvm -cpu max -nodefaults -display none -no-reboot -bios "$WORK/reset.rom" >/dev/null 2>&1
 }
 
-# Then the image's name and QEMU's options. QEMU's own "restrict" would also drop the replies to UDP, so a namespace keeps the guest in.
+# Takes the test, its size, the image's name and QEMU's options.
+# QEMU's own "restrict" would also drop the replies to UDP, so a namespace keeps the guest in.
 in_qemu() {
     qemu=qemu-system-$(uname -m)
     need "$qemu" unshare setpriv python3
@@ -66,13 +67,13 @@ in_qemu() {
     test=$1 size=$2
     cd "$WORK/image-$3" || exit
     shift 3
-    measured unshare --map-root-user --net python3 -I ../sent/runtimes_client.py "$test" "$size" qemu \
+    run_measured unshare --map-root-user --net python3 -I ../sent/runtimes_client.py "$test" "$size" qemu \
         setpriv --pdeathsig KILL "$qemu" -machine "$board" -accel "$accelerator" -cpu max -m 128 -snapshot \
         -nodefaults -display none -no-reboot -serial stdio -device virtio-net-pci,netdev=net,romfile= \
         -netdev 'user,id=net,hostfwd=tcp:127.0.0.1:{port}-:7000,hostfwd=udp:127.0.0.1:{port}-:7000' "$@"
 }
 
-# Then a host and a port.
+# Takes the test, its size, a host and a port.
 at_endpoint() {
     version=$(python3 --version)
     client "$1" "$2" endpoint "$3" "$4"

@@ -23,15 +23,15 @@ from pathlib import Path
 from statistics import fmean
 
 ACTIVITY_BYTES = 91_000
-PATIENCE_SECONDS = 600
+TIMEOUT_SECONDS = 600
 _SPARE_KIB = 100_000
 
 
-class FailureError(Exception):
+class MeasurementError(Exception):
     pass
 
 
-def ask(port: int, request: bytes, seconds: float = PATIENCE_SECONDS) -> list[str]:
+def ask(port: int, request: bytes, seconds: float = TIMEOUT_SECONDS) -> list[str]:
     with socket.create_connection(("127.0.0.1", port), seconds) as link:
         link.sendall(request)
         link.shutdown(socket.SHUT_WR)
@@ -40,7 +40,7 @@ def ask(port: int, request: bytes, seconds: float = PATIENCE_SECONDS) -> list[st
 
 def expect(answer: list[str], *wanted: object) -> list[str]:
     if answer[: len(wanted)] != list(map(str, wanted)):
-        raise FailureError(f"its answer was {answer}, and not {list(wanted)}. Build it from workload.c")
+        raise MeasurementError(f"the workload answered {answer}, and not {list(wanted)}. Build it from workload.c")
     return answer[len(wanted) :]
 
 
@@ -60,10 +60,10 @@ class Instance:
         with socket.socket(type=socket.SOCK_DGRAM) as link:
             while self.process.poll() is None and not is_over():
                 waited = time.perf_counter() - self.started
-                if waited > PATIENCE_SECONDS:
-                    raise FailureError(f"it gave no reply on port 7000 within {PATIENCE_SECONDS} s")
+                if waited > TIMEOUT_SECONDS:
+                    raise MeasurementError(f"the workload gave no reply on port 7000 within {TIMEOUT_SECONDS} s")
                 if kibibytes("/proc/meminfo", "MemAvailable") < _SPARE_KIB:
-                    raise FailureError("the device has too little memory for that many")
+                    raise MeasurementError("the device has too little memory for that many instances")
                 # Asking more often than the figure needs would slow the start.
                 link.settimeout(max(0.0002, waited / 100))
                 with contextlib.suppress(OSError):
@@ -71,7 +71,7 @@ class Instance:
                     link.recv(9)
                     return time.perf_counter() - self.started
         print(f"@failed {self.kind} {self.process.poll()}")
-        raise FailureError
+        raise MeasurementError
 
     def processes(self) -> list[int]:
         """A container is its workload and the monitor above that; the engine's own processes are shared."""
@@ -110,7 +110,7 @@ def running(count: int, kind: str, command: list[str]) -> Iterator[tuple[Instanc
             for instance in instances:
                 if kind == "qemu":
                     instance.process.kill()
-                instance.process.communicate(timeout=PATIENCE_SECONDS)
+                instance.process.communicate(timeout=TIMEOUT_SECONDS)
 
 
 def activity() -> tuple[bytes, int, int]:
@@ -127,7 +127,7 @@ def activity() -> tuple[bytes, int, int]:
                 return text.ljust(ACTIVITY_BYTES, "\n").encode(), best, int(fmean(steps[best]))
             text += row
             steps.setdefault(user, []).append(count)
-    raise FailureError
+    raise MeasurementError
 
 
 def each(count: int, action: Callable[[], object]) -> float:
@@ -192,7 +192,7 @@ def echo(host: str, port: int, count: int) -> dict[str, float]:
                         times.append(time.perf_counter() - started)
                         break
             if (lost := number + 1 - len(times)) > count / 100:
-                raise FailureError(f"{lost} of {number + 1} datagrams did not come back within a second")
+                raise MeasurementError(f"{lost} of {number + 1} datagrams did not come back within a second")
     return {"UDP echo": 1e3 * fmean(times)}
 
 
@@ -216,6 +216,6 @@ if __name__ == "__main__":
     try:
         for what, figure in measure(sys.argv[1], int(sys.argv[2]), sys.argv[3], sys.argv[4:]).items():
             print(f"{what}: {figure:.6f}")
-    except (FailureError, OSError) as error:
+    except (MeasurementError, OSError) as error:
         print(f"@error {error}")
         sys.exit(1)

@@ -6,7 +6,7 @@ SLOTS=4096
 # The slots of the oldest pages may have been written again by pages whose acknowledgements never arrived.
 JUDGED=3072
 
-tidy() { rm -f "$file"; }
+clean_up() { rm -f "$file"; }
 
 # Usage: page NUMBER
 page() {
@@ -18,7 +18,7 @@ page() {
 }
 
 write() {
-    mkdir -p "$FOLDER" && tidy && dd if=/dev/zero of="$file" bs=4096 count=$SLOTS status=none && sync || exit
+    mkdir -p "$FOLDER" && clean_up && dd if=/dev/zero of="$file" bs=4096 count=$SLOTS status=none && sync || exit
     # The blocks of an earlier trial's file can come back in this one.
     number=$(($(od -A n -N 2 -t u2 /dev/urandom) * 1000000))
     while number=$((number + 1)); do

@@ -2,7 +2,7 @@
 # Commits one row at a time, about a hundred a second, with the sqlite3 program. Needs $FOLDER, $JOURNAL_MODE and $SYNCHRONOUS.
 database=$FOLDER/edgelab.sqlite
 
-tidy() { rm -f "$database" "$database-wal" "$database-shm" "$database-journal"; }
+clean_up() { rm -f "$database" "$database-wal" "$database-shm" "$database-journal"; }
 
 statements() {
     printf '%s\n' '.output /dev/null' "PRAGMA journal_mode = $JOURNAL_MODE;" "PRAGMA synchronous = $SYNCHRONOUS;" .output
@@ -17,7 +17,7 @@ statements() {
 
 write() {
     command -v sqlite3 >/dev/null || { echo "The program sqlite3 is missing. Install it on the device." >&2 && exit 1; }
-    mkdir -p "$FOLDER" && tidy || exit
+    mkdir -p "$FOLDER" && clean_up || exit
     sqlite3 "$database" 'CREATE TABLE writes (id INTEGER PRIMARY KEY, data BLOB)' && sync || exit
     statements | sqlite3 -init /dev/null -bail "$database"
 }

@@ -15,7 +15,7 @@ from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, record
 from ..plugin_utils._ansible.connection import first_line
 from ..plugin_utils._ansible.provision_action import managed_device
 from ..plugin_utils._measure.job import NoFigureError
-from ..plugin_utils._measure.results import abandon, write_plan
+from ..plugin_utils._measure.results import write_plan, write_unmeasured
 from ..plugin_utils._measure.session import Session
 from ..plugin_utils._measure.suites import Suite, read_suite
 from ..plugin_utils._measure.work_folder import WorkFolder
@@ -31,7 +31,7 @@ def check(action: Action, suite: str) -> TaskResult:
     bench, chosen = _read_settings(action, suite)
     action.refuse_misspellings(suite)
     if action.check_mode:
-        titles = ", ".join(job.title for job in chosen.jobs if not job.excuse)
+        titles = ", ".join(job.title for job in chosen.jobs if not job.skip_reason)
         action.tell(f"would measure, with the {chosen.profile} profile: {titles}")
     else:
         chosen.download()
@@ -61,14 +61,14 @@ def measure(action: Action, suite: str, run: TaskResult) -> TaskResult:
             install_tools = functools.partial(_install_tools, action, distro, work_folder)
             Session(chosen, work_folder, writer, bench.power, install_tools, action.tell).run()
     except _FAILURES as error:
-        abandon(writer, chosen, first_line(error))
+        write_unmeasured(writer, chosen, first_line(error))
     return records_fact(writer.records)
 
 
 def record_stop(action: Action, suite: str, run: TaskResult, cause: TaskResult) -> TaskResult:
     bench, chosen = _read_settings(action, suite)
     writer = _writer(run, bench)
-    abandon(writer, chosen, str(cause.get("msg") or "The device could not be started."))
+    write_unmeasured(writer, chosen, str(cause.get("msg") or "The device could not be started."))
     return records_fact(writer.records)
 
 
@@ -83,7 +83,7 @@ def _writer(run: TaskResult, bench: Bench) -> RecordWriter:
 
 
 def _install_tools(action: Action, distro: Mapping[str, Any], work_folder: WorkFolder, needs: list[str]) -> None:
-    """A tool that stays missing is reported with each metric that needs it."""
+    """Installs what it can. A tool that is still missing is reported with each metric that needs it."""
     packages = [name for need in needs for name in distro["tools"][need]]
     try:
         if distro["updater"] == "nix":

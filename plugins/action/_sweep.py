@@ -26,7 +26,7 @@ from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.lab_site import begin_offline, order_copies, read_copies
 
 #: A sweep seldom has more groups to boot.
-_MOST_COPIES = 8
+_MAX_COPIES = 8
 #: The rest of a trial's design does not apply to a sweep.
 _DESIGN_VARIABLES = ("resilience_boot_attempts", "resilience_boot_timeout", "resilience_during", "testbed_workload")
 
@@ -60,7 +60,7 @@ def sweep(action: Action, run: TaskResult, site: TaskResult) -> TaskResult:
         run_baseline(experiment)
         begin_offline(site, experiment)
         SweepRunner(experiment, options, site).run(
-            inventory, started, lambda: read_copies(order_copies(site, _MOST_COPIES, action.task_vars))
+            inventory, started, lambda: read_copies(order_copies(site, _MAX_COPIES, action.task_vars))
         )
     except OSError as error:
         raise RigError(f"The controller failed: {error}. Make room, and sweep again.") from None

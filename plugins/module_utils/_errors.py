@@ -1,4 +1,4 @@
-"""The two faults that are not the device's. Each message names the cause and the fix."""
+"""The errors that are not the device's fault. Each message names the cause and the fix."""
 
 from __future__ import annotations
 

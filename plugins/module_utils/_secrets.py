@@ -10,7 +10,7 @@ _LIKELY_SECRET = re.compile(r"""(?<=[=:])[^\s'"@/&;|)]{4,}|(?=[\w+-]*(?:\d|\B[A-
 
 
 def without_command(output: str, command: str) -> str:
-    """Masks, in a command's output, its own lines and those of its words that may be passwords or tokens."""
+    """Masks a command's own lines in its output, and those of its words that may be passwords or tokens."""
     lines = [line.strip() for line in command.splitlines() if " " in line.strip()]
     for secret in sorted({*lines, *_LIKELY_SECRET.findall(command)}, key=len, reverse=True):
         output = output.replace(secret, _MASK)

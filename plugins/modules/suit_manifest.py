@@ -139,7 +139,7 @@ def main() -> None:
     try:
         from ..module_utils._suit import states
 
-        module.exit_json(**states.reach(module.params, module.check_mode))
+        module.exit_json(**states.ensure_state(module.params, module.check_mode))
     except ImportError as error:
         module.fail_json(msg=f"{missing_required_lib(error.name)} ({error})")
     except EdgelabError as error:

@@ -5,7 +5,7 @@ import socket
 import threading
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.accelerator import kvm_offered
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.accelerator import kvm_available
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import host_arch
 from support import minimal_linux
 from support.containers import MISSING_TOOLS, podman
@@ -67,5 +67,5 @@ def test_an_image_that_qemu_boots_is_measured_and_one_that_does_not_says_why(tmp
     chosen = ["wrong start of 1", "minimal-linux UDP echo", "minimal-linux memory"]
     records = measured(tmp_path, runtimes_images=images, runtimes_select=chosen)
     assert list(reasons(records)) == chosen[:1]
-    assert records[chosen[1]]["conditions"]["emulated"] or kvm_offered(host_arch())
+    assert records[chosen[1]]["conditions"]["emulated"] or kvm_available(host_arch())
     assert "absent" in records[chosen[0]]["reason"], json.dumps(records)

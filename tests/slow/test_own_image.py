@@ -76,7 +76,7 @@ def test_a_login_that_is_not_in_the_image_is_refused(image, tmp_path):
     result = play(tmp_path, "resilience", {"own": image.host() | {"ansible_user": "stranger"}})
     assert result.returncode != 0
     assert "refused the login" in result.stdout
-    assert "Its console ends" in result.stdout
+    assert "The console's last output" in result.stdout
 
 
 def put(disk, name, content):

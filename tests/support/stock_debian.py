@@ -17,7 +17,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _paths
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import cache, host, root
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import cache, host, root_filesystem
 from support.lab import Site, wait_until
 
 RECIPE = Path(__file__).with_name("stock_debian.sh")
@@ -102,7 +102,7 @@ def image_to_ship(folder):
     """A copy with no proxy in its settings. It keeps its kernel, whose update takes long under emulation."""
     image = folder / "stock.img"
     subprocess.run(["cp", "--sparse=always", stock_debian() / "disk", image], check=True)
-    system = root.find_root(image)
+    system = root_filesystem.find_root(image)
     system.write("/etc/apt/apt.conf.d/02proxy", "")
     system.write(
         "/etc/apt/preferences.d/kernel", "Package: linux-image-*\nPin: release l=Debian-Security\nPin-Priority: -1\n"

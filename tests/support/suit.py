@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 
-from ansible_collections.edgelab.testbed.plugins.module_utils._suit.states import reach
+from ansible_collections.edgelab.testbed.plugins.module_utils._suit.states import ensure_state
 
 DEVICE = {"vendor": "edgelab.example", "device_class": "lab-rauc"}
 
 
 def module(state, check_mode=False, **options):
     options = {name: value if isinstance(value, int) else str(value) for name, value in options.items()}
-    return reach(defaultdict(lambda: None, options, state=state), check_mode)
+    return ensure_state(defaultdict(lambda: None, options, state=state), check_mode)
 
 
 class Maintainer:

@@ -48,13 +48,13 @@ class Backend(Protocol):
     def read(self) -> Reading: ...
 
     def cautions(self) -> list[str]:
-        """What would spoil a run without stopping it."""
+        """Returns warnings about settings that would spoil a run without stopping it."""
 
     def send(self, on: bool) -> None:
         """Command the relay, with retries and without reading back."""
 
     def send_off_now(self) -> None:
-        """One try, at once. After a failure the state is unknown."""
+        """Switches off at once, with no retry. After a failure the state is unknown."""
 
     def arm(self, seconds: int) -> bool:
         """Have the supply switch itself on in about `seconds`. Return whether it will; never fail."""

@@ -7,8 +7,11 @@ import kasa
 from .connect import describe
 
 
-def of_tapo_settings(name: str, device: kasa.Device, outlet: kasa.Device) -> list[str]:
-    """Sends nothing: opening the plug has fetched them. The Kasa protocol shows neither."""
+def check_tapo_settings(name: str, device: kasa.Device, outlet: kasa.Device) -> list[str]:
+    """Returns warnings about Auto-Off and Auto-Update, which the Kasa protocol does not show.
+
+    This sends no request, since opening the plug has fetched both settings.
+    """
     found = []
     try:
         auto_off = outlet.modules.get(kasa.Module.AutoOff)
@@ -18,7 +21,7 @@ def of_tapo_settings(name: str, device: kasa.Device, outlet: kasa.Device) -> lis
                 "power unplanned. Turn off Auto-Off in its app."
             )
     except kasa.KasaException as error:
-        found.append(_unread(name, "Auto-Off", error))
+        found.append(_unknown_setting(name, "Auto-Off", error))
     try:
         firmware = device.modules.get(kasa.Module.Firmware)
         if firmware and firmware.auto_update_enabled:
@@ -27,9 +30,9 @@ def of_tapo_settings(name: str, device: kasa.Device, outlet: kasa.Device) -> lis
                 "Turn off Auto-Update in its app."
             )
     except kasa.KasaException as error:
-        found.append(_unread(name, "Auto-Update", error))
+        found.append(_unknown_setting(name, "Auto-Update", error))
     return found
 
 
-def _unread(name: str, setting: str, error: kasa.KasaException) -> str:
+def _unknown_setting(name: str, setting: str, error: kasa.KasaException) -> str:
     return f"The {name} did not say whether {setting} is on: {describe(error)}. See in its app that it is off."

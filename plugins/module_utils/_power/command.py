@@ -17,8 +17,8 @@ from .turns import inheritable_turn
 TRIES = 3
 _STATES = {"on": True, "1": True, "true": True, "off": False, "0": False, "false": False}
 _KILLED = 137
-# The outer shell holds the turn, as its standard input, until the command has ended. Both outlive a killed controller.
-_BOUNDED = 'timeout -s KILL "$0" sh -c "$1" </dev/null; exit $?'
+# The outer shell holds the lock, as its standard input, until the command has ended. Both outlive a killed controller.
+_WITH_TIMEOUT = 'timeout -s KILL "$0" sh -c "$1" </dev/null; exit $?'
 
 
 class CommandSwitch:
@@ -52,10 +52,10 @@ class CommandSwitch:
         return False
 
     def disarm(self) -> None:
-        """It has no countdown."""
+        """A command switch has no countdown."""
 
     def close(self) -> None:
-        """It holds nothing between commands."""
+        """A command switch holds nothing open between commands."""
 
     def _switch(self, on: bool) -> None:
         command = self._commands.on if on else self._commands.off
@@ -63,8 +63,8 @@ class CommandSwitch:
         with inheritable_turn(self._commands.off, self.pinned.timeout + 1) as held:
             status, output, errors = self._run(command, held)
         if status:
-            said = errors or without_command(output, command)
-            raise self._failure("on_command" if on else "off_command", status, said)
+            detail = errors or without_command(output, command)
+            raise self._failure("on_command" if on else "off_command", status, detail)
 
     def _state(self) -> bool:
         status, output, errors = self._run(self._commands.state, None)
@@ -83,7 +83,7 @@ class CommandSwitch:
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             try:
                 status = subprocess.call(
-                    ["sh", "-c", _BOUNDED, str(self.pinned.timeout), command],
+                    ["sh", "-c", _WITH_TIMEOUT, str(self.pinned.timeout), command],
                     cwd=self._commands.folder,
                     stdin=stdin or subprocess.DEVNULL,
                     stdout=output,
@@ -94,10 +94,12 @@ class CommandSwitch:
                 raise RigError(f"The power switch's command cannot be started: {error}.") from None
             return status, _text(output), without_command(_text(errors), command)
 
-    def _failure(self, name: str, status: int, said: str) -> RigError:
+    def _failure(self, name: str, status: int, detail: str) -> RigError:
         if status == _KILLED:
-            return RigError(f"The {name} did not end within {self.pinned.timeout:g} s. Mend it, or raise timeout.")
-        return RigError(f"The {name} failed with status {status}: {said[-200:] or 'it said nothing'}. Try it by hand.")
+            return RigError(
+                f"The {name} did not end within {self.pinned.timeout:g} s. Correct the command, or raise timeout."
+            )
+        return RigError(f"The {name} failed with status {status}: {detail[-200:] or 'no output'}. Try it by hand.")
 
 
 def _text(file: IO[bytes]) -> str:

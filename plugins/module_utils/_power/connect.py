@@ -15,11 +15,11 @@ from kasa.smart import SmartDevice
 
 from .._errors import EdgelabError, InputError, RigError
 from .dialects import Json, kasa_result
-from .options import PowerOptions, not_one_plug
+from .options import PowerOptions, broadcast_error
 
 KASA, TAPO = "IOT.SMARTPLUGSWITCH", "SMART.TAPOPLUG"
 DISCOVERY_SECONDS = 2
-GREETINGS = 3
+FIRST_READ_TRIES = 3
 BUSY_SECONDS = 1
 THIRD_PARTY = "Turning on Third-Party Compatibility in the Tapo or Kasa app may help."
 
@@ -50,7 +50,7 @@ def resolve(host: str) -> str:
     except OSError as error:
         raise RigError(f"Cannot find the plug {host}: {error}. Check the name, or give its address.") from error
     if address == "0.0.0.0" or 224 <= int(address.partition(".")[0]) <= 239 or _is_broadcast(address):
-        raise not_one_plug(host)
+        raise broadcast_error(host)
     return address
 
 
@@ -74,7 +74,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return "no answer in time"
     if isinstance(error, EOFError):
-        return "it closed the connection"
+        return "the plug closed the connection"
     return " ".join(str(error).split())[:200] or type(error).__name__
 
 
@@ -133,11 +133,11 @@ async def _open(options: PowerOptions, address: str, route: Route) -> kasa.Devic
     try:
         device: kasa.Device
         if route.family == KASA:
-            info = await _greet(protocol, KASA)
+            info = await _first_read(protocol, KASA)
             device = get_device_class_from_sys_info(info)(address, protocol=protocol)
             device.update_from_discover_info(info)
         else:
-            await _greet(protocol, TAPO)
+            await _first_read(protocol, TAPO)
             device = SmartDevice(address, protocol=cast(kasa.SmartProtocol, protocol))
         # Device.connect would also poll the meter of every outlet, which some strips cannot keep up with.
         await asyncio.wait_for(device.update(update_children=False), 4 * options.timeout + 2)
@@ -147,9 +147,12 @@ async def _open(options: PowerOptions, address: str, route: Route) -> kasa.Devic
     return device
 
 
-async def _greet(protocol: kasa.BaseProtocol, family: str) -> Json:
-    """Make the first read. Every try is on one protocol, which learns from an error that the plug hangs up."""
-    for _ in range(GREETINGS - 1):
+async def _first_read(protocol: kasa.BaseProtocol, family: str) -> Json:
+    """Makes the first read.
+
+    All tries share one protocol object, which learns from an error that the plug disconnects.
+    """
+    for _ in range(FIRST_READ_TRIES - 1):
         try:
             return await _identify(protocol, family)
         except kasa.AuthenticationError:
@@ -157,7 +160,7 @@ async def _greet(protocol: kasa.BaseProtocol, family: str) -> Json:
         except kasa.TimeoutError:
             break  # Silence is slow, and gets only one more try.
         except kasa.KasaException as error:
-            if _is_passing(error):
+            if _is_transient(error):
                 await asyncio.sleep(BUSY_SECONDS)
     return await _identify(protocol, family)
 
@@ -170,11 +173,11 @@ async def _identify(protocol: kasa.BaseProtocol, family: str) -> Json:
     return reply
 
 
-def _is_passing(error: Exception) -> bool:
+def _is_transient(error: Exception) -> bool:
     return isinstance(error, kasa.DeviceError) and error.error_code in SMART_RETRYABLE_ERRORS
 
 
-def _faults_past_the_login(failures: list[tuple[Route, Exception]]) -> dict[str, str]:
+def _errors_after_login(failures: list[tuple[Route, Exception]]) -> dict[str, str]:
     """For each family, the error of a login version that was not refused, on the transport that refused another.
 
     A plug speaks one login version and refuses the rest, so those refusals say nothing of the password.
@@ -189,7 +192,7 @@ def _faults_past_the_login(failures: list[tuple[Route, Exception]]) -> dict[str,
         ):
             continue
         # AES sends its login as a request, so any lasting error may be its answer to a wrong one.
-        if _is_passing(error) or (route.transport == "klap" and not isinstance(error, kasa.AuthenticationError)):
+        if _is_transient(error) or (route.transport == "klap" and not isinstance(error, kasa.AuthenticationError)):
             faults.setdefault("Kasa" if route.family == KASA else "Tapo", describe(error))
     return faults
 
@@ -211,10 +214,10 @@ async def _explain(
             f"{plug} uses {scheme} encryption, which python-kasa cannot speak. {THIRD_PARTY} "
             "Turn off automatic firmware updates too, since an update brings this change."
         )
-    if faults := _faults_past_the_login(failures):
-        said = "; ".join(f"as a {family} plug: {fault}" for family, fault in faults.items())
+    if faults := _errors_after_login(failures):
+        detail = "; ".join(f"as a {family} plug: {fault}" for family, fault in faults.items())
         return RigError(
-            f"{plug} answered and then failed ({said}). Try again. If it goes on failing, "
+            f"{plug} answered and then failed ({detail}). Try again. If it goes on failing, "
             "stop other programs that poll it, and check its Wi-Fi."
         )
     refusals = [error for _, error in failures if isinstance(error, kasa.AuthenticationError)]

@@ -41,7 +41,7 @@ def _start_watching(worker: int, controller: int) -> None:
     def watch() -> None:
         while True:
             if select.select([caught], [], [], POLL_SECONDS)[0]:
-                _exit_if_told(worker, os.read(caught, 1)[0])
+                _exit_on_signal(worker, os.read(caught, 1)[0])
             _exit_if_gone(controller)
 
     threading.Thread(target=watch, name="controller-watch", daemon=True).start()
@@ -52,7 +52,7 @@ def _exit_if_gone(controller: int) -> None:
         os._exit(1)
 
 
-def _exit_if_told(worker: int, number: int) -> None:
+def _exit_on_signal(worker: int, number: int) -> None:
     """Pass the signal on to the worker's commands, as Ansible's handler does."""
     if number in (signal.SIGINT, signal.SIGTERM):
         try:

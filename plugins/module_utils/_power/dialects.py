@@ -43,31 +43,31 @@ class KasaDialect:
         # An outlet lists no modules until it has been polled in full.
         self.meter: Energy | None = Emeter(outlet, "emeter") if outlet.has_emeter else None
 
-    async def _ask(self, module: str, method: str, arguments: Json, whole_strip: bool = False) -> Json:
+    async def _request(self, module: str, method: str, arguments: Json, whole_strip: bool = False) -> Json:
         request = ({} if whole_strip else self._context) | {module: {method: arguments}}
         return kasa_result(await self._protocol.query(request, retry_count=self._retries), module, method)
 
     async def is_on(self) -> bool:
-        info = await self._ask("system", "get_sysinfo", {}, whole_strip=True)
+        info = await self._request("system", "get_sysinfo", {}, whole_strip=True)
         if self._child is None:
             return bool(info["relay_state"])
         return bool({child["id"]: child["state"] for child in info["children"]}[self._child])
 
     async def switch(self, on: bool) -> None:
-        await self._ask("system", "set_relay_state", {"state": int(on)})
+        await self._request("system", "set_relay_state", {"state": int(on)})
 
     async def countdown(self) -> Countdown | None:
-        for rule in (await self._ask("count_down", "get_rules", {}))["rule_list"]:
+        for rule in (await self._request("count_down", "get_rules", {}))["rule_list"]:
             return Countdown(rule["id"], bool(rule["act"]), rule.get("remain", rule["delay"]) if rule["enable"] else 0)
         return None
 
     async def start_countdown(self, seconds: int, old: Countdown | None) -> None:
         if old:
             await self.stop_countdown(old)
-        await self._ask("count_down", "add_rule", {"enable": 1, "delay": seconds, "act": 1, "name": "edgelab"})
+        await self._request("count_down", "add_rule", {"enable": 1, "delay": seconds, "act": 1, "name": "edgelab"})
 
     async def stop_countdown(self, rule: Countdown) -> None:
-        await self._ask("count_down", "delete_all_rules", {})
+        await self._request("count_down", "delete_all_rules", {})
 
 
 class TapoDialect:
@@ -76,27 +76,27 @@ class TapoDialect:
         self._protocol = outlet.protocol
         self.meter: Energy | None = outlet.modules.get(kasa.Module.Energy)
 
-    async def _ask(self, method: str, arguments: Json | None = None) -> Json:
+    async def _request(self, method: str, arguments: Json | None = None) -> Json:
         return (await self._protocol.query({method: arguments}, retry_count=0))[method] or {}
 
     async def is_on(self) -> bool:
-        return bool((await self._ask("get_device_info"))["device_on"])
+        return bool((await self._request("get_device_info"))["device_on"])
 
     async def switch(self, on: bool) -> None:
-        await self._ask("set_device_info", {"device_on": on})
+        await self._request("set_device_info", {"device_on": on})
 
     async def countdown(self) -> Countdown | None:
-        for rule in (await self._ask("get_countdown_rules", {"start_index": 0}))["rule_list"]:
+        for rule in (await self._request("get_countdown_rules", {"start_index": 0}))["rule_list"]:
             return Countdown(rule["id"], bool(rule["desired_states"]["on"]), rule["remain"] if rule["enable"] else 0)
         return None
 
     async def start_countdown(self, seconds: int, old: Countdown | None) -> None:
         rule = {"enable": True, "delay": seconds, "remain": seconds, "desired_states": {"on": True}}
         if old:
-            await self._ask("edit_countdown_rule", {**rule, "id": old.id})
+            await self._request("edit_countdown_rule", {**rule, "id": old.id})
         else:
-            await self._ask("add_countdown_rule", rule)
+            await self._request("add_countdown_rule", rule)
 
     async def stop_countdown(self, rule: Countdown) -> None:
         stopped = {"id": rule.id, "enable": False, "delay": rule.remaining or 60, "desired_states": {"on": True}}
-        await self._ask("edit_countdown_rule", stopped)
+        await self._request("edit_countdown_rule", stopped)

@@ -11,7 +11,7 @@ from .backend import Backend
 from .command import CommandSwitch
 from .options import PowerOptions
 
-OLDEST_KASA = (0, 13)
+MIN_KASA_VERSION = (0, 13)
 
 
 def open_backend(options: PowerOptions) -> Backend:
@@ -29,8 +29,8 @@ def _require_kasa() -> None:
         version = metadata.version("python-kasa")
     except metadata.PackageNotFoundError:
         version = "none"
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_KASA:
-        oldest = ".".join(map(str, OLDEST_KASA))
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < MIN_KASA_VERSION:
+        oldest = ".".join(map(str, MIN_KASA_VERSION))
         raise RigError(
             f"Plugs need python-kasa {oldest} or newer in the controller's Python, and {sys.executable} has {version}. "
             f"Run: {sys.executable} -m pip install 'python-kasa>={oldest}'"

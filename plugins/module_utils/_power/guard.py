@@ -23,7 +23,7 @@ from .relay import switch
 
 WATCHING, ENGAGED, RELEASED = b"w", b"e", b"r"
 START_SECONDS = 30
-PATIENCE_SECONDS = 60
+RETRY_SECONDS = 60
 
 # Paths come over the pipe, so that "pkill -f ansible" finds nothing of Ansible's on the command line.
 BOOTSTRAP = """# edgelab power guard
@@ -38,11 +38,11 @@ watch(orders["options"])
 
 
 class Guard:
-    """The cutting side's handle on the guard process."""
+    """The handle on the guard process, held by the process that cuts the power."""
 
     def __init__(self, options: PowerOptions) -> None:
         python = Path(sys.executable)
-        orders = {
+        settings = {
             "path": [str(Path(entry).absolute()) for entry in sys.path],
             "package": str(Path(__file__).absolute().parents[1]),
             "options": asdict(options),
@@ -62,29 +62,29 @@ class Guard:
             raise RigError(
                 f"Cannot start the power guard with {python}: {error}. No cut is made without it."
             ) from error
-        if not (self._tell(json.dumps(orders).encode() + b"\n") and self._is_watching()):
+        if not (self._send(json.dumps(settings).encode() + b"\n") and self._is_watching()):
             self._process.kill()
             self.release()
             raise RigError(f"The power guard did not start under {python}. No cut is made without it.")
 
     def engage(self) -> None:
-        """Arm the guard. From here on, our disappearance switches the power on."""
-        if not self._tell(ENGAGED):
+        """Arms the guard. From now on, the guard switches the power on if this process dies."""
+        if not self._send(ENGAGED):
             raise RigError("The power guard has been killed, so no cut is made. Run again, and leave it running.")
 
     def release(self) -> None:
-        self._tell(RELEASED)
+        self._send(RELEASED)
         self.hand_over()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
 
     def hand_over(self) -> None:
-        """Close the pipe, as our death would."""
+        """Closes the pipe, as this process's death would. An engaged guard then restores the power."""
         for pipe in (self._process.stdin, self._process.stdout):
             if pipe:
                 pipe.close()
 
-    def _tell(self, message: bytes) -> bool:
+    def _send(self, message: bytes) -> bool:
         try:
             return bool(self._process.stdin and self._process.stdin.write(message) == len(message))
         except BrokenPipeError:
@@ -111,7 +111,7 @@ def watch(options: dict[str, Any]) -> None:
 
 
 def _restore(options: PowerOptions) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + RETRY_SECONDS
     while time.monotonic() < deadline:
         with contextlib.suppress(EdgelabError), contextlib.closing(open_backend(options)) as backend:
             switch(backend, True)

@@ -50,8 +50,8 @@ def parse_switch(raw: Mapping[str, object]) -> PowerOptions:
     on, off, state = (str(raw[name]) for name in COMMANDS)
     return PowerOptions(
         host="",
-        timeout=_seconds(raw, "timeout", 20, longest=60),
-        off_seconds=_seconds(raw, "off_seconds", PowerOptions.off_seconds, longest=3600),
+        timeout=_seconds(raw, "timeout", 20, maximum=60),
+        off_seconds=_seconds(raw, "off_seconds", PowerOptions.off_seconds, maximum=3600),
         commands=Commands(on, off, state, str(Path.cwd())),
     )
 
@@ -73,8 +73,8 @@ def parse_power(raw: Mapping[str, object]) -> PowerOptions:
         port=_port(raw.get("port")),
         outlet=_text(raw, "outlet"),
         transport=_text(raw, "transport") or PowerOptions.transport,
-        timeout=_seconds(raw, "timeout", PowerOptions.timeout, longest=60),
-        off_seconds=_seconds(raw, "off_seconds", PowerOptions.off_seconds, longest=3600),
+        timeout=_seconds(raw, "timeout", PowerOptions.timeout, maximum=60),
+        off_seconds=_seconds(raw, "off_seconds", PowerOptions.off_seconds, maximum=3600),
         username=_text(raw, "username"),
         password=_text(raw, "password"),
         credentials_hash=_text(raw, "credentials_hash"),
@@ -94,7 +94,7 @@ def key_name(key: object) -> str:
     return f"{name} (it needs a colon and a space before its value)" if rest else name
 
 
-def not_one_plug(host: str) -> InputError:
+def broadcast_error(host: str) -> InputError:
     return InputError(f"The plug's host {host} is a broadcast, multicast or wildcard address. Give the plug's own.")
 
 
@@ -119,7 +119,7 @@ def _host(host: str | None) -> str:
         pass
     else:
         if address.is_multicast or address.is_unspecified or host == "255.255.255.255":
-            raise not_one_plug(host)
+            raise broadcast_error(host)
     if not HOST_NAME.fullmatch(host):
         raise InputError("The plug's host must be a bare name or IPv4 address. A port goes in the port option.")
     return host
@@ -133,7 +133,7 @@ def _port(value: object) -> int | None:
     return int(str(value))
 
 
-def _seconds(raw: Mapping[str, object], name: str, default: float, longest: int) -> float:
+def _seconds(raw: Mapping[str, object], name: str, default: float, maximum: int) -> float:
     value = raw.get(name)
     if value is None:
         return default
@@ -141,6 +141,6 @@ def _seconds(raw: Mapping[str, object], name: str, default: float, longest: int)
         seconds = float(str(value))
     except ValueError:
         seconds = 0
-    if not 0 < seconds <= longest:
-        raise InputError(f"The plug's {name} must be a number of seconds above 0 and up to {longest}, not {value!r}.")
+    if not 0 < seconds <= maximum:
+        raise InputError(f"The plug's {name} must be a number of seconds above 0 and up to {maximum}, not {value!r}.")
     return seconds

@@ -10,8 +10,8 @@ from typing import Self
 
 from .._errors import RigError
 from .backend import Backend
-from .guard import PATIENCE_SECONDS, Guard
-from .relay import expect, switch
+from .guard import RETRY_SECONDS, Guard
+from .relay import switch, wait_for_state
 
 CUT_TRIES = 4
 RESTORE_TRIES = 3
@@ -40,7 +40,7 @@ class Outage:
         self._guard.release()
 
     def ready(self) -> None:
-        """Use the connection to the plug. Call 1 to 3 seconds before the cut, so that it finds a live connection."""
+        """Prepares the cut. Call this 1 to 3 seconds before it, so that the cut finds a live connection to the plug."""
         self._backend.is_on()
         self._guard.engage()
         self._arm()
@@ -66,8 +66,8 @@ class Outage:
         raise RigError(f"The power was not cut in {CUT_TRIES} tries. {failure}")
 
     def confirm(self, sent: float) -> float:
-        """Takes what `cut` returned, and returns when the power went: later, if a switch took its time."""
-        still_on = expect(self._backend, False)
+        """Waits until the relay reads off. Takes the time that `cut` returned, and corrects it for a slow switch."""
+        still_on = wait_for_state(self._backend, False)
         # The relay command may have cancelled the countdown, and a late cut may have used up its margin.
         self._arm()
         # A plug switches at once, and may only report it late.
@@ -83,7 +83,7 @@ class Outage:
         except RigError as error:
             raise RigError(
                 f"The power may still be off. {error} After a cut, a guard process keeps trying for "
-                f"{PATIENCE_SECONDS} s; if it fails too, switch the plug on by hand."
+                f"{RETRY_SECONDS} s; if it fails too, switch the plug on by hand."
             ) from error
         if self._tried_countdown:
             self._backend.disarm()

@@ -14,16 +14,16 @@ import kasa
 
 from .._errors import InputError, RigError
 from .backend import Meter, OutletName, Reading
-from .cautions import of_tapo_settings
+from .cautions import check_tapo_settings
 from .connect import TAPO, connect, describe, resolve
 from .dialects import KasaDialect, TapoDialect
 from .options import PowerOptions
-from .turns import turn
+from .turns import plug_lock
 
 T = TypeVar("T")
 
 TRIES = 3
-HURRIED_SECONDS = 1.0
+SHORT_TIMEOUT_SECONDS = 1.0
 # Arming comes just before a cut, which a plug that ignores the request must not hold up for long.
 ARMING_SECONDS = 2.0
 # A countdown this close to the one wanted is kept, since replacing it leaves a moment with none.
@@ -46,9 +46,9 @@ class Plug:
         self._loop = asyncio.new_event_loop()
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(self._loop.close)
-            with turn(self._lock_name, self._timeout):
+            with plug_lock(self._lock_name, self._timeout):
                 self._device, route = self._run(connect(options, address))
-            cleanup.callback(lambda: self._run(self._hang_up()))
+            cleanup.callback(lambda: self._run(self._disconnect()))
             self._outlet = _choose_outlet(self._device, options)
             self._cleanup = cleanup.pop_all()
         self._is_tapo = route.family == TAPO
@@ -64,7 +64,7 @@ class Plug:
         self._cleanup.close()
 
     def is_on(self) -> bool:
-        return self._ask(self._dialect.is_on)
+        return self._request(self._dialect.is_on)
 
     def read(self) -> Reading:
         info, is_on = self._device.device_info, self.is_on()
@@ -80,9 +80,9 @@ class Plug:
         )
 
     def cautions(self) -> list[str]:
-        found = of_tapo_settings(self.name, self._device, self._outlet) if self._is_tapo else []
+        found = check_tapo_settings(self.name, self._device, self._outlet) if self._is_tapo else []
         with contextlib.suppress(RigError):  # Not every plug has a timer.
-            timer = self._ask(self._dialect.countdown, tries=2)
+            timer = self._request(self._dialect.countdown, tries=2)
             if timer and timer.remaining and not timer.switches_on:
                 found.append(
                     f"The {self.name} has a timer that switches it off in {timer.remaining} s, which would cut the "
@@ -94,11 +94,11 @@ class Plug:
         return found
 
     def send(self, on: bool) -> None:
-        self._ask(lambda: self._dialect.switch(on))
+        self._request(lambda: self._dialect.switch(on))
 
     def send_off_now(self) -> None:
-        # A cut cannot wait for its turn.
-        self._run(self._try(lambda: self._dialect.switch(False), min(self._timeout, HURRIED_SECONDS)))
+        # A cut cannot wait for the plug's lock.
+        self._run(self._try(lambda: self._dialect.switch(False), min(self._timeout, SHORT_TIMEOUT_SECONDS)))
 
     def arm(self, seconds: int) -> bool:
         async def start() -> bool:
@@ -112,7 +112,7 @@ class Plug:
             return bool(new and new.switches_on and new.remaining)
 
         try:
-            with turn(self._lock_name, HURRIED_SECONDS):
+            with plug_lock(self._lock_name, SHORT_TIMEOUT_SECONDS):
                 return self._run(self._try(start, min(self._timeout, ARMING_SECONDS)))
         except RigError:
             return False
@@ -124,7 +124,7 @@ class Plug:
                 await self._dialect.stop_countdown(rule)
 
         with contextlib.suppress(RigError):
-            self._ask(stop, tries=2)
+            self._request(stop, tries=2)
 
     def _meter(self) -> tuple[Meter | None, str | None]:
         """The meter's values or its fault, which is not raised because it must not hide the relay's state."""
@@ -132,7 +132,7 @@ class Plug:
         if energy is None:
             return None, None
         try:
-            status = self._ask(energy.get_status, tries=2)
+            status = self._request(energy.get_status, tries=2)
         except RigError as error:
             return None, f"The meter of the {self.name} failed: {describe(error.__cause__ or error)}. {METER_ADVICE}"
         if status.power is None:
@@ -140,8 +140,8 @@ class Plug:
         kwh = status["energy"] if status.total is None else status.total
         return Meter(status.power, status.voltage, status.current, kwh), None
 
-    def _ask(self, request: Callable[[], Awaitable[T]], tries: int = TRIES) -> T:
-        with turn(self._lock_name, self._timeout):
+    def _request(self, request: Callable[[], Awaitable[T]], tries: int = TRIES) -> T:
+        with plug_lock(self._lock_name, self._timeout):
             for _ in range(tries - 1):
                 with contextlib.suppress(RigError):
                     return self._run(self._try(request, self._timeout))
@@ -149,7 +149,7 @@ class Plug:
 
     async def _try(self, request: Callable[[], Awaitable[T]], seconds: float) -> T:
         if time.monotonic() - self._used > STALE_SECONDS:
-            await self._hang_up()
+            await self._disconnect()
         # The loop stands still between requests. One turn of it shows whether the plug has hung up since.
         await asyncio.sleep(0)
         try:
@@ -157,15 +157,15 @@ class Plug:
                 return await request()
         except Exception as error:  # A reply of an unexpected shape is the plug's fault as well.
             if not isinstance(error, kasa.DeviceError):
-                await self._hang_up()
+                await self._disconnect()
             raise RigError(f"The {self.name} failed: {describe(error)}. Check its power and its network.") from error
         finally:
             self._used = time.monotonic()
 
-    async def _hang_up(self) -> None:
+    async def _disconnect(self) -> None:
         """Drop the connection. The next request connects and logs in afresh."""
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._device.disconnect(), HURRIED_SECONDS)
+            await asyncio.wait_for(self._device.disconnect(), SHORT_TIMEOUT_SECONDS)
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         task = self._loop.create_task(work)

@@ -1,4 +1,4 @@
-"""Switching that is believed only when it has been read back."""
+"""Switches a relay, and reads its state back to confirm the change."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from .._errors import RigError
 from .backend import Backend
 
 
-def expect(backend: Backend, on: bool) -> float:
+def wait_for_state(backend: Backend, on: bool) -> float:
     """Waits for the state, which a switch may reach seconds after it has acknowledged the command.
 
     Returns the last time.monotonic() at which it was still in the other one, or 0.
@@ -22,7 +22,7 @@ def expect(backend: Backend, on: bool) -> float:
             raise RigError(
                 f"The {backend.name} was told to switch {wanted} but still reads {found} after "
                 f"{backend.pinned.timeout:g} s. "
-                "Its relay may be stuck, or a schedule or another program may be switching it. Try it by hand."
+                "The relay may be stuck, or a schedule or another program may be switching it. Try it by hand."
             )
         time.sleep(0.05)
         asked = time.monotonic()
@@ -31,4 +31,4 @@ def expect(backend: Backend, on: bool) -> float:
 
 def switch(backend: Backend, on: bool) -> None:
     backend.send(on)
-    expect(backend, on)
+    wait_for_state(backend, on)

@@ -36,7 +36,7 @@ class Supply:
         return self._backend.has_meter
 
     def cautions(self) -> list[str]:
-        """What would spoil a run without stopping it, in sentences that name the cause and the fix."""
+        """Returns warnings about settings that would spoil a run. Each names the cause and the fix."""
         return self._backend.cautions()
 
     def read(self) -> Reading:
@@ -53,7 +53,7 @@ class Supply:
         return Outage(self._backend, self._controller)
 
     def cycle(self) -> bool:
-        """Switch off for `off_seconds`, then on. Return whether the plug's countdown stood by."""
+        """Switches off for `off_seconds`, then on. Returns whether the plug's countdown was armed meanwhile."""
         with self.outage() as outage:
             outage.ready()
             ends = outage.confirm(outage.cut()) + self.options.off_seconds

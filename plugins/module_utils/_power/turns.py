@@ -1,4 +1,4 @@
-"""Makes the workers that share a strip take turns, since plugs cope badly with two clients at once."""
+"""Locks that serialise the workers that share a strip, since plugs cope badly with two clients at once."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from typing import IO
 
 
 @contextlib.contextmanager
-def turn(plug: str, patience: float) -> Iterator[None]:
-    """Wait for this plug's turn. Without the lock we go ahead, so that nothing can keep the power off."""
+def plug_lock(plug: str, timeout: float) -> Iterator[None]:
+    """Holds the plug's lock. After `timeout` the block runs without the lock, so that no lock keeps the power off."""
     path = Path(tempfile.gettempdir(), f"edgelab-plugs-{os.getuid()}.lock")
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):
@@ -23,12 +23,12 @@ def turn(plug: str, patience: float) -> Iterator[None]:
             stack.callback(os.close, descriptor)
             # One byte of one file stands for each plug, so that lock files do not pile up.
             offset = zlib.crc32(plug.encode()) >> 1
-            _lock(lambda: fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset), patience)
+            _lock(lambda: fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset), timeout)
         yield
 
 
-def _lock(attempt: Callable[[], object], patience: float) -> None:
-    deadline = time.monotonic() + patience
+def _lock(attempt: Callable[[], object], timeout: float) -> None:
+    deadline = time.monotonic() + timeout
     while time.monotonic() < deadline:
         try:
             attempt()
@@ -39,8 +39,8 @@ def _lock(attempt: Callable[[], object], patience: float) -> None:
 
 
 @contextlib.contextmanager
-def inheritable_turn(name: str, patience: float) -> Iterator[IO[bytes] | None]:
-    """A turn that a child process can go on holding, as an open file. It too is only a courtesy."""
+def inheritable_turn(name: str, timeout: float) -> Iterator[IO[bytes] | None]:
+    """Holds a lock as an open file, which a child process can inherit. After `timeout` the block runs anyway."""
     path = Path(tempfile.gettempdir(), f"edgelab-switch-{os.getuid()}-{zlib.crc32(name.encode()):08x}.lock")
     try:
         file = os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600), "rb")
@@ -48,5 +48,5 @@ def inheritable_turn(name: str, patience: float) -> Iterator[IO[bytes] | None]:
         yield None
         return
     with file:
-        _lock(lambda: fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB), patience)
+        _lock(lambda: fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB), timeout)
         yield file

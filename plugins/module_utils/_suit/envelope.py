@@ -26,11 +26,11 @@ class RefusedError(EdgelabError):
 
 
 @contextmanager
-def well_formed() -> Iterator[None]:
+def refusing_malformed_input() -> Iterator[None]:
     try:
         yield
     except (cbor2.CBORError, ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
-        raise RefusedError("it is not a well-formed SUIT envelope") from None
+        raise RefusedError("the file is not a well-formed SUIT envelope") from None
 
 
 def _decoded(data: bytes) -> Any:
@@ -63,27 +63,27 @@ def seal(manifest: bytes, cose_id: int, sign: Callable[[bytes], bytes]) -> bytes
 
 
 def unseal(envelope: bytes, public_key: bytes) -> dict[int, Any]:
-    """Returns the manifest, with those of its severed members that the envelope carries, once it is authentic."""
+    """Verifies the envelope's signature. Returns the manifest, with the severed members that the envelope carries."""
     cose_ids = COSE_IDS[algorithm_of(public_key)]
-    with well_formed():
+    with refusing_malformed_input():
         tagged = _decoded(envelope)
         if tagged.tag != _ENVELOPE_TAG:
             raise ValueError
         members: Mapping[int, bytes] = tagged.value
         digest, *blocks = _decoded(members[_AUTHENTICATION])
-        if not any(_vouches(_decoded(block), digest, public_key, cose_ids) for block in blocks):
-            raise RefusedError("it has no valid signature by this key")
+        if not any(_is_valid_signature(_decoded(block), digest, public_key, cose_ids) for block in blocks):
+            raise RefusedError("the envelope has no valid signature by this key")
         if cbor2.loads(digest) != _digest_of_member(members[_MANIFEST]):
-            raise RefusedError("its manifest does not have the SHA-256 that was signed")
+            raise RefusedError("the manifest does not have the SHA-256 that was signed")
         manifest = dict(cbor2.loads(members[_MANIFEST]))
         for key in (key for key in _SEVERABLE if key in members):
             if list(manifest.get(key, ())) != _digest_of_member(members[key]):
-                raise RefusedError(f"its member {key} is not the one that was signed")
+                raise RefusedError(f"the envelope's member {key} is not the one that was signed")
             manifest[key] = members[key]
     return manifest
 
 
-def _vouches(block: cbor2.CBORTag, digest: bytes, public_key: bytes, cose_ids: tuple[int, ...]) -> bool:
+def _is_valid_signature(block: cbor2.CBORTag, digest: bytes, public_key: bytes, cose_ids: tuple[int, ...]) -> bool:
     if block.tag != _SIGN1_TAG:
         return False
     protected, unprotected, payload, signature = block.value

@@ -14,7 +14,7 @@ from .signatures import PrivateKey
 
 @contextmanager
 def locked(file: Path) -> Iterator[None]:
-    """Keeps other processes from a file. The lock is on its folder, since the file itself gets replaced."""
+    """Locks a file against other processes. The lock is on its folder, since the file itself gets replaced."""
     folder = os.open(file.parent, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)

@@ -1,4 +1,4 @@
-"""The command suit-install, on a device: it runs an installer only for an update that is authentic, fitting and new."""
+"""The command suit-install, which runs an installer only for an update that is authentic, new and for this device."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from .._errors import EdgelabError
 from .envelope import RefusedError, unseal
 from .files import locked, replace
-from .manifest import DeviceClass, ImageDigest, require_fit, sequence_number_of
+from .manifest import DeviceClass, ImageDigest, check_conditions, sequence_number_of
 
 SETTINGS = Path("/etc/suit-install.json")
 SEQUENCE = Path("/var/lib/suit-install/sequence")
@@ -29,8 +29,10 @@ def install(settings: dict[str, str], sequence: Path, envelope: Path, image: Pat
         if not (known := re.fullmatch(rb"(\d+)( unfinished)?\s*", sequence.read_bytes())):
             raise RefusedError(f"{sequence} is damaged. Write the installed update's sequence number to it")
         if number < int(known[1]) or (number == int(known[1]) and not known[2]):
-            raise RefusedError(f"its sequence number is {number}, and this device has had {int(known[1])}")
-        require_fit(manifest, DeviceClass.named(settings["vendor"], settings["device_class"]), ImageDigest.read(image))
+            raise RefusedError(f"the update's sequence number is {number}, and this device has had {int(known[1])}")
+        check_conditions(
+            manifest, DeviceClass.named(settings["vendor"], settings["device_class"]), ImageDigest.read(image)
+        )
         replace(sequence, b"%d unfinished\n" % number)
         if not (status := subprocess.run(command).returncode):
             replace(sequence, b"%d\n" % number)

@@ -1,4 +1,4 @@
-"""A manifest for one image: how it is written, and whether a device may install by it."""
+"""Writes a manifest for one image, and checks a manifest's conditions on a device."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import cbor2
 
-from .envelope import RefusedError, digest_of, well_formed
+from .envelope import RefusedError, digest_of, refusing_malformed_input
 
 _VERSION, _SEQUENCE_NUMBER, _COMMON, _VALIDATE, _LOAD, _INVOKE, _PAYLOAD_FETCH, _INSTALL = 1, 2, 3, 7, 8, 9, 16, 20
 _COMPONENTS, _SHARED = 2, 4
@@ -18,9 +18,9 @@ _COMPONENTS, _SHARED = 2, 4
 _VENDOR, _CLASS, _IMAGE, _SIZE, _URI = 1, 2, 3, 14, 21
 _SET_COMPONENT, _OVERRIDE, _FETCH, _RUN = 12, 20, 21, 23
 _REPORT_ALL, _REPORT_FAILURE = 15, 2
-_OBJECTIONS = {
-    _VENDOR: "it is for another vendor's devices",
-    _CLASS: "it is for another class of device",
+_CONDITION_FAILURES = {
+    _VENDOR: "the update is for another vendor's devices",
+    _CLASS: "the update is for another class of device",
     _IMAGE: "the image is not the one that was signed",
 }
 
@@ -74,30 +74,30 @@ def write(sequence_number: int, device: DeviceClass, image: ImageDigest, uri: st
 def sequence_number_of(manifest: Mapping[int, Any]) -> int:
     number = manifest.get(_SEQUENCE_NUMBER)
     if manifest.get(_VERSION) != 1 or type(number) is not int or number < 0:
-        raise RefusedError("its manifest is not of version 1, or has no sequence number")
+        raise RefusedError("the manifest is not of version 1, or has no sequence number")
     return number
 
 
-def require_fit(manifest: Mapping[int, Any], device: DeviceClass, image: ImageDigest) -> None:
-    """Runs the manifest's conditions. A command that is not known here may be one too, and so is a refusal."""
+def check_conditions(manifest: Mapping[int, Any], device: DeviceClass, image: ImageDigest) -> None:
+    """Runs the manifest's conditions. An unknown command may be a condition too, so it causes a refusal."""
     actual, stated, tested = _parameters(device, image), {}, set()
-    with well_formed():
+    with refusing_malformed_input():
         common = cbor2.loads(manifest[_COMMON])
         if len(common[_COMPONENTS]) != 1:
-            raise RefusedError("it has several components, and only one can be checked")
+            raise RefusedError("the manifest has several components, and only one can be checked")
         sequences = [manifest[key] for key in (_PAYLOAD_FETCH, _INSTALL, _VALIDATE, _LOAD, _INVOKE) if key in manifest]
         if not all(isinstance(sequence, bytes) for sequence in sequences):
-            raise RefusedError("some of its commands have been severed from it")
+            raise RefusedError("some commands have been severed from the manifest")
         commands = [item for sequence in (common[_SHARED], *sequences) for item in cbor2.loads(sequence)]
         for command, argument in zip(commands[::2], commands[1::2], strict=True):
             if command == _OVERRIDE:
                 stated.update(argument)
-            elif command in _OBJECTIONS:
+            elif command in _CONDITION_FAILURES:
                 is_other_size = command == _IMAGE and stated.get(_SIZE, image.size) != image.size
                 if stated.get(command) != actual[command] or is_other_size:
-                    raise RefusedError(_OBJECTIONS[command])
+                    raise RefusedError(_CONDITION_FAILURES[command])
                 tested.add(command)
             elif command not in (_SET_COMPONENT, _FETCH, _RUN):
-                raise RefusedError(f"it has the command {command!r:.20}, which cannot be checked")
-    if tested != _OBJECTIONS.keys():
-        raise RefusedError("it does not test the vendor, the class and the image")
+                raise RefusedError(f"the manifest has the command {command!r:.20}, which cannot be checked")
+    if tested != _CONDITION_FAILURES.keys():
+        raise RefusedError("the manifest does not test the vendor, the class and the image")

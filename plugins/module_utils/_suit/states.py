@@ -19,7 +19,7 @@ from .signatures import COSE_IDS, PrivateKey, algorithm_of, generate
 Options = Mapping[str, Any]
 
 
-def reach(options: Options, check_mode: bool) -> dict[str, Any]:
+def ensure_state(options: Options, check_mode: bool) -> dict[str, Any]:
     # Ansible lets a null pass for an option that is required.
     needed = {"key": ["private_key", "algorithm"], "signed": ["path", "private_key", "image", "sequence_number"]}
     names = needed.get(options["state"], ["path", "public_key"])
@@ -33,7 +33,7 @@ def reach(options: Options, check_mode: bool) -> dict[str, Any]:
     return (_make_key if options["state"] == "key" else _sign)(options, check_mode)
 
 
-def _about(key: PrivateKey) -> dict[str, Any]:
+def _key_facts(key: PrivateKey) -> dict[str, Any]:
     return {"algorithm": key.algorithm, "signatures_left": key.signatures_left}
 
 
@@ -51,7 +51,7 @@ def _make_key(options: Options, check_mode: bool) -> dict[str, Any]:
             replace(file, key.stored, 0o600)
         if changed and not check_mode:
             replace(public, key.public)
-    return {"changed": changed, **_about(key)}
+    return {"changed": changed, **_key_facts(key)}
 
 
 def _sign(options: Options, check_mode: bool) -> dict[str, Any]:
@@ -60,14 +60,14 @@ def _sign(options: Options, check_mode: bool) -> dict[str, Any]:
         raise InputError(f"sequence_number is {number}. Set it to a whole number from 0 to 2**64 - 1.")
     key, device = PrivateKey(key_file.read_bytes()), DeviceClass.named(options["vendor"], options["device_class"])
     wanted = manifest.write(number, device, ImageDigest.read(Path(options["image"])), options["uri"])
-    changed = not _has(path, wanted, key.public)
+    changed = not _is_up_to_date(path, wanted, key.public)
     if changed and not check_mode:
         replace(path, seal(wanted, COSE_IDS[key.algorithm][0], functools.partial(sign_with, key_file)))
         key = PrivateKey(key_file.read_bytes())
-    return {"changed": changed, "sequence_number": number, **_about(key)}
+    return {"changed": changed, "sequence_number": number, **_key_facts(key)}
 
 
-def _has(path: Path, wanted: bytes, public_key: bytes) -> bool:
+def _is_up_to_date(path: Path, wanted: bytes, public_key: bytes) -> bool:
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}. Make it, or correct path.")
     present = path.read_bytes() if path.exists() else b""
@@ -85,10 +85,10 @@ def _verify(options: Options) -> dict[str, Any]:
         found = unseal(Path(options["path"]).read_bytes(), public_key)
         number = manifest.sequence_number_of(found)
         if least is not None and number <= least:
-            raise RefusedError(f"its sequence number is {number}, which is not above {least}")
+            raise RefusedError(f"the update's sequence number is {number}, which is not above {least}")
         if options["image"]:
             device = DeviceClass.named(options["vendor"], options["device_class"])
-            manifest.require_fit(found, device, ImageDigest.read(Path(options["image"])))
+            manifest.check_conditions(found, device, ImageDigest.read(Path(options["image"])))
     except RefusedError as error:
         raise RefusedError(f"{options['path']} is refused: {error}.") from None
     return {"changed": False, "algorithm": algorithm_of(public_key), "sequence_number": number}

@@ -1,4 +1,4 @@
-"""Runs a script on the device apart from the connection, so that losing one does not interrupt the other."""
+"""Runs a script on the device in the background, so that a lost connection does not interrupt the script."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from ...module_utils._errors import RigError
 from .shell import Result, Shell, retry_until_reachable
 
-#: The status of a script that was ended from outside.
+#: The exit code of a script that was ended from outside.
 INTERRUPTED = -1
 _FOLLOW_SECONDS = 10
 
-# After a reboot, the number in the file may be another process's.
-_HELPERS = """
+# After a reboot, the pid in the file may belong to another process.
+_FUNCTIONS = """
 read -r boot </proc/sys/kernel/random/boot_id
 is_running() {
-    [ ! -e "$job/done" ] && read -r pid born 2>/dev/null <"$job/pid" && [ "$born" = "$boot" ] &&
+    [ ! -e "$job/done" ] && read -r pid pid_boot 2>/dev/null <"$job/pid" && [ "$pid_boot" = "$boot" ] &&
         kill -0 "$pid" 2>/dev/null
 }
 pause() { flock -w 1 "$job/lock" true 2>/dev/null || [ $? = 1 ] || sleep 1; }
@@ -29,7 +29,7 @@ stop() {
     if is_running; then kill -KILL "-$pid"; fi
 }
 """
-# It waits for the script to tidy up after a signal, and then leaves no status.
+# After a signal, the runner waits for the script to clean up, and then records no exit code.
 _RUNNER = """
 cd "${0%/*}" && exec 9>lock && read -r boot </proc/sys/kernel/random/boot_id || exit
 flock 9
@@ -39,7 +39,7 @@ echo "$$ $boot" >pid
 echo $? >done
 """
 # A unit of its own outlasts a logout even where systemd kills what a session leaves behind.
-# The order is sent again when its answer is lost, and by then the script may have ended.
+# The start request is sent again when its answer is lost, and by then the script may have ended.
 _START = """
 if ! is_running && ! { [ -s "$job/pid" ] && [ -e "$job/order-$order" ]; }; then
     rm -rf "$job" && mkdir -m 700 "$job" && printf %s "$script" >"$job/script" && : >"$job/order-$order" || exit
@@ -51,7 +51,7 @@ if ! is_running && ! { [ -s "$job/pid" ] && [ -e "$job/order-$order" ]; }; then
     for _ in $(seq 500); do [ -s "$job/pid" ] || sleep 0.02; done
 fi
 """
-# Printing is how a shell learns that nobody listens any more.
+# The empty lines are keepalives: a shell notices a closed connection only when it writes.
 _FOLLOW = """
 for _ in $(seq "$seconds"); do
     is_running || break
@@ -62,11 +62,11 @@ done
 if is_running; then echo running; else echo "ended $(cat "$job/done" 2>/dev/null)"; fi
 cat "$job/lines" 2>/dev/null
 """
-_TETHER = "trap 'stop >/dev/null 2>&1; exit' PIPE HUP INT TERM\n"
+_STOP_ON_DISCONNECT = "trap 'stop >/dev/null 2>&1; exit' PIPE HUP INT TERM\n"
 
 
 class StillRunningError(RigError):
-    """The script has outrun its time."""
+    """The script has exceeded its time limit."""
 
 
 @dataclass(frozen=True)
@@ -75,16 +75,16 @@ class Detached:
     folder: str
 
     def run(self, script: str, seconds: int, watch: Callable[[list[str]], None], *, tethered: bool = False) -> Result:
-        """Runs the script to its end. One that is already running in the folder is followed, and not started again.
+        """Runs the script to its end. If a script is already running in the folder, follows that one instead.
 
-        `watch` hears the new lines every few seconds. A tethered script is ended when its connection closes.
+        `watch` gets the new lines every few seconds. A `tethered` script is stopped when its connection closes.
         """
         deadline, shown = time.monotonic() + seconds, 0
-        tether = _TETHER if tethered else ""
+        trap = _STOP_ON_DISCONNECT if tethered else ""
         follow = f"seconds={seconds if tethered else _FOLLOW_SECONDS}{_FOLLOW}"
         start = f"order={uuid.uuid4().hex} script={shlex.quote(script)} runner={shlex.quote(_RUNNER)}{_START}"
         while True:
-            state, *lines = _without_ticks(self._send(f"{tether}{start}{follow}"))
+            state, *lines = _skip_keepalives(self._send(f"{trap}{start}{follow}"))
             watch(lines[shown:])
             start, shown = "", len(lines)
             if state != "running":
@@ -93,15 +93,15 @@ class Detached:
                 return Result(int(status) if status.isdecimal() else INTERRUPTED, lines, "\n".join(log))
             if time.monotonic() > deadline:
                 raise StillRunningError(
-                    f"It is still running after {seconds // 60} minutes. Its log is {self.folder}/log."
+                    f"The job on the device is still running after {seconds // 60} minutes. See {self.folder}/log."
                 )
 
     def stop(self) -> None:
         self._send("stop")
 
     def _send(self, script: str) -> list[str]:
-        return retry_until_reachable(self.shell, f"job={shlex.quote(self.folder)}{_HELPERS}{script}").lines
+        return retry_until_reachable(self.shell, f"job={shlex.quote(self.folder)}{_FUNCTIONS}{script}").lines
 
 
-def _without_ticks(lines: list[str]) -> list[str]:
+def _skip_keepalives(lines: list[str]) -> list[str]:
     return next((lines[index:] for index, line in enumerate(lines) if line), ["ended"])

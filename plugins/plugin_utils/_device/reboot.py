@@ -13,12 +13,12 @@ _BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 _PAUSE_SECONDS = 2
 
 
-def reboot(shell: Shell, give_order: Callable[[], object], reconnect: Callable[[], None], seconds: float) -> None:
+def reboot(shell: Shell, request_reboot: Callable[[], object], reconnect: Callable[[], None], seconds: float) -> None:
     """Returns once the device answers under a new boot id."""
     old_boot = shell(_BOOT_ID).lines
-    # The shutdown may end the connection before the order does.
+    # The shutdown may end the connection before the command returns.
     with suppress(RigError):
-        give_order()
+        request_reboot()
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(RigError):
@@ -27,4 +27,4 @@ def reboot(shell: Shell, give_order: Callable[[], object], reconnect: Callable[[
             if answer.status == 0 and answer.lines != old_boot:
                 return
         time.sleep(_PAUSE_SECONDS)
-    raise UnreachableError(f"It did not come back within {seconds:.0f} s of its reboot. Look at its console.")
+    raise UnreachableError(f"The device did not come back within {seconds:.0f} s of its reboot. Look at its console.")

@@ -1,4 +1,4 @@
-"""What every job needs of a device: a shell, whichever way that is reached."""
+"""The shell interface through which every job reaches a device, whatever the connection."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ...module_utils._errors import RigError
 from .._distros import Identity
 
 T = TypeVar("T")
-#: How long a device may stay silent before it is given up.
+#: How long a device may stay silent before it counts as unreachable.
 PATIENCE_SECONDS = 300
 _PAUSE_SECONDS = 3
 
@@ -21,7 +21,7 @@ class UnreachableError(RigError):
 
 class Result(NamedTuple):
     status: int
-    #: Its standard output.
+    #: The standard output.
     lines: list[str]
     stderr: str
 

@@ -1,4 +1,4 @@
-"""Runs commands as root over SSH and hands over their output line by line, as it arrives."""
+"""Runs the ssh client with a host's settings, to probe the device or to start a command as root."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from .sudo import NoRootError, RootStream, root_command
 
 __all__ = ["Line", "Link", "Login", "NoRootError", "OverdueError", "Stream"]
 
-_STRANGER = "Host key verification failed"
-# Signs that something answered at the address, even though it did not let us in.
-_REFUSALS = ("Permission denied", _STRANGER, "Too many authentication failures", "booting up")
+_UNKNOWN_HOST_KEY = "Host key verification failed"
+# Signs that something answered at the address, even though the login failed.
+_REFUSALS = ("Permission denied", _UNKNOWN_HOST_KEY, "Too many authentication failures", "booting up")
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Login:
 
 class Link:
     def __init__(self, login: Login, host_key: Path | None = None) -> None:
-        """`host_key` is the file for a key that is trusted beside the user's own."""
+        """`host_key` is a file with one more host key to trust, besides the user's known hosts."""
         self._login, self._host_key = login, host_key
-        #: What ssh said at the last failed knock.
+        #: What ssh said at the last failed probe.
         self.complaint = ""
         self.was_refused = False
 
     def at_port(self, port: int) -> Link:
-        """The same login, at another port."""
+        """Returns a link with the same login, to another port."""
         return Link(replace(self._login, arguments=(f"-oPort={port}", *self._login.arguments)), self._host_key)
 
     def trust_options(self) -> list[str]:
@@ -52,23 +52,26 @@ class Link:
         return [f'-oGlobalKnownHostsFile="{self._host_key}" /etc/ssh/ssh_known_hosts']
 
     def adopt_host_key(self) -> str | None:
-        """After a knock that the host key failed: keeps the new key if the login works, and returns its fingerprint."""
-        if not (self._host_key and _STRANGER in self.complaint):
+        """Trusts the new host key that failed the last probe, if the login works with it. Returns its fingerprint."""
+        if not (self._host_key and _UNKNOWN_HOST_KEY in self.complaint):
             return None
         self._host_key.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._host_key.parent) as folder:
-            offered = Path(folder, "key")
-            learning = [f'-oUserKnownHostsFile="{str(offered).replace("%", "%%")}"', "-oGlobalKnownHostsFile=/dev/null"]
-            learning += ["-oStrictHostKeyChecking=accept-new", "-oUpdateHostKeys=no"]
-            if not Link(replace(self._login, arguments=(*learning, *self._login.arguments))).boot_id():
+            new_key = Path(folder, "key")
+            accept_new = [
+                f'-oUserKnownHostsFile="{str(new_key).replace("%", "%%")}"',
+                "-oGlobalKnownHostsFile=/dev/null",
+            ]
+            accept_new += ["-oStrictHostKeyChecking=accept-new", "-oUpdateHostKeys=no"]
+            if not Link(replace(self._login, arguments=(*accept_new, *self._login.arguments))).boot_id():
                 return None
-            offered.replace(self._host_key)
+            new_key.replace(self._host_key)
         return run_program("ssh-keygen", "-lf", self._host_key, check=True).stdout.split()[1]
 
     def start(self, command: str, stdin: IO[bytes] | None, stdout: IO[bytes] | None = None) -> Stream:
-        """With no `stdin`, the command's input stays open."""
+        """Starts a command as root. With no `stdin`, the command's input stays open."""
         process = subprocess.Popen(
-            self._ssh(root_command(command, self._login.sudo), self._login.connect_seconds),
+            self._ssh_command(root_command(command, self._login.sudo), self._login.connect_seconds),
             stdin=subprocess.PIPE,
             stdout=stdout or subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -86,12 +89,12 @@ class Link:
         return stream
 
     def boot_id(self, connect_seconds: int | None = None) -> str | None:
-        """Knocks, as the login user. None when the device does not let us in."""
+        """Logs in, without sudo. Returns the device's boot id, or None if the login fails."""
         connect_seconds = connect_seconds or self._login.connect_seconds
-        knock = shlex.join(["sh", "-c", 'read -r id </proc/sys/kernel/random/boot_id && echo "boot-id $id"'])
+        probe = shlex.join(["sh", "-c", 'read -r id </proc/sys/kernel/random/boot_id && echo "boot-id $id"'])
         try:
             answer = run_program(
-                *self._ssh(knock, connect_seconds), timeout=connect_seconds + 30, env=self.environment()
+                *self._ssh_command(probe, connect_seconds), timeout=connect_seconds + 30, env=self.environment()
             )
         except ProgramTimeoutError:
             self.complaint, self.was_refused = "The login hung.", False
@@ -104,12 +107,13 @@ class Link:
         return [self._login.executable, *self._login.arguments]
 
     def command_for_a_script(self) -> list[str]:
-        return self._ssh("", self._login.connect_seconds)[:-1]
+        return self._ssh_command("", self._login.connect_seconds)[:-1]
 
     def answers(self, connect_seconds: int) -> bool:
+        """Whether an SSH server answers at the address, even if it refuses the login."""
         return self.boot_id(connect_seconds) is not None or self.was_refused
 
-    def _ssh(self, remote: str, connect_seconds: int) -> list[str]:
+    def _ssh_command(self, remote: str, connect_seconds: int) -> list[str]:
         # ssh keeps the first value that it is given. A shared connection would hang after each cut.
         ours = ["ControlMaster=no", "ControlPath=none", "RequestTTY=no", f"ConnectTimeout={connect_seconds}"]
         ours += ["ServerAliveInterval=15", "ServerAliveCountMax=8"]

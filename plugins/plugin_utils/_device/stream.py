@@ -13,18 +13,18 @@ from .shell import UnreachableError
 
 #: The exit code with which ssh reports its own failure.
 SSH_FAILED = 255
-_MOST_LINE_BYTES = 1 << 20
+_MAX_LINE_BYTES = 1 << 20
 
 
 class OverdueError(UnreachableError):
-    """The connection held, and the command did not end."""
+    """A command did not end in time, although the connection stayed up."""
 
 
 class Line(NamedTuple):
     time: float
     text: str
     is_stderr: bool
-    #: Whether its end was seen.
+    #: Whether the line ended with a newline.
     is_whole: bool = True
 
 
@@ -60,7 +60,7 @@ class Stream:
         None once the command has ended or the deadline, on the monotonic clock, has come.
         """
         while not self._lines and self._buffers and time.monotonic() < deadline:
-            self._pump(deadline)
+            self._transfer(deadline)
         return self._lines.popleft() if self._lines else None
 
     def status(self) -> int:
@@ -72,15 +72,15 @@ class Stream:
         return status
 
     def send(self, data: bytes) -> None:
-        """For a command whose input was left open."""
+        """Writes to the input of a command that was started with its input open."""
         self._unsent += data
-        self._pump(0)
+        self._transfer(0)
 
     def hang_up(self) -> None:
         if self._process.stdin:
             self._process.stdin.close()
 
-    def _pump(self, deadline: float) -> None:
+    def _transfer(self, deadline: float) -> None:
         stdin = self._process.stdin
         sending = [stdin.fileno()] if stdin and (self._unsent or self._source) else []
         readable, writable, _ = select.select(list(self._buffers), sending, [], max(0, deadline - time.monotonic()))
@@ -89,9 +89,9 @@ class Stream:
             data = os.read(descriptor, 65536)
             *lines, rest = (self._buffers[descriptor] + data).split(b"\n")
             is_stderr = descriptor == self._stderr
-            self._lines.extend(Line(now, _text(line), is_stderr) for line in lines)
-            if rest and (not data or len(rest) > _MOST_LINE_BYTES):
-                self._lines.append(Line(now, _text(rest), is_stderr, is_whole=False))
+            self._lines.extend(Line(now, _decode(line), is_stderr) for line in lines)
+            if rest and (not data or len(rest) > _MAX_LINE_BYTES):
+                self._lines.append(Line(now, _decode(rest), is_stderr, is_whole=False))
                 rest = b""
             self._buffers[descriptor] = rest
             if not data:
@@ -112,5 +112,5 @@ class Stream:
         stdin.close()
 
 
-def _text(line: bytes) -> str:
+def _decode(line: bytes) -> str:
     return line.decode(errors="backslashreplace").rstrip("\r")

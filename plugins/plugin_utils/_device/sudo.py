@@ -37,24 +37,26 @@ class RootStream(Stream):
 
         The password goes out only when sudo asks, and once: more tries can lock the account.
         """
-        deadline, said, asked = time.monotonic() + _LOGIN_SECONDS, "", 0
+        deadline, last_error, prompts = time.monotonic() + _LOGIN_SECONDS, "", 0
         while not self.has_ended and time.monotonic() < deadline:
-            self._pump(deadline)
+            self._transfer(deadline)
             for line in [line for line in self._lines if line.is_stderr]:
                 self._lines.remove(line)
                 if line.text.endswith(_READY):
                     self._source = stdin
                     return
-                said = line.text.strip() or said
+                last_error = line.text.strip() or last_error
             if _PROMPT in self._buffers.get(self._stderr, b""):
                 self._buffers[self._stderr] = b""
-                asked += 1
-                if password is None or asked > 1:
+                prompts += 1
+                if password is None or prompts > 1:
                     fault = "asks for a password" if password is None else "refused the password"
                     raise NoRootError(f"sudo {fault}. Set ansible_become_password, or run with --ask-become-pass.")
                 self._unsent = password.encode() + b"\n"
             if not self._buffers:
                 break
         if self._buffers or self._process.wait(30) == SSH_FAILED:
-            raise UnreachableError(f"SSH failed: {said or 'no answer'}")
-        raise NoRootError(f"No root shell: {said or 'sudo said nothing'}. The login needs sudo rights, or to be root.")
+            raise UnreachableError(f"SSH failed: {last_error or 'no answer'}")
+        raise NoRootError(
+            f"No root shell: {last_error or 'sudo printed nothing'}. The login needs sudo rights, or to be root."
+        )

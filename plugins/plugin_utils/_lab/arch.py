@@ -12,17 +12,17 @@ from ...module_utils._errors import RigError
 class Uefi:
     firmware: str
     package: str
-    loader: str  # what it starts from a disk that it has never seen
+    loader: str  # the default boot loader's path on a disk
 
 
 @dataclass(frozen=True)
 class Arch:
-    name: str  # Debian's
+    name: str  # Debian's name for the architecture
     qemu: str
     qemu_package: str
     machine: str
     cpu: str
-    kvm_cpu: str | None  # where KVM offers no other
+    kvm_cpu: str | None  # the CPU model, if KVM accepts only one
     image_cpu: str  # a user's distro may need more than Debian does
     console: str
     kvm_flags: tuple[str, ...]  # KVM needs one of these in /proc/cpuinfo, if any is listed

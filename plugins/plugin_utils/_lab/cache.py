@@ -1,4 +1,4 @@
-"""Folders that are built once, appear whole or not at all, and are shared between runs."""
+"""Folders that are built once, appear atomically, and are shared between runs."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ LOCK_SECONDS = 3600
 
 
 class Cache(ExitStack):
-    """Until it is closed, no other run prunes the entries that it handed out."""
+    """Hands out cache entries. No other run prunes those entries until this cache is closed."""
 
     def __init__(self, root: Path, say: Callable[[str], None]) -> None:
         super().__init__()
@@ -31,23 +31,23 @@ class Cache(ExitStack):
         build: Callable[[Path], Awaitable[None]],
         is_stale: Callable[[Path], bool] | None = None,
     ) -> Path:
-        """An entry that is stale, and not in use, is built again."""
-        shelf = self._root / name
+        """Returns an entry's folder, and builds the entry if it is missing, or stale and not in use."""
+        versions_folder = self._root / name
         try:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            shelf.mkdir(mode=0o700, exist_ok=True)
-            lock = (shelf / "lock").open("w")
+            versions_folder.mkdir(mode=0o700, exist_ok=True)
+            lock = (versions_folder / "lock").open("w")
         except OSError as error:
             raise RigError(f"The lab cannot write its cache ({error}). Set XDG_CACHE_HOME to another folder.") from None
-        entry = shelf / key
+        entry = versions_folder / key
         with lock:
             await self._acquire(lock)
             if is_stale and entry.exists() and is_stale(entry):
                 _prune(entry)
             if not entry.exists():
-                await _build_whole(entry, build)
+                await _build_atomically(entry, build)
             fcntl.flock(self.enter_context((entry / "in-use").open()), fcntl.LOCK_SH)
-            for other in shelf.iterdir():
+            for other in versions_folder.iterdir():
                 if other.is_dir() and other != entry:
                     _prune(other)
         return entry
@@ -63,7 +63,7 @@ class Cache(ExitStack):
         raise RigError(f"Another run has held {lock.name} for an hour. End that run.")
 
 
-async def _build_whole(entry: Path, build: Callable[[Path], Awaitable[None]]) -> None:
+async def _build_atomically(entry: Path, build: Callable[[Path], Awaitable[None]]) -> None:
     partial = entry.with_name("partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
@@ -81,5 +81,5 @@ async def _build_whole(entry: Path, build: Callable[[Path], Awaitable[None]]) ->
 def _prune(entry: Path) -> None:
     with suppress(BlockingIOError), (entry / "in-use").open("a") as mark:
         fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # Renamed first, so that an interrupted removal leaves nothing that looks whole.
+        # Renamed first, so that an interrupted removal leaves nothing that looks complete.
         shutil.rmtree(entry.rename(entry.with_name(f"{entry.name}.old")), ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Takes an image's pending update from its own package sources, and keeps it."""
+"""Downloads an image's pending update from the image's own package sources, and stores it for later runs."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ from urllib.parse import urlsplit
 
 from ...module_utils._errors import InputError, RigError
 from ...module_utils._programs import run_program
-from . import proxy, updates
-from .root import Root
+from . import proxy, update_server
+from .root_filesystem import RootFilesystem
 
 _APT_SETTINGS = "/etc/apt/apt.conf.d/zz-edgelab-lab"
 _ADDRESS = r"(?<![\w+])https?://[^\s\"']+"
 _SOURCE_LINE = re.compile(r"(?mi)^[ \t]*(?:deb(?:-src)?\s|URIs:|https?://)[^#\n]*")
-#: The guest's clock stands still in its snapshot, and it takes no list that was signed later.
+#: The guest's clock stands still in its snapshot, and apt rejects a package list that was signed later.
 _FRESH_SECONDS = 3600
 #: Prints the address of each package that the update replaces, if a source still has that version.
 _OLD_PACKAGES = r"""
@@ -49,7 +49,7 @@ class Capture:
 
     @property
     def day(self) -> str | None:
-        """When it was completed, if it has been."""
+        """The date on which the capture was completed, or None."""
         mark = self.store / "captured"
         return mark.read_text() if mark.exists() else None
 
@@ -58,8 +58,8 @@ class Capture:
         sources = self.store / proxy.SOURCES
         return sources.exists() and not self.day and time.time() - sources.stat().st_mtime > _FRESH_SECONDS
 
-    def prepare(self, root: Root) -> list[str]:
-        """Leads the image's apt to the proxy. Returns what it has added, in words."""
+    def prepare(self, root: RootFilesystem) -> list[str]:
+        """Points the image's apt at the proxy. Returns a description of each change to the image."""
         if not root.has("/usr/bin/apt-get"):
             raise InputError(
                 "The image has no apt, and the lab captures only apt's updates. "
@@ -77,9 +77,13 @@ class Capture:
                 root.write(file, _SOURCE_LINE.sub(lambda line: line[0].replace("https://", "http://"), text))
                 added.append(f"http for https in {file}, which the proxy turns back")
         if not sources:
-            raise InputError("The image's apt has no source on the network to take an update from. Give it one.")
-        settings = [f'Acquire::http::Proxy "http://{updates.ADDRESS}:{proxy.PORT}";']
-        settings += [f'Acquire::http::Proxy::{host} "DIRECT";' for host in (updates.ADDRESS, "localhost", "127.0.0.1")]
+            raise InputError(
+                "The image's apt has no source on the network to take an update from. Add one to the image."
+            )
+        settings = [f'Acquire::http::Proxy "http://{update_server.ADDRESS}:{proxy.PORT}";']
+        settings += [
+            f'Acquire::http::Proxy::{host} "DIRECT";' for host in (update_server.ADDRESS, "localhost", "127.0.0.1")
+        ]
         settings += ["// The captured lists grow old.", 'Acquire::Check-Valid-Until "false";']
         root.write(_APT_SETTINGS, "".join(f"{line}\n" for line in settings))
         self.store.mkdir()
@@ -87,25 +91,30 @@ class Capture:
         return added
 
     def launcher(self) -> str:
-        """The script that serves one connection."""
+        """Returns the script that QEMU runs to serve one connection."""
         command = [sys.executable, "-I", proxy.__file__, str(self.store)]
         return f"exec {shlex.join(command)}\n"
 
-    async def complete(self, ask: Callable[[str], Awaitable[str]]) -> str | None:
-        """Adds the old packages, once the guest has fetched the new. Takes a way to run a script there."""
+    async def complete(self, run_in_guest: Callable[[str], Awaitable[str]]) -> str | None:
+        """Stores the old packages too, once the guest has fetched the new ones.
+
+        `run_in_guest` runs a script and returns its output. Returns a line of progress, unless the capture was complete
+        already.
+        """
         if self.day:
             return None
-        answer, kept = await ask(_OLD_PACKAGES), 0
+        answer, kept = await run_in_guest(_OLD_PACKAGES), 0
         for address in re.findall(r"(?m)^'(http://[^']+)'", answer):
-            kept += await asyncio.to_thread(self._keep, address)
+            kept += await asyncio.to_thread(self._download, address)
         (self.store / "captured").write_text(date.today().isoformat())
         replaced = "".join(re.findall(r"(?m)^replaced (\d+)", answer))
-        return (
-            f"captured the update, and {kept} of the {replaced} versions that it replaces; from here on it is offline"
-        )
+        return f"captured the update, and {kept} of the {replaced} versions that it replaces; the guest is now offline"
 
-    def _keep(self, address: str) -> bool:
-        """False for a file that is no longer there. Any other failure would later count against the device."""
+    def _download(self, address: str) -> bool:
+        """Returns False if the source no longer has the file.
+
+        Any other failure is raised, since the missing file would later count against the device.
+        """
         upstream = proxy.upstream_of(self.store, address)
         if upstream is None:
             return False
@@ -118,7 +127,7 @@ class Capture:
         return True
 
 
-def use_the_controllers_proxy() -> None:
+def use_controller_proxy() -> None:
     """Lets this process and its children use the proxy of the controller's apt, unless the environment names one."""
     if not shutil.which("apt-config"):
         return
@@ -129,12 +138,14 @@ def use_the_controllers_proxy() -> None:
 
 
 def _is_remote(address: str) -> bool:
-    """An address of the guest itself would be the controller's own here."""
+    """Whether the address is outside the guest. Through the proxy, a local address would reach the controller."""
     try:
         host = urlsplit(address).hostname or "localhost"
     except ValueError:
         return False
     with suppress(ValueError):
         number = ipaddress.ip_address(host)
-        return not (number.is_loopback or number.is_link_local or number.is_unspecified or host == updates.ADDRESS)
+        return not (
+            number.is_loopback or number.is_link_local or number.is_unspecified or host == update_server.ADDRESS
+        )
     return host != "localhost" and not host.endswith(".localhost")

@@ -12,13 +12,13 @@ _SYSTEMD = re.compile(rb"Welcome to |  OK  ")
 
 
 class Console:
-    """Output only. Like a cable, it gives a client nothing from before it connected."""
+    """An output-only console. As with a cable, a client gets no output from before it connected."""
 
     def __init__(self) -> None:
         self._clients: set[asyncio.StreamWriter] = set()
         self._tail = b""
         #: Set when systemd prints its greeting or a unit's status.
-        self.systemd_spoke = asyncio.Event()
+        self.systemd_started = asyncio.Event()
 
     @property
     def tail(self) -> str:
@@ -31,7 +31,7 @@ class Console:
 
     def write(self, data: bytes) -> None:
         if _SYSTEMD.search(self._tail[-16:] + data):
-            self.systemd_spoke.set()
+            self.systemd_started.set()
         self._tail = (self._tail + data)[-TAIL_BYTES:]
         for client in self._clients:
             if not client.is_closing() and client.transport.get_write_buffer_size() < BACKLOG_BYTES:
@@ -41,9 +41,9 @@ class Console:
         self.write(f"\r\n[lab] {text}\r\n".encode())
 
     async def serve(self) -> asyncio.Server:
-        return await asyncio.start_server(self._attend, "127.0.0.1", 0)
+        return await asyncio.start_server(self._handle_client, "127.0.0.1", 0)
 
-    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _handle_client(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._clients.add(writer)
         try:
             with suppress(ConnectionError):

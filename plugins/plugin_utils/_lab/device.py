@@ -12,23 +12,23 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import EdgelabError, RigError
-from . import control, proxy, updates
+from . import control, proxy, update_server
+from .capacity import measure_capacity
 from .image import Image
-from .login import SETTLE, GuestLogin
+from .login import WAIT_FOR_BOOT, GuestLogin
 from .machine import Machine
 from .options import LabOptions
 from .plug.device import KasaPlug, Outlet
 from .plug.xor import serve_xor
-from .room import measure_room
 
-#: Made up, and about a Pi 4's.
+#: Invented figures, close to a Pi 4's.
 IDLE_WATTS, BUSY_WATTS = 3.0, 6.0
 OFF_SECONDS = 2
 _BOOT_SECONDS = 1500
 
 
 class LabDevice:
-    """It is restored to the folder `snapshot`. Its own folder is the working directory, or lies in that."""
+    """A guest that is restored to the folder `snapshot`. Its own `folder` must be within the working directory."""
 
     def __init__(self, name: str, options: LabOptions, image: Image, snapshot: Path, folder: Path) -> None:
         self._name, self._options, self._image, self._snapshot, self._folder = name, options, image, snapshot, folder
@@ -37,24 +37,29 @@ class LabDevice:
         self._outlet = Outlet(alias=name, on=True, on_switch=self.machine.switch)
         self._outlet.watts = IDLE_WATTS
         self._copies = AsyncExitStack()
-        self._obeying = asyncio.Lock()
+        self._command_lock = asyncio.Lock()
 
-    async def wire(self, stack: AsyncExitStack) -> dict[str, Any]:
-        """Returns the variables that describe the device as an ordinary site. It runs once it is restored."""
+    async def start_servers(self, stack: AsyncExitStack) -> dict[str, Any]:
+        """Starts the plug, the console and the control socket. The guest itself starts at `restore`.
+
+        Returns the variables that describe the device as an ordinary site.
+        """
         stack.push_async_callback(self.machine.close)
         stack.push_async_callback(self._copies.aclose)
         if source := self._options.update_source:
-            server_command = shlex.join([sys.executable, "-I", updates.__file__, source])
-            (self._folder / updates.LAUNCHER).write_text(f"exec {server_command}\n")
+            server_command = shlex.join([sys.executable, "-I", update_server.__file__, source])
+            (self._folder / update_server.LAUNCHER).write_text(f"exec {server_command}\n")
         if self._image.capture:
             (self._folder / proxy.LAUNCHER).write_text(self._image.capture.launcher())
         plug = await serve_xor(KasaPlug(self._outlet), port=0)
         console = await self.machine.console.serve()
         # A socket's path may be only about 100 bytes long.
-        orders = await asyncio.start_unix_server(self._attend, self._folder.relative_to(Path.cwd()) / control.SOCKET)
-        for server in (plug, console, orders):
+        commands = await asyncio.start_unix_server(
+            self._handle_client, self._folder.relative_to(Path.cwd()) / control.SOCKET
+        )
+        for server in (plug, console, commands):
             stack.callback(server.close)
-        stack.callback(asyncio.create_task(self._draw_power()).cancel)
+        stack.callback(asyncio.create_task(self._update_meter()).cancel)
         return {
             "folder": str(self._folder),
             "image": self._image.identity,
@@ -71,7 +76,7 @@ class LabDevice:
         }
 
     async def restore(self) -> None:
-        """Ends its copies too."""
+        """Starts the guest from its snapshot, and ends its copies."""
         await self._copies.aclose()
         self._outlet.switch(True)
         is_original = self._snapshot == self._image.folder
@@ -84,12 +89,12 @@ class LabDevice:
             await self._login.wait(self.machine, seconds=60)
 
     async def _await_boot(self) -> None:
-        """On a board whose snapshots have no memory, waits until it has booted and synced its disk."""
+        """Waits until the guest has booted and synced its disk, on a board whose snapshots have no memory."""
         if not self._image.hardware.board.saves_memory:
-            await self._login.wait(self.machine, SETTLE, _BOOT_SECONDS)
+            await self._login.wait(self.machine, WAIT_FOR_BOOT, _BOOT_SECONDS)
 
     async def _go_offline(self) -> str | None:
-        """Returns news for the user, if there is any."""
+        """Stops the proxy's downloads. Returns a line of progress for the user, if there is one."""
         (self._folder / proxy.OFFLINE).touch()
         if not self._image.capture:
             return None
@@ -97,30 +102,32 @@ class LabDevice:
             lambda script: self._login.wait(self.machine, shlex.join(["sh", "-c", script]), _BOOT_SECONDS)
         )
 
-    async def _copy(self, most: int, devices: int) -> list[dict[str, Any]]:
-        """Makes at most so many copies of its present state. So many devices share the controller."""
+    async def _copy(self, limit: int, devices: int) -> list[dict[str, Any]]:
+        """Makes up to `limit` copies of the guest's present state. `devices` lab devices share the controller."""
         await self._copies.aclose()
-        home = self._folder / "copies"
-        home.mkdir()
-        self._copies.callback(shutil.rmtree, home)
+        copies_folder = self._folder / "copies"
+        copies_folder.mkdir()
+        self._copies.callback(shutil.rmtree, copies_folder)
         await self._await_boot()
-        await self.machine.keep(home / "start")
-        await self.machine.restore(home / "start")
+        await self.machine.save_snapshot(copies_folder / "start")
+        await self.machine.restore(copies_folder / "start")
         await self._await_boot()
-        room, disk_bytes = measure_room(home), 512 * (home / "start/disk").stat().st_blocks
+        capacity, disk_bytes = measure_capacity(copies_folder), 512 * (copies_folder / "start/disk").stat().st_blocks
         count = min(
-            most, self._options.copies or room.copies(devices, self._image.hardware.memory_mib << 20, disk_bytes)
+            limit, self._options.copies or capacity.copies(devices, self._image.hardware.memory_mib << 20, disk_bytes)
         )
         sites = []
         for number in range(1, count + 1):
-            (home / str(number)).mkdir()
-            (home / str(number) / proxy.OFFLINE).touch()
-            copy = LabDevice(self._name, self._options, self._image, home / "start", home / str(number))
+            (copies_folder / str(number)).mkdir()
+            (copies_folder / str(number) / proxy.OFFLINE).touch()
+            copy = LabDevice(
+                self._name, self._options, self._image, copies_folder / "start", copies_folder / str(number)
+            )
             copy.machine.crashed = self.machine.crashed
-            sites.append(await copy.wire(self._copies) | {"crowding": room.crowding(count * devices)})
+            sites.append(await copy.start_servers(self._copies) | {"crowding": capacity.crowding(count * devices)})
         return sites
 
-    async def _draw_power(self) -> None:
+    async def _update_meter(self) -> None:
         """Makes the meter follow the guest's work, as a real one does."""
         while True:
             before = self.machine.cpu_seconds
@@ -128,17 +135,17 @@ class LabDevice:
             busy = min(max(self.machine.cpu_seconds - before, 0), 1)
             self._outlet.watts = IDLE_WATTS + busy * (BUSY_WATTS - IDLE_WATTS)
 
-    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _handle_client(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer):
             try:
-                async with self._obeying:
-                    answer = {"done": await self._obey(json.loads(await reader.readline()))}
+                async with self._command_lock:
+                    answer = {"done": await self._run_command(json.loads(await reader.readline()))}
             except (EdgelabError, OSError) as error:
                 answer = {"error": str(error)}
             writer.write(json.dumps(answer).encode())
 
-    async def _obey(self, order: list[Any]) -> object:
-        match order:
+    async def _run_command(self, command: list[Any]) -> object:
+        match command:
             case ["restore"]:
                 await self.restore()
             case ["record"]:
@@ -146,10 +153,10 @@ class LabDevice:
                 await self._await_boot()
             case ["go offline"]:
                 return await self._go_offline()
-            case ["copy", most, devices]:
-                return await self._copy(most, devices)
+            case ["copy", limit, devices]:
+                return await self._copy(limit, devices)
             case _:
-                raise RigError(f"The lab device knows no order {order}.")
+                raise RigError(f"The lab device has no command {command}.")
         return None
 
 

@@ -16,9 +16,9 @@ class Fat:
     partition: Partition
 
     def read(self, name: str) -> bytes | None:
-        """None for a file that is missing, or whose chain of clusters is broken."""
+        """Returns a file's content, or None if the file is missing or its chain of clusters is broken."""
         # A name from the guest must not pass for a pattern.
-        if not name or any(sign in name for sign in "*?[\0"):
+        if not name or any(character in name for character in "*?[\0"):
             return None
         done = self._mcopy(f"::/{name}", "-")
         return None if done.returncode else done.stdout_bytes

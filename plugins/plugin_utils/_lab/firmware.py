@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .boot_formats import TornError, whole_device_tree, whole_firmware, whole_initramfs, whole_kernel
+from .boot_formats import DamagedFileError, check_device_tree, check_firmware, check_initramfs, check_kernel
 from .config_txt import read_config
 from .fat import Fat
 from .partitions import partitions_of
@@ -17,19 +17,19 @@ _OWN_TREE, _UPSTREAM_TREE = "bcm2710-rpi-3-b.dtb", "bcm2837-rpi-3-b.dtb"
 
 
 class UnbootableError(Exception):
-    """The device's fault, not the rig's."""
+    """The boot files are unusable. This is a fault of the device, and not of the rig."""
 
 
 @dataclass(frozen=True)
 class BootFiles:
     kernel_name: str
-    #: Unpacked.
+    #: The uncompressed kernel.
     kernel: bytes
     #: Empty if there is none.
     initramfs: bytes
     cmdline: str
     device_tree: bytes = b""
-    #: How long the firmware's watchdog waits for the system to take it over, if it is started.
+    #: How long the firmware's watchdog waits for the system to take it over. None if the watchdog is off.
     watchdog_seconds: int | None = None
 
 
@@ -42,7 +42,7 @@ def boot_partition(disk: Path) -> Fat:
 
 def load_plain(fat: Fat) -> BootFiles:
     """Loads three files with fixed names, for a disk that is no Pi's."""
-    kernel, initramfs = _load(fat, "vmlinuz", whole_kernel), _initramfs(fat, "initrd.img")
+    kernel, initramfs = _load(fat, "vmlinuz", check_kernel), _initramfs(fat, "initrd.img")
     return BootFiles("vmlinuz", kernel, initramfs, _cmdline(fat, "cmdline.txt"))
 
 
@@ -50,7 +50,7 @@ def load_as_pi(fat: Fat, *, tryboot: bool = False) -> BootFiles:
     """Loads what config.txt names for a Pi 3 Model B."""
     config = read_config(fat.read, tryboot=tryboot)
     for name in ("bootcode.bin", *_start_files(config)):
-        _load(fat, name, whole_firmware)
+        _load(fat, name, check_firmware)
     prefix = config.get("os_prefix", "upstream/" if _is_set(config, "upstream_kernel") else "")
     if not all(fat.has(name) for name in _kernel_and_tree(fat, config, prefix)):
         prefix = ""
@@ -60,10 +60,10 @@ def load_as_pi(fat: Fat, *, tryboot: bool = False) -> BootFiles:
         initramfs_names = [name for name in [_initramfs_for(kernel)] if fat.has(name)]
     return BootFiles(
         kernel_name=kernel,
-        kernel=_load(fat, kernel, whole_kernel),
+        kernel=_load(fat, kernel, check_kernel),
         initramfs=b"".join(_initramfs(fat, name) for name in initramfs_names),
         cmdline=_cmdline(fat, _under(prefix, config.get("cmdline", "cmdline.txt"))),
-        device_tree=_load(fat, tree, whole_device_tree),
+        device_tree=_load(fat, tree, check_device_tree),
         watchdog_seconds=_watchdog_seconds(config),
     )
 
@@ -104,7 +104,7 @@ def _under(prefix: str, name: str) -> str:
 
 
 def _initramfs_for(kernel: str) -> str:
-    """initramfs8 for kernel8.img."""
+    """Returns the name that auto_initramfs derives from the kernel's, such as initramfs8 for kernel8.img."""
     folder, name = posixpath.split(kernel)
     return posixpath.join(folder, posixpath.splitext(name)[0].replace("kernel", "initramfs", 1))
 
@@ -117,13 +117,13 @@ def _load(fat: Fat, name: str, check: Callable[[bytes], bytes]) -> bytes:
         raise UnbootableError(f"{name} is empty")
     try:
         return check(content)
-    except TornError as error:
+    except DamagedFileError as error:
         raise UnbootableError(f"{name} {error}") from None
 
 
 def _initramfs(fat: Fat, name: str) -> bytes:
-    """As it is on the card, since unpacking it is the kernel's work."""
-    return _load(fat, name, lambda content: whole_initramfs(content) and content)
+    """Checks an initramfs, and returns it still compressed, since the kernel decompresses it."""
+    return _load(fat, name, lambda content: check_initramfs(content) and content)
 
 
 def _cmdline(fat: Fat, name: str) -> str:

@@ -7,11 +7,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import proxy, updates
+from . import proxy, update_server
 from .arch import Arch
 from .firmware import BootFiles
 
-#: Emulated, each process with random addresses is translated anew. The last word tells the guest where it runs.
+#: Under emulation, randomised addresses make QEMU translate each process again. The last option marks the emulation.
 _FOR_EMULATION = (
     "quiet systemd.show_status=yes norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests "
     "edgelab.emulated=1"
@@ -29,9 +29,9 @@ class Board:
     disk_interface: str = "virtio"
     network_card: str = "virtio-net-pci,netdev=net,romfile="
     kernel_options: str = ""
-    #: Whether QEMU can save its memory. If not, a snapshot is the disk alone, and each restore is a boot.
+    #: Whether QEMU can save the board's memory. If not, a snapshot is the disk alone, and each restore is a boot.
     saves_memory: bool = True
-    #: Whether its disk has a cache that the kernel flushes.
+    #: Whether the board's disk has a cache that the kernel flushes.
     flushes: bool = True
 
 
@@ -58,20 +58,20 @@ class Hardware:
     accelerator: str
     #: pi for the model of a Pi's firmware, fat for three files with fixed names, bios or uefi.
     firmware: str = "fat"
-    #: Whether it runs a user's image.
+    #: Whether the guest is a user's own image.
     is_own: bool = False
     board: Board = GENERIC
 
     @property
-    def how(self) -> str:
+    def acceleration(self) -> str:
         return "with KVM" if self.accelerator == "kvm" else "emulated, as KVM cannot run it here"
 
     @property
     def memory_mib(self) -> int:
         return self.board.memory_mib or (2048 if self.is_own else 512)
 
-    def bare(self) -> list[str]:
-        """The command for the board with no disk and no network."""
+    def base_command(self) -> list[str]:
+        """Returns QEMU's command for the board with no disk and no network."""
         cpu = self.arch.image_cpu if self.is_own else self.arch.cpu
         if self.accelerator == "kvm":
             cpu = self.arch.kvm_cpu or cpu
@@ -83,11 +83,11 @@ class Hardware:
         ]
 
     def command(self, ssh_port: int, write_log: str | None = None) -> list[str]:
-        """To be run in the device's folder, where relative names need no escaping."""
+        """Returns QEMU's command. Run it in the device's folder, where relative names need no escaping."""
         network = f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{ssh_port}-:22"
         if self.is_own:
-            network += f",guestfwd=tcp:{updates.ADDRESS}:80-cmd:sh {updates.LAUNCHER}"
-            network += f",guestfwd=tcp:{updates.ADDRESS}:{proxy.PORT}-cmd:sh {proxy.LAUNCHER}"
+            network += f",guestfwd=tcp:{update_server.ADDRESS}:80-cmd:sh {update_server.LAUNCHER}"
+            network += f",guestfwd=tcp:{update_server.ADDRESS}:{proxy.PORT}-cmd:sh {proxy.LAUNCHER}"
         # A kill keeps whatever QEMU has written, so a flush on the controller would only cost time.
         drive = "file=disk,format=raw,cache=unsafe"
         if write_log:
@@ -97,7 +97,7 @@ class Hardware:
             drive += ",".join(f"{it}.driver=file,{it}.filename={name},{it}.cache.no-flush=on" for it, name in files)
         has_screen = self.arch.has_bios and self.firmware in ("bios", "uefi")
         return [
-            *self.bare(),
+            *self.base_command(),
             *(("-bios", self.arch.uefi.firmware) if self.firmware == "uefi" else ()),
             # Some boot loaders fail without a screen. The BIOS is to write to the serial console all the same.
             *(("-device", "VGA", "-machine", "graphics=off") if has_screen else ()),
@@ -120,7 +120,7 @@ class Hardware:
         return options
 
     def _cmdline(self, boot: BootFiles) -> str:
-        """What a Pi's firmware would pass on, and what the board needs."""
+        """Returns the kernel command line that a Pi's firmware would pass on, plus the board's own options."""
         if not (self.is_own and self.firmware == "pi"):
             return boot.cmdline
         console = self.arch.console

@@ -1,4 +1,4 @@
-"""The controller's programs: whether they can build and run a guest, and running them."""
+"""Checks that the controller can build and run a guest, and runs the lab's long programs."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_use
 
 
 def require(tools: dict[str, str]) -> None:
-    """Takes the package of each program."""
+    """Fails unless each program is installed. `tools` maps a program to its Debian package."""
     missing = {tool: package for tool, package in tools.items() if not shutil.which(tool)}
     if missing:
         raise RigError(f"The lab needs {', '.join(missing)}. Run: sudo apt-get install {' '.join(missing.values())}")
@@ -32,7 +32,10 @@ def require_run_tools(arch: Arch) -> None:
 
 
 async def run(*argv: str | Path, timeout: float, env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
-    """Run a program to its end. If it is late or we are cancelled, end it with its children."""
+    """Runs a program as `run_program` does, but can be cancelled. Standard error is merged into the output.
+
+    On a timeout or a cancellation, the program's children are ended too.
+    """
     spawn = asyncio.create_subprocess_exec(
         *("setpriv", "--pdeathsig", "TERM", *argv),
         stdin=subprocess.DEVNULL,
@@ -64,7 +67,7 @@ async def _end_group(process: asyncio.subprocess.Process) -> None:
 
 
 async def build_mode() -> str:
-    """The mmdebstrap mode that works for this user."""
+    """Returns the mmdebstrap mode that works for this user."""
     require(BUILD_TOOLS)
     if os.geteuid() == 0:
         return "root"
@@ -118,7 +121,7 @@ def explain_namespaces(output: str, restriction: Path = APPARMOR_RESTRICTION) ->
 
 
 def explain_build(output: str) -> str:
-    if any(sign in output for sign in ("NO_PUBKEY", "is not signed", "Missing key")):
+    if any(text in output for text in ("NO_PUBKEY", "is not signed", "Missing key")):
         fix = "Debian 13's signing key is unknown here. Install debian-archive-keyring 2025.1 or newer, from Debian."
     elif "No space left" in output:
         fix = "Free 3 GB in the cache (XDG_CACHE_HOME) and 1 GB in /var/tmp."

@@ -24,7 +24,7 @@ from .options import SUITE, LabOptions
 RECIPES = FILES / "lab"
 SHARED_RECIPES = ("guest.sh", "disk.sh", "configure.sh", "overlay")
 BUILD_SECONDS = 3600
-SETTLE = "systemctl is-system-running --wait && sync"
+_WAIT_FOR_SYSTEMD = "systemctl is-system-running --wait && sync"
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,13 @@ class Image:
     folder: Path
     hardware: Hardware
     account: Account | None = None
-    #: What the lab has changed in its copy of a user's image, in words.
+    #: What the lab has changed in its copy of a user's image, as descriptions.
     added: list[str] = field(default_factory=list)
     capture: Capture | None = None
 
     @property
     def identity(self) -> str:
-        """Differs from one build to the next."""
+        """A value that differs from one build of the guest to the next."""
         return cache_key([self.folder / "known_hosts"])
 
 
@@ -47,23 +47,25 @@ def base_key(arch: Arch, suite: str = SUITE) -> str:
 
 
 def guest_key(options: LabOptions, hardware: Hardware, qemu_version: str) -> str:
-    """The guest's name in the cache. Saved memory loads only into the QEMU, and the virtual hardware, that saved it."""
+    """Returns the guest's cache key. Saved memory loads only into the same QEMU and virtual hardware."""
     setup = (RECIPES / "guests" / options.updater / "setup.sh").read_text()
     # A script that is borrowed from another guest may call its neighbours, so that whole folder counts.
     guests = sorted({options.updater, *re.findall(r"/lab/guests/(\w+)/", setup)})
     recipes = [RECIPES / name for name in SHARED_RECIPES] + [RECIPES / "guests" / name for name in guests]
     wiring = hardware.command(ssh_port=0)
-    return cache_key(recipes, base_key(hardware.arch, options.suite), options.update, wiring, qemu_version, SETTLE)
+    return cache_key(
+        recipes, base_key(hardware.arch, options.suite), options.update, wiring, qemu_version, _WAIT_FOR_SYSTEMD
+    )
 
 
 async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Callable[[str], None]) -> Image:
-    def takes(natively: str) -> str:
+    def duration(natively: str) -> str:
         return natively if arch.is_native else f"many minutes, as {arch.name} is emulated"
 
     async def build_base(out: Path) -> None:
         mode = await build_mode()
         await require_emulation(arch)
-        say(f"downloading and installing Debian {options.suite} for the lab (once; {takes('about 1 minute')})")
+        say(f"downloading and installing Debian {options.suite} for the lab (once; {duration('about 1 minute')})")
         await _run_recipe("base.sh", mode, out, options.suite, arch.name, arch.kernel_package)
 
     foreign = "" if arch.is_native else f"-{arch.name}"
@@ -74,11 +76,11 @@ async def ensure_image(options: LabOptions, arch: Arch, cache: Cache, say: Calla
     async def build_guest(out: Path) -> None:
         mode = await build_mode()
         await require_emulation(arch)
-        say(f"building the {options.updater} guest with its {options.update} update (once; {takes('about 30 s')})")
+        say(f"building the {options.updater} guest with its {options.update} update (once; {duration('about 30 s')})")
         (out / "password").write_text(secrets.token_hex(12))
         await _run_recipe("guest.sh", mode, out, base / "root.tar", options.updater, options.update, arch.console)
         GuestLogin(out).trust_host_key()
-        say(f"booting the guest for its snapshot, {hardware.how} (once; about 30 s)")
+        say(f"booting the guest for its snapshot, {hardware.acceleration} (once; about 30 s)")
         await _take_snapshot(_with_firmware(hardware, out), out)
 
     version = await run(arch.qemu, "--version", timeout=30)
@@ -102,7 +104,7 @@ async def _take_snapshot(hardware: Hardware, folder: Path) -> None:
     machine = Machine(hardware, folder)
     try:
         machine.switch(True)
-        await GuestLogin(folder).wait(machine, SETTLE)
+        await GuestLogin(folder).wait(machine, _WAIT_FOR_SYSTEMD)
         await machine.save()
     finally:
         await machine.close()

@@ -29,7 +29,7 @@ main()"""
 def start_device(
     name: str, options: LabOptions, account: Account, owner_pid: int, say: Callable[[str], None]
 ) -> dict[str, Any]:
-    """Returns the device's inventory variables. The device ends when the owner does."""
+    """Returns the device's inventory variables. The device ends when the process `owner_pid` does."""
     if not hasattr(os, "pidfd_open"):
         raise RigError("The lab needs Linux 5.3 or newer, and a Python built for it. Use the distribution's Python.")
     owner = os.pidfd_open(owner_pid)
@@ -47,15 +47,15 @@ def start_device(
         )
     finally:
         os.close(owner)
-    stray = "no message"
+    last_output = "no message"
     with supervisor:
-        # Not an argument, since it may hold a password.
+        # The options go through a pipe, since a command line would show the account's password.
         with suppress(BrokenPipeError), cast("IO[str]", supervisor.stdin) as orders:
             json.dump([name, asdict(options), asdict(account), owner], orders)
-        # The supervisor bounds each of its steps, so this ends.
+        # The supervisor bounds each of its steps, so this loop ends.
         for line in supervisor.stdout or ():
             if not line.startswith("{"):
-                stray = line.strip()
+                last_output = line.strip()
                 continue
             message = json.loads(line)
             if "ready" in message:
@@ -63,4 +63,4 @@ def start_device(
             if "error" in message:
                 raise RigError(message["error"])
             say(message["say"])
-    raise RigError(f"The lab's supervisor ended before the device was up ({stray}). Run again.")
+    raise RigError(f"The lab's supervisor ended before the device was up ({last_output}). Run again.")

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from ...module_utils._errors import InputError
 from .arch import ARCHES, BY_NAME, Arch, host_arch
-from .boot_formats import arch_of, whole_initramfs
+from .boot_formats import arch_of, check_initramfs
 from .fat import Fat
 from .firmware import BootFiles, UnbootableError, boot_partition, load_as_pi, load_plain
 from .hardware import GENERIC, PI3, Board
 from .partitions import partitions_of
-from .root import Root
+from .root_filesystem import RootFilesystem
 
-_WORDS = {"uefi": "by UEFI", "bios": "by a BIOS", "fat": "from vmlinuz on its first partition"}
+_BOOT_METHODS = {"uefi": "by UEFI", "bios": "by a BIOS", "fat": "from vmlinuz on its first partition"}
 
 
 class Layout(NamedTuple):
@@ -25,21 +25,21 @@ class Layout(NamedTuple):
     why: str
 
 
-def find_layout(image: Path, disk: Path, root: Root | None, arch: Arch | None, board: Board | None) -> Layout:
-    """The architecture and the board are those that the user has asked for, if any."""
+def find_layout(image: Path, disk: Path, root: RootFilesystem | None, arch: Arch | None, board: Board | None) -> Layout:
+    """Chooses how to run the disk. `arch` and `board` are those that the user has asked for, if any."""
     found, firmware, boot = _find_firmware(image, disk, arch or host_arch(), wants_pi=board == PI3)
     if arch and found != arch:
         raise InputError(f"The image {image} is for {found.name}, not {arch.name}. Remove testbed_lab.arch.")
     if firmware != "pi" or found.name != "arm64":
         if board == PI3:
             raise InputError(f"The image {image} is no 64-bit Raspberry Pi's. Remove testbed_lab.board.")
-        return Layout(found, firmware, GENERIC, f"it boots {_WORDS.get(firmware, 'by config.txt')}")
-    obstacle = _obstacle_to_virtio(boot, root) if boot else None
+        return Layout(found, firmware, GENERIC, f"the image boots {_BOOT_METHODS.get(firmware, 'by config.txt')}")
+    obstacle = _why_not_generic(boot, root) if boot else None
     if board:
         return Layout(found, firmware, board, "testbed_lab.board says so")
     if obstacle:
         return Layout(found, firmware, PI3, obstacle)
-    return Layout(found, firmware, GENERIC, "its kernel boots there too, and that is faster than pi3")
+    return Layout(found, firmware, GENERIC, "the image's kernel boots on this board too, which is faster than pi3")
 
 
 def _find_firmware(image: Path, disk: Path, likely: Arch, *, wants_pi: bool) -> tuple[Arch, str, BootFiles | None]:
@@ -84,21 +84,21 @@ def _arch_of(image: Path, boot: BootFiles, fat: Fat) -> Arch:
     )
 
 
-def _obstacle_to_virtio(boot: BootFiles, root: Root | None) -> str | None:
-    """Why a Pi's image cannot run on the generic board."""
+def _why_not_generic(boot: BootFiles, root: RootFilesystem | None) -> str | None:
+    """Returns the reason why a Pi's image cannot run on the generic board, or None."""
     if root is None:
-        return "the lab cannot read its root filesystem, to look for other drivers than a Pi's"
+        return "the lab cannot read the root filesystem to look for the generic board's drivers"
     if "/dev/mmcblk" in boot.cmdline + re.sub(r"#.*", "", root.read("/etc/fstab")):
-        return "it names its partitions as those of an SD card"
+        return "the image names its partitions as those of an SD card"
     if root.has("/usr/sbin/flash-kernel"):
-        return "its flash-kernel copies the boot files only on a board that it knows"
+        return "the image's flash-kernel copies the boot files only on a board that it knows"
     release = re.search(rb"Linux version (\d[\w.+~-]*)", boot.kernel)
     modules = f"/lib/modules/{release[1].decode() if release else 'unknown'}"
     built_in, loadable = root.read(f"{modules}/modules.builtin"), root.read(f"{modules}/modules.dep")
-    initramfs = whole_initramfs(boot.initramfs) if boot.initramfs else b""
+    initramfs = check_initramfs(boot.initramfs) if boot.initramfs else b""
     if "/virtio_net.ko" not in built_in + loadable:
-        return "its kernel has no drivers for the generic board"
+        return "the image's kernel has no drivers for the generic board"
     for driver in ("virtio_pci", "virtio_blk"):
         if f"/{driver}.ko" not in built_in and not re.search(rf"/{driver}\.ko[.a-z]*\0".encode(), initramfs):
-            return "its initramfs has no driver for the generic board's disk"
+            return "the image's initramfs has no driver for the generic board's disk"
     return None

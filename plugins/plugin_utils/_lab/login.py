@@ -1,4 +1,4 @@
-"""The way into a guest over SSH."""
+"""Logs in to a guest over SSH."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from .machine import Machine
 
 USER = "lab"
 HOST_KEY_ALIAS = "edgelab-guest"
-#: Waits for the end of a boot, and prints its id. With no network a unit may never finish. 255 asks to try again.
-SETTLE = shlex.join(
+#: Waits for the end of a boot, and prints its id. Offline, a unit may never finish. Exit code 255 asks for a retry.
+WAIT_FOR_BOOT = shlex.join(
     [
         "sh",
         "-c",
@@ -36,7 +36,7 @@ class Account:
     key: str | None = None
     password: str | None = field(default=None, repr=False)
     sudo_password: str | None = field(default=None, repr=False)
-    is_the_labs: bool = False
+    added_by_lab: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -45,14 +45,14 @@ class Account:
 
 @dataclass(frozen=True)
 class GuestLogin:
-    """Without an account it is a built-in guest's, whose secrets are kept in the image's folder."""
+    """A login to a guest. With no account the guest is a built-in one, whose secrets are in the folder `image`."""
 
     image: Path
     account: Account | None = None
 
     def variables(self) -> dict[str, str]:
         """The connection variables that replace the inventory's."""
-        if self._is_the_users:
+        if self._is_from_inventory:
             return {}
         if self.account:
             return {
@@ -68,8 +68,8 @@ class GuestLogin:
         }
 
     @property
-    def _is_the_users(self) -> bool:
-        return self.account is not None and not self.account.is_the_labs
+    def _is_from_inventory(self) -> bool:
+        return self.account is not None and not self.account.added_by_lab
 
     def trust_host_key(self) -> None:
         (self.image / "known_hosts").write_text(f"{HOST_KEY_ALIAS} {(self.image / 'host_key.pub').read_text()}")
@@ -83,15 +83,15 @@ class GuestLogin:
             *("-o", f"HostKeyAlias={HOST_KEY_ALIAS}"),
             *("-o", f"StrictHostKeyChecking={checking}"),
             *("-o", "UpdateHostKeys=no"),
-            *(() if self._is_the_users else ("-o", "IdentitiesOnly=yes", "-o", "KexAlgorithms=curve25519-sha256")),
+            *(() if self._is_from_inventory else ("-o", "IdentitiesOnly=yes", "-o", "KexAlgorithms=curve25519-sha256")),
         ]
 
     async def wait(
         self, machine: Machine, command: str = "true", seconds: float = 300, *, is_first_boot: bool = False
     ) -> str:
-        """Returns the command's output, once it has succeeded in the guest.
+        """Repeats the command until it succeeds in the guest, and returns its output.
 
-        In a first boot, the host key is learnt anew each time, and the account may have no shell yet.
+        During a first boot, each attempt accepts a new host key, and the account may have no shell yet.
         """
         account = self.account or Account(USER, str(self.image / "key"))
         ssh = [
@@ -109,31 +109,33 @@ class GuestLogin:
             attempt = await run(*ssh, timeout=seconds, env=ssh_environment(account.password))
             if attempt.returncode == 0:
                 return attempt.stdout
-            is_passing = is_first_boot or attempt.returncode == SSH_FAILED
-            if not is_passing or not machine.is_running or time.monotonic() > deadline:
-                raise RigError(f"{self._explain(machine, attempt.stdout)} Its console ends:\n{machine.console.tail}")
-            # A login may still be in the making, and sshd shuts out an address that fails often.
+            can_retry = is_first_boot or attempt.returncode == SSH_FAILED
+            if not can_retry or not machine.is_running or time.monotonic() > deadline:
+                raise RigError(
+                    f"{self._explain(machine, attempt.stdout)} The console's last output:\n{machine.console.tail}"
+                )
+            # The first boot may still be creating the account, and sshd blocks an address that fails often.
             await asyncio.sleep(10 if "Permission denied" in attempt.stdout else 0.5)
 
     def _explain(self, machine: Machine, output: str) -> str:
-        said = output.rpartition("\n")[2]
+        last_line = output.rpartition("\n")[2]
         if not self.account:
-            return f"The lab's guest did not come up ({said}). If this machine is busy, try again later."
+            return f"The lab's guest did not come up ({last_line}). If this machine is busy, try again later."
         if not machine.is_running:
             return "The image stopped before anyone could log in. Check its boot files, and testbed_lab.board."
-        if "Permission denied" in output and not self._is_the_users:
+        if "Permission denied" in output and not self._is_from_inventory:
             return (
                 f"The image refused the key that the lab added for {self.account.user}, perhaps by AllowUsers. "
                 "Name a login of its own in an inventory."
             )
         if "Permission denied" in output:
             return (
-                f"The image refused the login ({said}). Set ansible_user, with ansible_ssh_private_key_file or "
+                f"The image refused the login ({last_line}). Set ansible_user, with ansible_ssh_private_key_file or "
                 "ansible_password, to a login that is in the image."
             )
         return (
-            f"The image gave no login in time ({said}). "
-            "It must boot on this board, take an address by DHCP, and start an SSH server on port 22."
+            f"The image gave no login in time ({last_line}). "
+            "The image must boot on this board, take an address by DHCP, and start an SSH server on port 22."
         )
 
 

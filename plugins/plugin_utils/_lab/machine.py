@@ -1,4 +1,4 @@
-"""A board with a disk and a power lead: it boots, reboots, dies, and can be put back to a snapshot."""
+"""An emulated board with a disk and a power supply, which can be booted, cut and restored to a snapshot."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from .hardware import Hardware
 from .host import run
 from .qemu import CrashError, Qemu
 
-#: What the kernel prints as it sets the firmware's flag. It is gone after one boot, or a cut.
+#: What the kernel prints as it sets the firmware's flag. The flag is cleared by one boot, or by a cut.
 _TRYBOOT = re.compile(r"Restarting system with command '[^']*\btryboot")
 #: An emulated boot takes longer than a Pi's, for which a config.txt was written.
-_LEAST_WATCHDOG_SECONDS = 120
+_MIN_WATCHDOG_SECONDS = 120
 
 
 class Machine:
-    """Works on the file `disk` in its folder."""
+    """Boots the file `disk` in its folder."""
 
     def __init__(self, hardware: Hardware, folder: Path) -> None:
         self.console = Console()
@@ -31,7 +31,7 @@ class Machine:
         self._folder = folder
         self._qemu: Qemu | None = None
         self._write_log: str | None = None
-        self._life: asyncio.Task[None] | None = None
+        self._power_task: asyncio.Task[None] | None = None
         self._disk_in_use = asyncio.Lock()
         # Bound but not listening: QEMU can share the port, and the kernel offers it to nobody else.
         self._reservation = socket.socket()
@@ -41,7 +41,7 @@ class Machine:
 
     @property
     def is_running(self) -> bool:
-        return self._life is not None and not self._life.done()
+        return self._power_task is not None and not self._power_task.done()
 
     @property
     def cpu_seconds(self) -> float:
@@ -49,22 +49,22 @@ class Machine:
         return self._qemu.cpu_seconds if self._qemu else 0
 
     def switch(self, on: bool) -> None:
-        """Returns at once."""
+        """Switches the power, and does not wait for the boot."""
         if not on:
             self._cut()
-        elif not self._life:
-            self._life = asyncio.create_task(self._live())
+        elif not self._power_task:
+            self._power_task = asyncio.create_task(self._run_until_halted())
 
     def _cut(self) -> None:
         if self._qemu:
             self._qemu.kill()
-        if self._life:
-            self._life.cancel()
-            self._life = None
+        if self._power_task:
+            self._power_task.cancel()
+            self._power_task = None
             self.console.note("power off")
 
-    async def keep(self, snapshot: Path) -> None:
-        """Moves its disk and memory to a new snapshot. It stands still until it is restored."""
+    async def save_snapshot(self, snapshot: Path) -> None:
+        """Moves the guest's disk and memory to a new snapshot. The guest is paused until `restore`."""
         snapshot.mkdir()
         (self._folder / "ram").unlink(missing_ok=True)
         await self.save()
@@ -72,9 +72,9 @@ class Machine:
             (self._folder / name).rename(snapshot / name)
 
     async def record(self) -> None:
-        """Goes on from where it is, and logs each write to its disk until its next boot."""
+        """Resumes the guest from its present state, and logs each write to its disk until the next boot."""
         snapshot = self._folder / RECORDED
-        await self.keep(snapshot)
+        await self.save_snapshot(snapshot)
         (self._folder / WRITE_LOG).touch()
         self._write_log = WRITE_LOG
         await self.restore(snapshot)
@@ -84,19 +84,19 @@ class Machine:
         """Start the guest from its snapshot, whatever state it is in."""
         self._cut()
         resumed = asyncio.Event()
-        self._life = life = asyncio.create_task(self._live(snapshot, resumed))
+        self._power_task = life = asyncio.create_task(self._run_until_halted(snapshot, resumed))
         life.add_done_callback(lambda _: resumed.set())
         await resumed.wait()
         if life.done():
             raise RigError(
                 f"The guest did not resume. Free space in {self._folder.parent}, or delete {snapshot} to rebuild it. "
-                f"Its console ends:\n{self.console.tail}"
+                f"The console's last output:\n{self.console.tail}"
             )
 
     async def save(self) -> None:
         """Stops the guest, which must have synced its disk. Writes its memory to the file `ram`, if the board can."""
         if not self._qemu:
-            raise RigError(f"The new guest stopped by itself. Its console ends:\n{self.console.tail}")
+            raise RigError(f"The new guest stopped by itself. The console's last output:\n{self.console.tail}")
         if self._hardware.board.saves_memory:
             await self._qemu.save("exec:cat >ram")
             return
@@ -109,7 +109,7 @@ class Machine:
         async with self._disk_in_use:
             self._reservation.close()
 
-    async def _live(self, snapshot: Path | None = None, resumed: asyncio.Event | None = None) -> None:
+    async def _run_until_halted(self, snapshot: Path | None = None, resumed: asyncio.Event | None = None) -> None:
         async with self._disk_in_use:
             self.console.note("restoring the snapshot" if snapshot else "power on")
             try:
@@ -142,12 +142,12 @@ class Machine:
         return load_as_pi(fat, tryboot=tryboot) if self._hardware.firmware == "pi" else load_plain(fat)
 
     async def _reset_unless_systemd_starts(self, qemu: Qemu, seconds: int) -> None:
-        """The firmware's watchdog."""
-        self.console.systemd_spoke.clear()
+        """Emulates the firmware's watchdog."""
+        self.console.systemd_started.clear()
         try:
-            await asyncio.wait_for(self.console.systemd_spoke.wait(), max(seconds, _LEAST_WATCHDOG_SECONDS))
+            await asyncio.wait_for(self.console.systemd_started.wait(), max(seconds, _MIN_WATCHDOG_SECONDS))
         except TimeoutError:
-            self.console.note("the firmware's watchdog has run out")
+            self.console.note("the firmware's watchdog has expired")
             qemu.reset()
 
     async def _boot(self, resumed: asyncio.Event | None, tryboot: bool) -> bool:

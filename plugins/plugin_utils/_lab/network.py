@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .root import Root
+from .root_filesystem import RootFilesystem
 
 _DRIVERS = ("cdc_ether", "cdc_subset", "rndis_host", "virtio_net")
 _NAME_FILE = "/etc/systemd/network/00-edgelab-lab.link"
@@ -21,8 +21,8 @@ _STATIC = re.compile(r"(?m)^\s*(iface e\w+ inet static|method=manual|static ip_a
 _MANAGERS = ("NetworkManager", "dhcpcd")
 
 
-def connect(root: Root, *, is_pi: bool) -> list[str]:
-    """Returns what it has added, in words."""
+def connect(root: RootFilesystem, *, is_pi: bool) -> list[str]:
+    """Configures the network card. Returns a description of each change to the image."""
     files = [*_SETTINGS, *(file for folder in _SETTINGS_FOLDERS for file in root.files_in(folder))]
     settings = "\n".join(map(root.read, files))
     named = re.search(r"(?m)^\s*iface (e\w+) inet dhcp", settings)
@@ -32,8 +32,8 @@ def connect(root: Root, *, is_pi: bool) -> list[str]:
         root.write(_NAME_FILE, f"[Match]\nDriver={' '.join(_DRIVERS)}\n\n[Link]\nName={name}\n")
         added.append(f"the name {name} for the lab's network card, in {_NAME_FILE}")
     is_managed = any(root.has(f"/etc/systemd/system/multi-user.target.wants/{it}.service") for it in _MANAGERS)
-    is_raised = named and re.search(rf"(?m)^\s*(auto|allow-hotplug)\b.* {named[1]}\b", settings)
-    if _STATIC.search(settings) or not (is_raised or is_managed):
+    is_brought_up = named and re.search(rf"(?m)^\s*(auto|allow-hotplug)\b.* {named[1]}\b", settings)
+    if _STATIC.search(settings) or not (is_brought_up or is_managed):
         command = "PATH=/usr/sbin:/usr/bin:/sbin:/bin; ip address add 10.0.2.15/24 dev $name; ip link set $name up"
         match = f'ACTION=="add", SUBSYSTEM=="net", DRIVERS=="{"|".join(_DRIVERS)}"'
         root.write(_ADDRESS_FILE, f"{match}, RUN+=\"/bin/sh -c '{command}'\"\n")

@@ -21,7 +21,7 @@ SUITE = "trixie"
 
 @dataclass(frozen=True)
 class LabOptions:
-    """`updater` names a guest's folder. With an image, it and `update` mean nothing."""
+    """`updater` names a built-in guest's folder. With an `image`, `updater` and `update` are ignored."""
 
     updater: str = "apt"
     update: str = "quick"
@@ -37,14 +37,14 @@ class LabOptions:
     @property
     def known_updater(self) -> str | None:
         """The guest's updater: its folder's name, unless a file `updater` in that folder gives another."""
-        return None if self.image else self._guest_says("updater", self.updater)
+        return None if self.image else self._read_guest_file("updater", self.updater)
 
     @property
     def suite(self) -> str:
-        """The Debian that the guest starts from. A file `suite` in its folder gives another than the usual one."""
-        return self._guest_says("suite", SUITE)
+        """The guest's Debian suite. A file `suite` in the guest's folder overrides the default."""
+        return self._read_guest_file("suite", SUITE)
 
-    def _guest_says(self, name: str, default: str) -> str:
+    def _read_guest_file(self, name: str, default: str) -> str:
         file = GUESTS / self.updater / name
         return file.read_text().strip() if file.exists() else default
 

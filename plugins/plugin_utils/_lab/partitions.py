@@ -8,8 +8,8 @@ from typing import IO, NamedTuple
 
 SECTOR = 512
 _GPT_TYPE = 0xEE
-#: Where each kind of content has its sign.
-_SIGNS = {
+#: The offset and the magic bytes of each kind of content.
+_MAGIC = {
     "luks": (0, b"LUKS\xba\xbe"),
     "squashfs": (0, b"hsqs"),
     "ext4": (1080, b"\x53\xef"),
@@ -18,12 +18,12 @@ _SIGNS = {
     "fat32": (82, b"FAT32   "),
     "fat16": (54, b"FAT1"),
 }
-#: So much of a disk or a partition shows what it is.
+#: This much of a disk or a partition is enough to identify it.
 HEAD_BYTES = 1 << 17
 
 
 class Partition(NamedTuple):
-    """In bytes."""
+    """A partition's position, in bytes."""
 
     start: int
     size: int
@@ -49,8 +49,8 @@ def partitions_of(disk: Path) -> list[Partition]:
 
 
 def kind_of(head: bytes) -> str | None:
-    """What the first bytes of a partition, or of a whole file, show it to be."""
-    return next((kind for kind, (at, sign) in _SIGNS.items() if head[at : at + len(sign)] == sign), None)
+    """Identifies a filesystem from the first bytes of a partition, or of a whole file."""
+    return next((kind for kind, (at, magic) in _MAGIC.items() if head[at : at + len(magic)] == magic), None)
 
 
 def head_of(disk: Path, partition: Partition) -> bytes:

@@ -32,7 +32,7 @@ OFFLINE = "offline"
 
 
 def upstream_of(store: Path, address: str) -> str | None:
-    """The real address of a file of one of the sources."""
+    """Returns the real address of a file, or None if the file is not in one of the image's sources."""
     if ".." in unquote(address).replace("\\", "/").split("/"):
         return None
     sources: dict[str, str] = json.loads((store / SOURCES).read_text())
@@ -44,7 +44,10 @@ def file_for(store: Path, address: str) -> Path:
 
 
 def fetch(upstream: str, file: Path, begin: Callable[[str | None], object], write: Callable[[bytes], object]) -> None:
-    """Keeps the file once it is whole. Meanwhile it hands over its length, if that is known, and then its pieces."""
+    """Downloads a file, and stores it once it is complete.
+
+    During the download, `begin` gets the length if that is known, and then `write` gets each piece.
+    """
     # This program runs isolated, where Ansible's open_url may not be found.
     opener = urllib.request.build_opener()
     with opener.open(upstream, timeout=120) as answer, tempfile.TemporaryDirectory(dir=file.parent) as aside:
@@ -64,7 +67,7 @@ class Proxy(BaseHTTPRequestHandler):
     timeout = 600
 
     def __init__(self, connection: socket.socket, store: Path) -> None:
-        self._store, self._has_begun = store, False
+        self._store, self._sent_headers = store, False
         super().__init__(connection, ("guest", 0), None)  # type: ignore[arg-type]
 
     def do_GET(self) -> None:
@@ -72,7 +75,7 @@ class Proxy(BaseHTTPRequestHandler):
         if upstream is None:
             self._refuse(HTTPStatus.FORBIDDEN, "Not one of the image's package sources")
         elif file.exists():
-            self._begin(str(file.stat().st_size))
+            self._send_headers(str(file.stat().st_size))
             with file.open("rb") as kept:
                 shutil.copyfileobj(kept, self.wfile)
         elif Path(OFFLINE).exists():
@@ -81,24 +84,24 @@ class Proxy(BaseHTTPRequestHandler):
             self._relay(upstream, file)
 
     def _relay(self, upstream: str, file: Path) -> None:
-        self._has_begun = False
+        self._sent_headers = False
         try:
-            fetch(upstream, file, self._begin, self.wfile.write)
+            fetch(upstream, file, self._send_headers, self.wfile.write)
         except urllib.error.HTTPError as error:
             self._refuse(error.code, "As the source answered")
         except (OSError, HTTPException, ValueError) as error:
             self.close_connection = True
-            if not self._has_begun:
+            if not self._sent_headers:
                 self._refuse(HTTPStatus.BAD_GATEWAY, f"The controller cannot reach the source: {error!a}")
 
-    def _begin(self, length: str | None) -> None:
-        self._has_begun = True
+    def _send_headers(self, length: str | None) -> None:
+        self._sent_headers = True
         self.send_response(HTTPStatus.OK)
         self.send_header(*(("Content-Length", length) if length else ("Connection", "close")))
         self.end_headers()
 
     def _refuse(self, status: int, why: str) -> None:
-        """Unlike send_error, keeps the connection, which holds apt's pipelined requests."""
+        """Sends an error. send_error would close the connection, and lose apt's pipelined requests."""
         self.send_response(status, why)
         self.send_header("Content-Length", "0")
         self.end_headers()

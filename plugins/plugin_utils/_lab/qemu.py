@@ -16,25 +16,25 @@ from typing import IO, Any, cast
 from ...module_utils._errors import RigError
 
 MONITOR_SECONDS = 120
-#: What QEMU itself says of each knock, until the guest has a driver for its USB network card.
-_NETWORK_NOISE = re.compile(rb"qemu-system-\w+: Slirp: Failed to send packet.*\n")
+#: QEMU's warning at each SSH probe, until the guest has a driver for its USB network card.
+_NETWORK_WARNING = re.compile(rb"qemu-system-\w+: Slirp: Failed to send packet.*\n")
 #: QEMU writes a line of its own in several pieces.
-_OWN_UNFINISHED_LINE = re.compile(rb"qemu-system-[^\n]{0,200}\Z")
+_UNFINISHED_QEMU_LINE = re.compile(rb"qemu-system-[^\n]{0,200}\Z")
 
 
 class CrashError(RigError):
-    """The emulator's fault, which must not pass for a dead device."""
+    """QEMU crashed. This is a fault of the rig, and must not be reported as a dead device."""
 
 
-def without_noise(output: bytes) -> tuple[bytes, bytes]:
-    """Splits QEMU's output into what the console shows, and an end that may yet turn out to be noise."""
-    output = _NETWORK_NOISE.sub(b"", output)
-    end = unfinished.start() if (unfinished := _OWN_UNFINISHED_LINE.search(output)) else len(output)
+def drop_network_warnings(output: bytes) -> tuple[bytes, bytes]:
+    """Returns the output to show on the console, and a tail to hold back since it may start a warning."""
+    output = _NETWORK_WARNING.sub(b"", output)
+    end = unfinished.start() if (unfinished := _UNFINISHED_QEMU_LINE.search(output)) else len(output)
     return output[:end], output[end:]
 
 
 class Qemu:
-    """One process, from power-on to its end. The kernel kills it if we die."""
+    """One QEMU process, from power-on to its end. The kernel kills QEMU if this process dies."""
 
     def __init__(self, command: list[str], folder: Path, console: Callable[[bytes], None]) -> None:
         self._console = console
@@ -59,7 +59,7 @@ class Qemu:
 
     def _relay(self) -> None:
         if data := os.read(self._output, 65536):
-            shown, self._held_back = without_noise(self._held_back + data)
+            shown, self._held_back = drop_network_warnings(self._held_back + data)
             self._console(shown)
         else:
             asyncio.get_running_loop().remove_reader(self._output)
@@ -100,7 +100,7 @@ class Qemu:
             await self._ask("cont")
 
     async def save(self, target: str) -> None:
-        """Needs wait_for_reset to be running, which reads the answers."""
+        """Saves the guest's memory. wait_for_reset must be running, since that reads QEMU's answers."""
         await self._send("stop")
         await self._send("migrate-set-capabilities", {"capabilities": [{"capability": "events", "state": True}]})
         await self._send("migrate-set-parameters", {"max-bandwidth": 1 << 40})
@@ -111,7 +111,7 @@ class Qemu:
                     raise RigError("QEMU could not save the guest. Free 1 GB in the cache (XDG_CACHE_HOME).")
 
     async def wait_for_reset(self) -> bool:
-        """Returns when QEMU ends: whether the guest asked for a reboot."""
+        """Waits until QEMU ends. Returns whether the guest asked for a reboot."""
         with suppress(ConnectionError):
             while True:
                 await self._receive()
@@ -128,7 +128,7 @@ class Qemu:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def reset(self) -> None:
-        """Ends it as a reset by the guest would."""
+        """Ends QEMU as a reset by the guest would."""
         self._shutdown = "guest-reset"
         self.kill()
 

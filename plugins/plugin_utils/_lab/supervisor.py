@@ -16,14 +16,14 @@ from ...module_utils._programs import add_sbin_to_path
 from .._paths import cache_root
 from .arch import BY_NAME, host_arch
 from .cache import Cache
-from .capture import use_the_controllers_proxy
+from .capacity import require_free_space
+from .capture import use_controller_proxy
 from .device import LabDevice
 from .host import RUN_TOOLS, require, require_run_tools
 from .image import ensure_image
 from .login import Account, GuestLogin
 from .options import LabOptions
 from .own_image import ensure_own_image
-from .room import require_room_to_run
 
 
 def _report(**message: object) -> None:
@@ -35,7 +35,7 @@ def _say(text: str) -> None:
     _report(say=text)
 
 
-def _end_with(owner: int) -> None:
+def _cancel_when_owner_exits(owner: int) -> None:
     """Cancel the current task, once, when the process behind that pidfd ends or a signal asks us to."""
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
 
@@ -50,8 +50,8 @@ def _end_with(owner: int) -> None:
 
 
 async def _supervise(name: str, options: LabOptions, account: Account, owner: int) -> None:
-    _end_with(owner)
-    use_the_controllers_proxy()
+    _cancel_when_owner_exits(owner)
+    use_controller_proxy()
     async with AsyncExitStack() as stack:
         cache = stack.enter_context(Cache(cache_root(), _say))
         if options.image:
@@ -61,12 +61,12 @@ async def _supervise(name: str, options: LabOptions, account: Account, owner: in
             arch = BY_NAME[options.arch] if options.arch else host_arch()
             require_run_tools(arch)
             image = await ensure_image(options, arch, cache, _say)
-        require_room_to_run(image.folder / "disk")
+        require_free_space(image.folder / "disk")
         os.chdir(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-")))
         device = LabDevice(name, options, image, image.folder, Path.cwd())
-        site = await device.wire(stack)
+        site = await device.start_servers(stack)
         if not image.hardware.board.saves_memory:
-            _say("booting it, as this board has to before each trial too")
+            _say("booting the guest; this board boots again before each trial")
         await device.restore()
         _report(ready=site | GuestLogin(image.folder, image.account).variables())
         # The plug goes too, which tells a trial that the rig has failed.

@@ -1,4 +1,4 @@
-"""Copies a user's image to a raw disk, and refuses one that is no whole disk as early as it can."""
+"""Copies a user's image to a raw disk. An image that is not a whole disk is refused as early as possible."""
 
 from __future__ import annotations
 
@@ -18,22 +18,22 @@ from typing import IO, NoReturn, cast
 
 from ...module_utils._errors import InputError
 from ...module_utils._programs import run_program
-from .boot_formats import packer_of
+from .boot_formats import decompressor_for
 from .host import require, run
 from .partitions import HEAD_BYTES, kind_of, read_table
 
 #: As on a card that is larger than its image, the system can grow into this.
 SPARE_BYTES = 4 << 30
-#: A dump of a large card is mostly empty, so no more room than this is asked for beforehand.
-_MOST_ROOM = 8 << 30
+#: A dump of a large card is mostly empty, so at most this much free space is required beforehand.
+_MAX_REQUIRED_BYTES = 8 << 30
 _PIECE, _BLOCK = 1 << 24, 1 << 16
-_TELL_SECONDS = 10
+_PROGRESS_SECONDS = 10
 _QCOW2 = b"QFI\xfb"
 _FORMATS = "Use a whole disk with an MBR or a GPT, raw or qcow2, as it is or packed with xz, gzip, zstd or zip."
 
 
 def check_image(image: Path) -> int:
-    """Refuses what the start and the end of a file show to be unfit. Returns the least size of its disk."""
+    """Refuses an image whose start or end shows that it is unusable. Returns the minimum size of its disk."""
     with _unpacking(image) as (stream, _, size):
         head = stream.read(HEAD_BYTES)
     return (size or 0) if head.startswith(_QCOW2) else _check_disk(image, head, size)
@@ -41,13 +41,13 @@ def check_image(image: Path) -> int:
 
 async def copy_image(image: Path, disk: Path, say: Callable[[str], None]) -> None:
     size = check_image(image)
-    if shutil.disk_usage(disk.parent).free < min(size, _MOST_ROOM):
-        _refuse_for_room(image, disk, size)
+    if shutil.disk_usage(disk.parent).free < min(size, _MAX_REQUIRED_BYTES):
+        _refuse_for_disk_space(image, disk, size)
     try:
         await _write_sparse(image, disk, say)
     except OSError:
         if shutil.disk_usage(disk.parent).free < _PIECE:
-            _refuse_for_room(image, disk, size)
+            _refuse_for_disk_space(image, disk, size)
         raise
     with disk.open("rb") as file:
         is_qcow2 = file.read(len(_QCOW2)) == _QCOW2
@@ -58,7 +58,7 @@ async def copy_image(image: Path, disk: Path, say: Callable[[str], None]) -> Non
 
 
 def enlarge(disk: Path, *, as_card: bool) -> None:
-    """QEMU takes a card only if its size is a power of two."""
+    """Adds spare space to the disk. QEMU accepts an SD card only if its size is a power of two."""
     size = disk.stat().st_size + SPARE_BYTES
     os.truncate(disk, 1 << (size - 1).bit_length() if as_card else size + -size % 512)
 
@@ -67,7 +67,7 @@ def _check_disk(image: Path, head: bytes, size: int | None) -> int:
     kind, partitions = kind_of(head), read_table(io.BytesIO(head))
     if kind == "iso":
         raise InputError(f"The image {image} is an ISO, which installs a system. Use the disk that it has installed.")
-    # A FAT partition starts much like a table, and a disk that was once one filesystem can keep its sign.
+    # A FAT partition starts much like a table, and a disk that was once one filesystem can keep its magic bytes.
     if kind and (not partitions or kind.startswith("fat")):
         raise InputError(
             f"The image {image} is one partition ({kind}), with no partition table and no way to boot. "
@@ -85,11 +85,11 @@ def _refuse_as_truncated(image: Path, evidence: str) -> NoReturn:
     raise InputError(f"The image {image} is truncated or damaged ({evidence}). Download or copy it again.") from None
 
 
-def _refuse_for_room(image: Path, disk: Path, size: int) -> NoReturn:
+def _refuse_for_disk_space(image: Path, disk: Path, size: int) -> NoReturn:
     free = shutil.disk_usage(disk.parent).free
     raise InputError(
         f"The image {image} unpacks to {size / 1e9:.1f} GB, and the cache has {free / 1e9:.1f} GB free. "
-        "Make room, or set XDG_CACHE_HOME to a folder on another disk."
+        "Free some space, or set XDG_CACHE_HOME to a folder on another disk."
     ) from None
 
 
@@ -112,7 +112,7 @@ def _unpacking(image: Path) -> Iterator[tuple[IO[bytes], Callable[[], float], in
                 _refuse_as_truncated(image, str(error))
             except RuntimeError as error:
                 raise InputError(f"The image {image} cannot be unpacked here ({error}). Unzip it first.") from None
-        elif tool := packer_of(head):
+        elif tool := decompressor_for(head):
             size = _size_in_xz(image) if tool == "xz" else None
             pipes = {"stdin": file, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             with subprocess.Popen([tool, "-dc"], **pipes) as process:  # type: ignore[call-overload]
@@ -127,7 +127,7 @@ def _unpacking(image: Path) -> Iterator[tuple[IO[bytes], Callable[[], float], in
 
 
 def _size_in_xz(image: Path) -> int:
-    """It is noted at the file's end."""
+    """Returns the uncompressed size, which xz stores at the file's end."""
     listing = run_program("xz", "--robot", "--list", image)
     if listing.returncode:
         _refuse_as_truncated(image, "xz finds no end")
@@ -143,7 +143,7 @@ async def _write_sparse(image: Path, disk: Path, say: Callable[[str], None]) -> 
                     file.seek(_BLOCK, os.SEEK_CUR)
                 else:
                     file.write(block)
-            if time.monotonic() > told + _TELL_SECONDS:
+            if time.monotonic() > told + _PROGRESS_SECONDS:
                 told = time.monotonic()
                 say(f"unpacking: {share():.0%} read, {file.tell() / 1e9:.1f} GB of the disk so far")
         file.truncate()

@@ -19,7 +19,7 @@ from .._paths import cache_root
 
 @contextmanager
 def downloads() -> Iterator[Path]:
-    """The folder, for this process alone: every device's check asks for the same files at once."""
+    """Locks the download folder and yields it. Every device's check asks for the same files at once."""
     folder = cache_root() / "downloads"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -18,9 +18,9 @@ from .._records.kinds import PlugFields
 
 # A plug's meter changes no faster.
 _POLL_SECONDS = 1.0
-# A reading that was longer in coming does not stand for the whole wait.
+# One reading covers at most this long, however late it arrives.
 _SPAN_SECONDS = 5.0
-_LEAST_COVERAGE = 0.8
+_MIN_COVERAGE = 0.8
 
 
 class Poll(NamedTuple):
@@ -30,7 +30,7 @@ class Poll(NamedTuple):
 
 
 @dataclass
-class Draw:
+class PowerDraw:
     """The power drawn during one call. Times are on the monotonic clock."""
 
     started: float
@@ -41,7 +41,7 @@ class Draw:
 
     @property
     def coverage(self) -> float:
-        """The share of the polled time that readings stand for, each for the time since the poll before it."""
+        """The share of the polled time that has readings. A reading covers the time since the previous poll."""
         covered, previous = 0.0, self.started
         for poll in self.polls:
             until = min(poll.time, self.ended)
@@ -52,7 +52,7 @@ class Draw:
 
     @property
     def watts(self) -> float | None:
-        if self.coverage < _LEAST_COVERAGE:
+        if self.coverage < _MIN_COVERAGE:
             return None
         return statistics.fmean(poll.watts for poll in self.polls if poll.watts is not None)
 
@@ -68,10 +68,10 @@ class Draw:
 
 
 @contextmanager
-def metering(power: PowerOptions | None) -> Iterator[Draw]:
+def metering(power: PowerOptions | None) -> Iterator[PowerDraw]:
     """Polls the plug's meter while the block runs. With no plug or no meter there are neither polls nor a fault."""
-    draw, done = Draw(time.monotonic()), threading.Event()
-    reader = threading.Thread(target=_follow, args=(power, draw, done), daemon=True)
+    draw, done = PowerDraw(time.monotonic()), threading.Event()
+    reader = threading.Thread(target=_poll_meter, args=(power, draw, done), daemon=True)
     reader.start()
     try:
         yield draw
@@ -81,7 +81,7 @@ def metering(power: PowerOptions | None) -> Iterator[Draw]:
         reader.join()
 
 
-def _follow(power: PowerOptions | None, draw: Draw, done: threading.Event) -> None:
+def _poll_meter(power: PowerOptions | None, draw: PowerDraw, done: threading.Event) -> None:
     if power is None:
         return
     try:
@@ -94,7 +94,7 @@ def _follow(power: PowerOptions | None, draw: Draw, done: threading.Event) -> No
         draw.fault = str(error)
 
 
-def _read(supply: Supply, draw: Draw) -> float | None:
+def _read(supply: Supply, draw: PowerDraw) -> float | None:
     try:
         reading = supply.read()
     except RigError as error:

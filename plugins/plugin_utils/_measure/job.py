@@ -1,4 +1,4 @@
-"""What can be measured, and how: the terms that every suite is written in."""
+"""The types that every suite is written in: jobs, their shared setup steps, and their output."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .._records.metrics import Metric
 
 
 class NoFigureError(Exception):
-    """Says why a tool gave no figure. That is a result, and the run goes on."""
+    """A tool gave no figure. The reason is recorded as the result, and the run continues."""
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,19 @@ class Output:
     def number(self, pattern: str) -> float:
         found = re.search(pattern, self.text, re.MULTILINE)
         if not found:
-            raise NoFigureError(f"it printed no figure: {self.last_words}")
+            raise NoFigureError(f"the tool printed no figure: {self.error_summary}")
         return float(found[1])
 
     @property
-    def last_words(self) -> str:
-        said = [" ".join(line.split()) for line in self.log if line.strip()] or self.text.split("\n")
-        errors = [line for line in said if re.search(r"\berror\b", line, re.IGNORECASE)]
-        return " ".join(errors[:2] or said[-2:]).strip()[:400] or "nothing"
+    def error_summary(self) -> str:
+        lines = [" ".join(line.split()) for line in self.log if line.strip()] or self.text.split("\n")
+        errors = [line for line in lines if re.search(r"\berror\b", line, re.IGNORECASE)]
+        return " ".join(errors[:2] or lines[-2:]).strip()[:400] or "nothing"
 
 
 @dataclass(frozen=True)
 class Setup:
-    """A step that several jobs share. It runs once, and if it fails they all give its reason."""
+    """A step that several jobs share. The step runs once, and its failure is the reason for all of those jobs."""
 
     title: str
     call: tuple[str, ...]
@@ -81,14 +81,14 @@ class Job:
     mebibytes: int = 1
     #: False where the tool repeats by itself, or where a repeat would only give the same figure.
     repeats: bool = True
-    is_loaded: bool = False
+    runs_under_load: bool = False
     #: Left out unless it is selected.
     on_request: bool = False
-    #: Why it cannot run on any device.
-    excuse: str | None = None
+    #: Why the job cannot run on any device.
+    skip_reason: str | None = None
 
 
-def labelled(metrics: Sequence[Metric]) -> Callable[[Output], Figures]:
+def read_labelled_lines(metrics: Sequence[Metric]) -> Callable[[Output], Figures]:
     """Reads the lines "OPERATION: FIGURE" that our own programs print."""
     return lambda output: Figures({it: [output.number(rf"^{it.operation}: ([\d.]+)$")] for it in metrics})
 
@@ -96,14 +96,19 @@ def labelled(metrics: Sequence[Metric]) -> Callable[[Output], Figures]:
 def select(jobs: Sequence[Job], variable: str, words: Sequence[str]) -> list[Job]:
     """Narrows the jobs to what the words name.
 
-    A word names a category, a metric, an algorithm or its family. It means the usual jobs if it fits any.
+    A word names a category, a metric, an algorithm or its family. A word that matches a default job selects no job that
+    runs only on request.
     """
     usual = [job for job in jobs if not job.on_request]
     if not words:
         return usual
     chosen: set[Metric] = set()
     for word in words:
-        found = _named(jobs, word) if word.lower() == "all" else _named(usual, word) or _named(jobs, word)
+        found = (
+            _metrics_named(jobs, word)
+            if word.lower() == "all"
+            else _metrics_named(usual, word) or _metrics_named(jobs, word)
+        )
         if not found:
             metrics = [metric for job in jobs for metric in job.metrics]
             categories = dict.fromkeys(metric.category for metric in metrics)
@@ -118,7 +123,7 @@ def select(jobs: Sequence[Job], variable: str, words: Sequence[str]) -> list[Job
     return [job for job in narrowed if job.metrics]
 
 
-def _named(jobs: Sequence[Job], word: str) -> set[Metric]:
+def _metrics_named(jobs: Sequence[Job], word: str) -> set[Metric]:
     word = word.lower()
     return {
         metric

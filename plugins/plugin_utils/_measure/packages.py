@@ -32,45 +32,49 @@ def _job(metric: Metric, is_quick: bool) -> Job:
     def packaged(command: str, read: Callable[[Output], float], mebibytes: int = 1) -> Job:
         tool = command.split()[0]
         call = ("packaged", *command.split())
-        return Job(metric.name, (metric,), "packages", tool, call, _one(metric, read), (tool,), (), mebibytes)
+        return Job(metric.name, (metric,), "packages", tool, call, _single_figure(metric, read), (tool,), (), mebibytes)
 
     match metric.name:
         case name if name in CIPHERS:
             pattern = rf"^{re.escape(name)}(?: \[\w+\])? encrypt buffer size \d+ bytes: {_NUMBER} MiB/sec"
-            return packaged(f"botan speed --verbose --msec={300 if is_quick else 15000} {name}", _finder(pattern))
+            return packaged(
+                f"botan speed --verbose --msec={300 if is_quick else 15000} {name}", _number_reader(pattern)
+            )
         case "Copy128MiB" | "Copy128MiB-FixedSize":
             command = f"mbw -q -n{10 if is_quick else 100} -t{2 if 'Fixed' in metric.name else 0} 128"
-            return packaged(command, _finder(rf"^AVG\s.*Copy: {_NUMBER} MiB/s"))
+            return packaged(command, _number_reader(rf"^AVG\s.*Copy: {_NUMBER} MiB/s"))
         case "DiskSeqRead" | "DiskSeqWrite":
             # Phoronix calls the same quantity MB/s.
-            metric, way = metric._replace(unit="MiB/s"), metric.name.removeprefix("DiskSeq").lower()
+            metric, direction = metric._replace(unit="MiB/s"), metric.name.removeprefix("DiskSeq").lower()
             length = "--size=64m --runtime=1" if is_quick else "--size=1g --runtime=60 --ramp_time=5 --startdelay=20"
-            return packaged(f"{_FIO} --rw={way} {length}", lambda output: _fio(output, way), 80 if is_quick else 1100)
+            return packaged(
+                f"{_FIO} --rw={direction} {length}", lambda output: _fio(output, direction), 80 if is_quick else 1100
+            )
         case "1000 files-1MB":
             # Phoronix runs twenty loops, and scores only the first.
             files = 100 if is_quick else 1000
             command = f"fs_mark -d files -L 1 -s 1048576 -n {files}"
-            return packaged(command, _finder(rf"Files/sec.*\n\s*\d+\s+\d+\s+\d+\s+{_NUMBER}"), files + 50)
+            return packaged(command, _number_reader(rf"Files/sec.*\n\s*\d+\s+\d+\s+\d+\s+{_NUMBER}"), files + 50)
         case "Unpack Kernel":
             call = ("unpack_kernel", "Documentation" if is_quick else "")
-            read = _one(metric, lambda output: output.seconds)
+            read = _single_figure(metric, lambda output: output.seconds)
             needs = ("xz", "kernel_source")
             return Job(metric.name, (metric,), "packages", "tar", call, read, needs, (), 150 if is_quick else 2200)
-    excuse = "no distro packages its tool; benchmark_engine: phoronix measures it"
-    return Job(metric.name, (metric,), "packages", "", excuse=excuse)
+    skip_reason = "no distro packages the tool; benchmark_engine: phoronix measures it"
+    return Job(metric.name, (metric,), "packages", "", skip_reason=skip_reason)
 
 
-def _one(metric: Metric, read: Callable[[Output], float]) -> Callable[[Output], Figures]:
+def _single_figure(metric: Metric, read: Callable[[Output], float]) -> Callable[[Output], Figures]:
     return lambda output: Figures({metric: [read(output)]})
 
 
-def _finder(pattern: str) -> Callable[[Output], float]:
+def _number_reader(pattern: str) -> Callable[[Output], float]:
     return lambda output: output.number(pattern)
 
 
-def _fio(output: Output, way: str) -> float:
+def _fio(output: Output, direction: str) -> float:
     """Reads fio's JSON, which follows its notes."""
     try:
-        return float(json.loads(output.text[output.text.index("{") :])["jobs"][0][way]["bw_bytes"]) / 2**20
+        return float(json.loads(output.text[output.text.index("{") :])["jobs"][0][direction]["bw_bytes"]) / 2**20
     except (ValueError, LookupError):
-        raise NoFigureError(f"it printed no figure: {output.last_words}") from None
+        raise NoFigureError(f"the tool printed no figure: {output.error_summary}") from None

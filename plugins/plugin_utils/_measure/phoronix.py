@@ -51,9 +51,9 @@ def read(test: Test, output: Output) -> Figures:
     try:
         entries = [entry for entry in read_composite(output.text.strip()) if entry.thesis_test == test]
     except ValueError as error:
-        raise NoFigureError(f"its result file cannot be read: {error}") from None
+        raise NoFigureError(f"Phoronix's result file cannot be read: {error}") from None
     if not entries:
-        raise NoFigureError(f"its result file has no result for these arguments: {output.last_words}")
+        raise NoFigureError(f"Phoronix's result file has no result for these arguments: {output.error_summary}")
     if not entries[0].samples:
         raise NoFigureError(entries[0].error)
     return Figures({test.metric: entries[0].samples}, f"{entries[0].version} (Phoronix {COMMIT[:7]})".strip())

@@ -9,7 +9,7 @@ from dataclasses import replace
 from .._paths import FILES
 from .._records.metrics import Metric
 from . import liboqs, suit
-from .job import Figures, Job, Output, Setup, labelled
+from .job import Figures, Job, Output, Setup, read_labelled_lines
 
 
 def _names(*parts: str) -> tuple[str, ...]:
@@ -86,7 +86,14 @@ def _timing(category: str, tool: str, name: str, operations: Sequence[str], is_q
 
     pace = ("1", "1", "0") if is_quick else ("5", "3", str(_THESIS_ITERATIONS))
     return Job(
-        name, metrics, "liboqs", "liboqs", ("liboqs_speed", tool, name, *pace), read, ("stress_ng",), is_loaded=True
+        name,
+        metrics,
+        "liboqs",
+        "liboqs",
+        ("liboqs_speed", tool, name, *pace),
+        read,
+        ("stress_ng",),
+        runs_under_load=True,
     )
 
 
@@ -119,7 +126,7 @@ def _matrix(library: str, name: str, signs: bool, is_quick: bool) -> Job:
         library,
         f"matrix-{library}",
         ("matrix", library, name, "0.05" if is_quick else "1"),
-        labelled(metrics),
+        read_labelled_lines(metrics),
         (*_COMPILER, "openssl_headers") if library == "openssl" else (),
         (Setup(f"building the matrix for {library}", ("matrix_build", library), lambda: sources),),
         on_request=True,

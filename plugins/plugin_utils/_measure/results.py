@@ -46,8 +46,8 @@ def write_figures(
     writer.write(*records)
 
 
-def abandon(writer: RecordWriter, suite: Suite, reason: str) -> None:
-    """Gives the reason for every metric that has no record since the suite's last plan."""
+def write_unmeasured(writer: RecordWriter, suite: Suite, reason: str) -> None:
+    """Records the reason for every metric that has no record since the suite's last plan."""
     done: set[tuple[str, str]] = set()
     for record in writer.records:
         if record["kind"] == "measurement_plan" and record["suite"] == suite.name:

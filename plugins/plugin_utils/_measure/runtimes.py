@@ -14,18 +14,18 @@ from .._paths import FILES
 from .._records.metrics import Metric
 from .._values import items, refuse, text
 from .._variables import read_variable
-from .job import Job, Setup, labelled
+from .job import Job, Setup, read_labelled_lines
 
 _CLIENT = Setup("sending the client", ("true",), lambda: [FILES / "measure/runtimes_client.py"])
 _BUILD = Setup("building the workload", ("workload_build",), lambda: [FILES / "measure/workload.c"])
 
 
 #: A function of files/measure with its last arguments, and the step that it needs first.
-_Way = tuple[tuple[str, ...], Setup]
+_Runtime = tuple[tuple[str, ...], Setup]
 
 
 def _tests(is_quick: bool) -> Iterator[tuple[str, int, str, Sequence[str]]]:
-    """The client's test and its size; and the category and the names of its figures."""
+    """Yields each test of the client with its size, its category and the names of its figures."""
     for count in (1, 3) if is_quick else (1, 5, 10, 20, 30):
         yield "start", count, "start", [f"start of {count}"]
     repeats, doublings = (100, 2) if is_quick else (1000, 8)
@@ -38,13 +38,13 @@ def _tests(is_quick: bool) -> Iterator[tuple[str, int, str, Sequence[str]]]:
 
 def jobs(variables: Mapping[str, object], is_quick: bool) -> list[Job]:
     found: list[Job] = []
-    ways: dict[str, _Way] = {"native": (("in_process",), _BUILD), "container": (("in_container",), _BUILD)}
+    runtimes: dict[str, _Runtime] = {"native": (("in_process",), _BUILD), "container": (("in_container",), _BUILD)}
     for variable, read in (("runtimes_images", _image), ("runtimes_echo_endpoints", _endpoint)):
         for name, value in _by_name(variable, read_variable(variables, variable)).items():
-            if name.lower() in map(str.lower, ways):
+            if name.lower() in map(str.lower, runtimes):
                 raise InputError(f"{variable} has the name {name}, which another runtime has. Rename it.")
-            ways[name] = read(f"{variable}.{name}", value)
-    for name, ((function, *arguments), setup) in ways.items():
+            runtimes[name] = read(f"{variable}.{name}", value)
+    for name, ((function, *arguments), setup) in runtimes.items():
         needs = ("python", "gcc", "glibc_headers") if setup == _BUILD else ("python",)
         for test, size, category, parts in _tests(is_quick):
             if function != "at_endpoint" or test == "echo":
@@ -53,7 +53,9 @@ def jobs(variables: Mapping[str, object], is_quick: bool) -> list[Job]:
                 )
                 call = (function, test, str(size), *arguments)
                 title = metrics[0].name if len(parts) == 1 else f"{name} {test}"
-                found.append(Job(title, metrics, "runtimes", name, call, labelled(metrics), needs, (_CLIENT, setup)))
+                found.append(
+                    Job(title, metrics, "runtimes", name, call, read_labelled_lines(metrics), needs, (_CLIENT, setup))
+                )
     return found
 
 
@@ -63,7 +65,7 @@ def _by_name(name: str, value: Mapping[str, object]) -> Mapping[str, object]:
     return value
 
 
-def _image(name: str, value: object) -> _Way:
+def _image(name: str, value: object) -> _Runtime:
     if not isinstance(value, Mapping) or set(value) != {"files", "options"}:
         refuse(name, value, "files and options, such as {files: [build/app.img], options: -kernel app.img}")
     files = [Path(os.path.expanduser(file)).absolute() for file in items(f"{name}.files", value["files"])]
@@ -80,7 +82,7 @@ def _image(name: str, value: object) -> _Way:
     return ("in_qemu", folder, *options), setup
 
 
-def _endpoint(name: str, value: object) -> _Way:
+def _endpoint(name: str, value: object) -> _Runtime:
     found = re.fullmatch(r"(?:\[([\da-fA-F:.]+)\]|(\w[\w.-]*)):(\d{1,5})", str(value))
     if not found or not 0 < int(found[3]) < 65536:
         refuse(name, value, "a host and a UDP port, such as board.site.example:7")

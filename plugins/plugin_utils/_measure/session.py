@@ -14,7 +14,7 @@ from .._records.metrics import Metric
 from .._records.writer import RecordWriter
 from .._stats import is_noisy
 from . import conditions
-from .energy import Draw, metering
+from .energy import PowerDraw, metering
 from .job import Job, NoFigureError, Output, Setup
 from .results import write_figures
 from .suites import Suite
@@ -25,7 +25,7 @@ from .work_folder import WorkFolder
 class _Series:
     samples: dict[Metric, list[float]] = field(default_factory=lambda: defaultdict(list))
     outputs: list[Output] = field(default_factory=list)
-    draws: list[Draw] = field(default_factory=list)
+    draws: list[PowerDraw] = field(default_factory=list)
     version: str | None = None
 
 
@@ -35,8 +35,8 @@ class Session:
     work_folder: WorkFolder
     writer: RecordWriter
     power: PowerOptions | None
-    #: Gets the device the tools for these needs, as far as it can.
-    supply: Callable[[list[str]], None]
+    #: Installs the tools for these needs on the device, as far as it can.
+    install_tools: Callable[[list[str]], None]
     tell: Callable[[str], None]
     _device: MeasurementConditions = field(default_factory=MeasurementConditions)
     #: Why each step that has run failed, or None.
@@ -44,35 +44,37 @@ class Session:
 
     def run(self) -> None:
         with self.work_folder.opened(self.suite.folder):
-            excuses = self._excuses()
-            needs = dict.fromkeys(need for job in self.suite.jobs if job.title not in excuses for need in job.needs)
-            if missing := self.work_folder.call(["survey", *needs]).facts.get("missing"):
-                self.supply(missing)
+            skip_reasons = self._skip_reasons()
+            needs = dict.fromkeys(
+                need for job in self.suite.jobs if job.title not in skip_reasons for need in job.needs
+            )
+            if missing := self.work_folder.call(["report_missing_tools", *needs]).facts.get("missing"):
+                self.install_tools(missing)
             self._device = conditions.of_device(self.work_folder.call(["conditions"]))
             for number, job in enumerate(self.suite.jobs, 1):
-                self._measure(job, f"{self.suite.name} {number}/{len(self.suite.jobs)}", excuses.get(job.title))
+                self._measure(job, f"{self.suite.name} {number}/{len(self.suite.jobs)}", skip_reasons.get(job.title))
 
-    def _excuses(self) -> dict[str, str]:
+    def _skip_reasons(self) -> dict[str, str]:
         free = int(self.work_folder.call(["conditions"]).fact("free_mib") or 0)
-        excuses = {job.title: job.excuse for job in self.suite.jobs if job.excuse}
+        skip_reasons = {job.title: job.skip_reason for job in self.suite.jobs if job.skip_reason}
         for job in self.suite.jobs:
             if job.mebibytes > free:
-                way_on = "Make room, or set benchmark_dir" if self.suite.name == "benchmark" else "Make room"
-                excuses[job.title] = f"it needs {job.mebibytes} MiB of disk, and {free} are free. {way_on}"
-                self.tell(f"leaving out {job.title}: {excuses[job.title]}")
-        return excuses
+                advice = "Make room, or set benchmark_dir" if self.suite.name == "benchmark" else "Make room"
+                skip_reasons[job.title] = f"the test needs {job.mebibytes} MiB of disk, and {free} are free. {advice}"
+                self.tell(f"leaving out {job.title}: {skip_reasons[job.title]}")
+        return skip_reasons
 
-    def _measure(self, job: Job, place: str, reason: str | None) -> None:
+    def _measure(self, job: Job, progress: str, reason: str | None) -> None:
         series = _Series()
         if not reason:
             try:
                 for setup in job.setups:
-                    self._set_up(setup, place)
-                self.tell(f"{place}: {job.title}")
+                    self._set_up(setup, progress)
+                self.tell(f"{progress}: {job.title}")
                 self._sample(job, series)
             except NoFigureError as error:
                 reason = str(error)
-                self.tell(f"{place}: {job.title} failed: {reason}")
+                self.tell(f"{progress}: {job.title} failed: {reason}")
         last = series.outputs[-1] if series.outputs else Output("", {})
         shared: JobFields = {
             "reason": reason,
@@ -83,9 +85,9 @@ class Session:
         write_figures(self.writer, self.suite, job, {metric: series.samples[metric] for metric in job.metrics}, shared)
         self._write_energy(job, series, shared)
 
-    def _set_up(self, setup: Setup, place: str) -> None:
+    def _set_up(self, setup: Setup, progress: str) -> None:
         if setup not in self._setups:
-            self.tell(f"{place}: {setup.title}")
+            self.tell(f"{progress}: {setup.title}")
             files = setup.files()
             for file in files:
                 self.work_folder.send(file)
@@ -99,14 +101,14 @@ class Session:
             raise NoFigureError(failure)
 
     def _sample(self, job: Job, series: _Series) -> None:
-        least, most = self.suite.samples if job.repeats else (1, 1)
-        while len(series.outputs) < least or (
-            len(series.outputs) < most and any(is_noisy(series.samples[metric]) for metric in job.metrics)
+        minimum, maximum = self.suite.samples if job.repeats else (1, 1)
+        while len(series.outputs) < minimum or (
+            len(series.outputs) < maximum and any(is_noisy(series.samples[metric]) for metric in job.metrics)
         ):
             with metering(self.power if job.metrics[0].category != "boot" else None) as draw:
-                output = self.work_folder.call(job.call, tethered=job.is_loaded)
+                output = self.work_folder.call(job.call, tethered=job.runs_under_load)
             figures = job.read(output)
-            _require_real([sample for metric in job.metrics for sample in figures.samples[metric]])
+            _require_plausible([sample for metric in job.metrics for sample in figures.samples[metric]])
             for metric in job.metrics:
                 series.samples[metric] += figures.samples[metric]
             series.outputs.append(output)
@@ -131,6 +133,6 @@ class Session:
         write_figures(self.writer, self.suite, job, {metric: joules}, energy)
 
 
-def _require_real(samples: Sequence[float]) -> None:
+def _require_plausible(samples: Sequence[float]) -> None:
     if not all(0 < sample < math.inf for sample in samples):
-        raise NoFigureError(f"it reported {min(samples):g}, which no working run gives")
+        raise NoFigureError(f"the tool reported {min(samples):g}, which no working run gives")

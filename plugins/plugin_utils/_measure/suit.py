@@ -82,7 +82,7 @@ def _sources() -> list[Path]:
 
 
 def _sample(name: str) -> bytes:
-    """What suit_manifest signs, with a key that is then thrown away."""
+    """Returns a public key, a message like those of suit_manifest, and its signature by a throwaway key."""
     from cryptography.hazmat.primitives import serialization as forms
 
     from ...module_utils._suit import envelope, signatures

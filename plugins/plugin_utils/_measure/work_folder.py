@@ -17,8 +17,8 @@ from .job import NoFigureError, Output
 
 _NAME = "edgelab-testbed-work"
 _CALL_SECONDS = 6 * 3600
-# A run that is alive touches one of these every second. One that was killed has stopped.
-_CLAIM = """
+# A live run touches one of these paths every second, which tells it from a run that was killed.
+_CHECK_FOLDER = """
 cd "$parent" 2>/dev/null && [ -w . ] || exit 0
 is_busy() { [ -n "$(find "$name" "$name/job/followed" -maxdepth 0 -mmin -0.2 2>/dev/null)" ]; }
 if is_busy && sleep 15 && is_busy; then echo busy; else echo "$PWD/$name"; fi
@@ -33,11 +33,13 @@ class WorkFolder:
     @contextmanager
     def opened(self, parent: str | None) -> Iterator[None]:
         """Makes the folder, in place of any that a killed run has left, and removes it afterwards."""
-        answer = self._shell(f"parent={shlex.quote(parent) if parent else '$HOME'} name={_NAME}{_CLAIM}").lines
+        answer = self._shell(f"parent={shlex.quote(parent) if parent else '$HOME'} name={_NAME}{_CHECK_FOLDER}").lines
         if not answer:
-            raise InputError(f"Its login cannot write to {parent or 'its home'}. Make that folder, or mend its owner.")
+            raise InputError(
+                f"The login cannot write to {parent or 'its home'}. Make that folder, or correct its owner."
+            )
         if answer[-1] == "busy":
-            raise InputError("Another run is measuring it, which would spoil both. Wait for that run to end.")
+            raise InputError("Another run is measuring this device, which would spoil both. Wait for that run to end.")
         self._folder = answer[-1]
         self._clear()
         retry_until_reachable(self._shell, f"mkdir -p -m 700 {self._quoted} && mkdir {self._quoted}/sent")
@@ -63,12 +65,12 @@ class WorkFolder:
                 status, lines, stderr = self._job.run(script, _CALL_SECONDS, lambda _: None, tethered=tethered)
             except StillRunningError:
                 self._job.stop()
-                raise NoFigureError(f"it did not end within {_CALL_SECONDS // 3600} hours") from None
+                raise NoFigureError(f"the tool did not end within {_CALL_SECONDS // 3600} hours") from None
             log = stderr.splitlines()
             print(f"--- {shlex.join(call)}", *filter(None, lines), *log, sep="\n", file=self._log, flush=True)
             if status != INTERRUPTED:
-                return _judged(status, _parsed(lines, log))
-        raise NoFigureError("it was interrupted three times")
+                return _require_success(status, _parse_output(lines, log))
+        raise NoFigureError("the tool was interrupted three times")
 
     def _clear(self) -> None:
         self._job.stop()
@@ -83,7 +85,7 @@ class WorkFolder:
         return shlex.quote(self._folder)
 
 
-def _parsed(lines: Sequence[str], log: Sequence[str]) -> Output:
+def _parse_output(lines: Sequence[str], log: Sequence[str]) -> Output:
     facts: dict[str, list[str]] = defaultdict(list)
     for line in lines:
         if line.startswith("@"):
@@ -92,8 +94,8 @@ def _parsed(lines: Sequence[str], log: Sequence[str]) -> Output:
     return Output("\n".join(line for line in lines if line and not line.startswith("@")), dict(facts), log)
 
 
-def _judged(status: int, output: Output) -> Output:
+def _require_success(status: int, output: Output) -> Output:
     if not status:
         return output
-    what, _, code = (output.fact("failed") or f"it {status}").rpartition(" ")
-    raise NoFigureError(output.fact("error") or f"{what} failed with status {code}: {output.last_words}")
+    what, _, code = (output.fact("failed") or f"the tool {status}").rpartition(" ")
+    raise NoFigureError(output.fact("error") or f"{what} failed with status {code}: {output.error_summary}")

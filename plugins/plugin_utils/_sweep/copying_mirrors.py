@@ -13,7 +13,7 @@ from .tools import run_tool, run_tool_or_fail
 
 
 class _CopyingMirror(Mirror):
-    """Copies everything out anew, and compares."""
+    """Copies all files out again, and compares them with the last copy."""
 
     def refresh(self, written: Ranges) -> list[str]:
         if not self._may_differ():
@@ -44,7 +44,7 @@ def _is_same(one: Path, two: Path) -> bool:
 
 
 class FatMirror(_CopyingMirror):
-    """As firmware reads it, with no check first."""
+    """Reads the partition as firmware does, with no fsck first."""
 
     def _copy_out(self, folder: Path) -> None:
         # One call for each, since a file that cannot be read would end a call for all.
@@ -53,7 +53,7 @@ class FatMirror(_CopyingMirror):
 
 
 class BtrfsMirror(_CopyingMirror):
-    """One subvolume, as of the last commit. One that is the default at first is taken to follow the default."""
+    """Mirrors one subvolume as of the last commit. If that is the default at first, the mirror follows the default."""
 
     def __init__(self, volume: Path, folder: Path, subvolume: str) -> None:
         super().__init__(volume, folder)

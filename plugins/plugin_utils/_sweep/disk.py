@@ -34,17 +34,17 @@ done
 class Mount(NamedTuple):
     target: str
     kind: str
-    #: Of its partition, in bytes.
+    #: The position of its partition, in bytes.
     start: int
     size: int
-    #: Instead, the file in the root filesystem that holds it.
+    #: For a loop device, the backing file in the root filesystem.
     file: str
     #: The folder of the filesystem that is mounted; for btrfs, the subvolume's id.
     part: str
 
 
 def read_mounts(lines: Sequence[str]) -> list[Mount]:
-    """The filesystems that can be read without the guest, the root first."""
+    """Returns the filesystems that can be read without the guest, the root first."""
     devices = {}
     for line in after("device", lines):
         name, numbers, start, size, *file = line.split(" ", 4)
@@ -61,7 +61,8 @@ def read_mounts(lines: Sequence[str]) -> list[Mount]:
             mounts[target] = Mount(target, kind, *device, part)
     if "/" not in mounts:
         raise InputError(
-            f"Its root is {root}, and a sweep reads only ext4 and btrfs on a plain partition. Use resilience for it."
+            f"The device's root is {root}, and a sweep reads only ext4 and btrfs on a plain partition. "
+            "Use the playbook resilience instead."
         )
     return sorted(mounts.values(), key=lambda mount: len(mount.target))
 
@@ -85,7 +86,10 @@ class _Partition:
 
 
 class Disk:
-    """Each partition is a file of its own, which e2fsck needs. Going forward is cheap, and going back is not."""
+    """The recorded disk at one state. Moving to a later state is cheap, and moving back is not.
+
+    Each partition is a file of its own, as e2fsck requires.
+    """
 
     def __init__(
         self, start: Path, log_file: Path, log: Sequence[Write], mounts: Sequence[Mount], scratch: Path
@@ -105,8 +109,8 @@ class Disk:
             partition.written.append((0, partition.size))
 
     def show(self, state: State) -> list[str]:
-        """Returns the paths that differ from the state that was shown before."""
-        if state.whole < self._applied or any(mirror.has_spoilt_volume for mirror in self._mirrors):
+        """Updates the folders to a state. Returns the paths that differ from the previous state."""
+        if state.whole < self._applied or any(mirror.has_modified_volume for mirror in self._mirrors):
             self._copy_start()
         with self._log_file.open("rb") as source, tempfile.TemporaryFile(dir=self.folders["/"].parent) as before:
             self._apply(self._log[self._applied : state.whole], source)
@@ -141,11 +145,11 @@ class Disk:
         for partition, at, length, _ in self._pieces(self._log[: self._applied]):
             partition.written.append((at, at + length))
         for mirror in self._mirrors:
-            mirror.has_spoilt_volume = False
+            mirror.has_modified_volume = False
         self._applied = 0
 
     def _pieces(self, writes: Iterable[Write]) -> Iterable[tuple[_Partition, int, int, int]]:
-        """The part of each write that falls in a partition: where in it, how long, and where in the log."""
+        """Splits writes by partition. Yields the partition, the offset in it, the length and the offset in the log."""
         for write in writes:
             for it in self._partitions.values():
                 first, last = max(write.offset, it.start), min(write.offset + write.length, it.start + it.size)
@@ -169,8 +173,8 @@ class Disk:
         return changed
 
 
-def lacks_content(folders: dict[str, Path], path: str) -> str | None:
-    """Says how, if a file is missing or holds nothing."""
+def describe_missing_content(folders: dict[str, Path], path: str) -> str | None:
+    """Says whether a file is missing, empty or filled with NULs. Returns None if the file has content."""
     target = max((target for target in folders if path.startswith(target.rstrip("/") + "/")), key=len)
     file = folders[target] / path[len(target) :].lstrip("/")
     try:

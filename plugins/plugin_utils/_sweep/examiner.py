@@ -11,20 +11,20 @@ from pathlib import Path
 from ...module_utils._errors import RigError
 from .._lab.host import explain_namespaces
 from .._updaters.lines import Examination, Finding, read_examinations
-from .disk import Disk, lacks_content
+from .disk import Disk, describe_missing_content
 from .ext4 import UnreadableError
 from .states import State
 from .tools import run_tool, run_tool_or_fail
 
 _ROOT, _MEMORY = "/run/state", "/run/edgelab-memory"
-#: Files there come and go in any running system.
-_RESTLESS = ("/var/", "/tmp/", "/run/", "/home/", "/root/")
+#: Files in these folders come and go in any running system.
+_VOLATILE = ("/var/", "/tmp/", "/run/", "/home/", "/root/")
 _UNSHARE = ("unshare", "--map-root-user", "--mount", "--net", "--ipc", "--pid", "--kill-child")
 _ENVIRONMENT = "PATH=/usr/local/bin:/usr/bin:/bin:/nix/var/nix/profiles/system/sw/bin HOME=/root"
 
 
 @dataclass(frozen=True)
-class Sight:
+class ScanResult:
     findings: tuple[Finding, ...]
     versions: str
     #: A file that changed on the way to this state.
@@ -32,36 +32,38 @@ class Sight:
 
 
 class Examiner:
-    """The tools are those of the undamaged start, so a state's damage is seen but never run."""
+    """Examines states with the tools of the undamaged starting disk, so that no damaged program is run."""
 
     def __init__(self, disk: Disk, script: Callable[..., str], start: State, end: State, scratch: Path) -> None:
         self._disk, self._script = disk, script("examine", ROOT=_ROOT)
         self._memory = scratch / "memory"
         self._memory.mkdir()
-        self._hollow: dict[str, str] = {}
+        self._without_content: dict[str, str] = {}
         self._expected: set[Finding] = set()
         self._unavailable: set[str] = set()
         self.examinations = 0
         try:
             disk.show(start)
             self._tools = {target: _linked_copy(folder, scratch) for target, folder in disk.folders.items()}
-            self._learn()
-            self._vanishing = {path for path in disk.show(end) if lacks_content(disk.folders, path)}
+            self._record_expected_findings()
+            self._removed_by_update = {path for path in disk.show(end) if describe_missing_content(disk.folders, path)}
         except UnreadableError as error:
-            raise RigError(f"Its disk cannot be read even with no cut: {error}. Use resilience for it.") from None
-        self._last: Sight | None = self._learn()
+            raise RigError(
+                f"The device's disk cannot be read even with no cut: {error}. Use the playbook resilience instead."
+            ) from None
+        self._last: ScanResult | None = self._record_expected_findings()
 
     @property
     def skipped_probes(self) -> list[str]:
         return sorted(self._unavailable)
 
-    def examine(self, state: State) -> Sight:
+    def examine(self, state: State) -> ScanResult:
         """Examines a state. A state whose files are all those of the one before has the same findings."""
         try:
             changed = self._disk.show(state)
         except UnreadableError as error:
             self._last = None
-            return Sight((Finding("filesystem_errors", str(error)),), "")
+            return ScanResult((Finding("filesystem_errors", str(error)),), "")
         if self._last and not changed:
             return self._last
         seen = self._run()
@@ -71,31 +73,32 @@ class Examiner:
         findings += [
             Finding("file_vanished", f"{path} {how}") for path, how in self._vanished(changed) if path not in named
         ]
-        telling = min(changed, key=lambda path: path.startswith(_RESTLESS), default=None)
-        self._last = Sight(tuple(it for it in findings if it not in self._expected), seen.versions, telling)
+        notable = min(changed, key=lambda path: path.startswith(_VOLATILE), default=None)
+        self._last = ScanResult(tuple(it for it in findings if it not in self._expected), seen.versions, notable)
         return self._last
 
-    def _learn(self) -> Sight:
-        """Notes the findings to pass over.
-
-        What the disk shows before the update, or once that has settled, is no finding.
-        """
+    def _record_expected_findings(self) -> ScanResult:
+        """Examines the disk before the update or after it. The findings of those states are ignored in all others."""
         seen = self._run()
         if failed := [finding.detail for finding in seen.findings if finding.code in ("probe_failed", "tool_broken")]:
-            raise RigError(f"The updater cannot examine a disk that is not running: {failed[0]}. Make it heed $ROOT.")
+            raise RigError(f"The updater cannot examine a disk that is not running: {failed[0]}. Make it use $ROOT.")
         self._expected |= set(seen.findings)
         self._unavailable |= set(seen.skipped)
-        return Sight((), seen.versions)
+        return ScanResult((), seen.versions)
 
     def _vanished(self, changed: list[str]) -> list[tuple[str, str]]:
-        """Files that hold something before and after the update, but not now. No package need own them."""
+        """Returns the files that have content before and after the update, but not now. No package need own them."""
         for path in changed:
-            self._hollow.pop(path, None)
-            if path.startswith(_RESTLESS) or path in self._vanishing or lacks_content(self._tools, path):
+            self._without_content.pop(path, None)
+            if (
+                path.startswith(_VOLATILE)
+                or path in self._removed_by_update
+                or describe_missing_content(self._tools, path)
+            ):
                 continue
-            if how := lacks_content(self._disk.folders, path):
-                self._hollow[path] = how
-        return sorted(self._hollow.items())
+            if how := describe_missing_content(self._disk.folders, path):
+                self._without_content[path] = how
+        return sorted(self._without_content.items())
 
     def _run(self) -> Examination:
         self.examinations += 1
@@ -111,9 +114,10 @@ class Examiner:
 
 
 def sandbox(tools: Mapping[str, Path], state: Mapping[str, Path], memory: Path) -> list[str]:
-    """The command for a shell that reads its script from standard input.
+    """Returns the command for a sandboxed shell that reads its script from standard input.
 
-    The first two have folders by mount point. In `memory`, one examination tells the next which files were sound.
+    `tools` and `state` map mount points to folders. In `memory`, each examination leaves the list of verified files for
+    the next.
     """
     steps = [f"cd {shlex.quote(str(tools['/']))}", "mkdir -p run tmp dev proc"]
     # In a sticky folder, which is tmpfs's default, ">/dev/null" is refused to all but the owner: the real root.
@@ -130,7 +134,7 @@ def sandbox(tools: Mapping[str, Path], state: Mapping[str, Path], memory: Path) 
 
 
 def _linked_copy(folder: Path, scratch: Path) -> Path:
-    """Copies a mirror. A mirror replaces a file and never rewrites it, so links are enough."""
+    """Copies a mirror. A mirror replaces a file and never rewrites it, so hard links are enough."""
     copy = Path(tempfile.mkdtemp(dir=scratch)) / "tree"
     run_tool_or_fail("cp", "-al", folder, copy)
     return copy

@@ -37,7 +37,7 @@ class Ext4:
         inodes, first_block, shift, self._per_group = struct.unpack_from("<I16xII12xI", volume, 1024)
         self._inode_size, features = struct.unpack_from("<H6xI", volume, 1024 + 88)
         if volume[1080:1082] != b"\x53\xef" or features & _META_GROUPS:
-            raise UnreadableError("it is not ext4, or has the feature meta_bg")
+            raise UnreadableError("the filesystem is not ext4, or has the feature meta_bg")
         self._block = 1024 << shift
         size = struct.unpack_from("<H", volume, 1024 + 254)[0] if features & _WIDE else 32
         self._tables = []
@@ -57,7 +57,7 @@ class Ext4:
                         seen.add(number)
                         folders.append((path, node))
         except (IndexError, struct.error, RecursionError) as error:
-            raise UnreadableError(f"it is damaged ({error})") from None
+            raise UnreadableError(f"the filesystem is damaged ({error})") from None
         return nodes
 
     def _node(self, number: int) -> Node:
@@ -67,7 +67,7 @@ class Ext4:
         if flags & _HAS_EXTENTS:
             return Node(mode, size | high << 32, modified, tuple(self._extents(tree)), b"")
         if size and (flags & _IS_INLINE or not stat.S_ISLNK(mode)):
-            raise UnreadableError("it has files without extents, as with ext3 or inline_data")
+            raise UnreadableError("the filesystem has files without extents, as with ext3 or inline_data")
         return Node(mode, size, modified, (), tree[:size])
 
     def _extents(self, tree: bytes) -> Iterator[tuple[int, int, int]]:

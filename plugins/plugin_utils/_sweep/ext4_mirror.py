@@ -38,16 +38,16 @@ class Ext4Mirror(Mirror):
             return False
 
         with self._replayed() as data:
-            nodes = {path: _essence(node) for path, node in Ext4(data).walk().items()}
-            gone = [path for path, node in self._nodes.items() if nodes.get(path) != node or was_written(node)]
-            for path in reversed(gone):
+            nodes = {path: _comparable(node) for path, node in Ext4(data).walk().items()}
+            removed = [path for path, node in self._nodes.items() if nodes.get(path) != node or was_written(node)]
+            for path in reversed(removed):
                 _remove(Path(f"{self.folder}{path}"))
                 del self._nodes[path]
-            come = [path for path in nodes if path not in self._nodes]
-            for path in come:
+            added = [path for path in nodes if path not in self._nodes]
+            for path in added:
                 _extract(data, nodes[path], Path(f"{self.folder}{path}"))
         self._nodes = nodes
-        return list(dict.fromkeys(come + gone))
+        return list(dict.fromkeys(added + removed))
 
     @contextlib.contextmanager
     def _replayed(self) -> Iterator[mmap.mmap]:
@@ -64,15 +64,15 @@ class Ext4Mirror(Mirror):
         finally:
             # Now and then e2fsck writes an undo file that e2undo cannot read.
             if undo.exists() and undo.stat().st_size and run_tool("e2undo", undo, self.volume).returncode:
-                self.has_spoilt_volume = True
+                self.has_modified_volume = True
             undo.unlink(missing_ok=True)
             # e2undo marks the filesystem as not clean.
             with self.volume.open("r+b") as undone:
                 undone.write(head)
 
 
-def _essence(node: Node) -> Node:
-    """What tells whether a file has changed. A folder stays the same folder, whatever it holds."""
+def _comparable(node: Node) -> Node:
+    """Returns the part of a node that shows a change. A folder does not change with its contents."""
     return Node(stat.S_IFDIR, 0, 0, (), b"") if stat.S_ISDIR(node.mode) else node
 
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from .._records.records import COUNTED
 from .._updaters.lines import Finding
-from .examiner import Sight
+from .examiner import ScanResult
 from .states import State
 
-# What lies under these is much alike. Elsewhere, which folder a damaged file is in can decide whether a device boots.
-_BULK = ("/usr/share", "/usr/lib/modules", "/var", "/nix/store")
+# Damage anywhere under one of these has much the same effect. Elsewhere, the folder can decide whether a device boots.
+_BULK_FOLDERS = ("/usr/share", "/usr/lib/modules", "/var", "/nix/store")
 _PERIODS = 8
 
 
@@ -24,8 +24,8 @@ class Group:
     signs: tuple[str, ...]
     states: list[State]
 
-    def to_boot(self, seed: int) -> list[State]:
-        """All its states: the longest-lasting, then a torn one, then the rest in a seeded order."""
+    def in_boot_order(self, seed: int) -> list[State]:
+        """Returns all the states: the longest-lasting, then a torn one, then the rest in a seeded order."""
         draw = random.Random(f"{seed} {self.number}").random
         first = max(self.states, key=lambda state: (state.origin != "torn", state.lasts))
         rest = sorted((state for state in self.states if state != first), key=lambda _: draw())
@@ -34,7 +34,7 @@ class Group:
 
 
 def needs_a_boot(outcomes: Sequence[str | None]) -> bool:
-    """Whether a group's boots so far are too few to speak for it. "clean" takes two that agree."""
+    """Whether a group needs another boot before its outcome can be inferred. "clean" needs two boots that agree."""
     return list(outcomes) in ([], ["clean"])
 
 
@@ -43,8 +43,8 @@ def inferred_outcome(outcomes: Sequence[str | None]) -> str | None:
     return None if needs_a_boot(outcomes) else max(filter(None, outcomes), key=COUNTED.index, default=None)
 
 
-def signs(sight: Sight) -> tuple[str, ...]:
-    return tuple(sorted(set(map(_sign, sight.findings)))) or (f"no findings, {sight.versions or 'unknown'} versions",)
+def signs(result: ScanResult) -> tuple[str, ...]:
+    return tuple(sorted(set(map(_sign, result.findings)))) or (f"no findings, {result.versions or 'unknown'} versions",)
 
 
 def _sign(finding: Finding) -> str:
@@ -52,10 +52,10 @@ def _sign(finding: Finding) -> str:
     path = detail.partition(" ")[0]
     if not path.startswith("/"):
         return code
-    # One file that no package can restore decides alone, by its damage: an old kernel boots, and half of one does not.
-    if code in ("boot_file", "file_vanished") and not path.startswith(_BULK):
+    # For a file that no package can restore, the kind of damage matters: an old kernel boots, and half of one does not.
+    if code in ("boot_file", "file_vanished") and not path.startswith(_BULK_FOLDERS):
         return f"{code} {detail}"
-    area = next((bulk for bulk in _BULK if path.startswith(bulk)), None) or "/".join(path.split("/")[:-1][:4])
+    area = next((bulk for bulk in _BULK_FOLDERS if path.startswith(bulk)), None) or "/".join(path.split("/")[:-1][:4])
     return f"{code} in {area or '/'}"
 
 
@@ -65,22 +65,23 @@ def _period(state: State, seconds: float) -> str:
     return f"seconds {start} to {start + length}"
 
 
-def group_states(sights: Mapping[State, Sight], seconds: float | None = None) -> list[Group]:
-    """Groups the states by their signs. With the recording's seconds, also by time, since only a boot shows lost data.
+def group_states(results: Mapping[State, ScanResult], seconds: float | None = None) -> list[Group]:
+    """Groups the states by their signs, which summarise their findings.
 
-    Numbered by time, and listed in the order to boot them: those with a sign not yet met first, then the longest.
+    Given the recording's `seconds`, also groups them by time, since only a boot shows lost data. The groups are
+    numbered by time, and returned in the order to boot them: those with a new sign first, then the longest.
     """
     alike: dict[tuple[str, ...], list[State]] = {}
-    for state in sorted(sights, key=lambda state: state.number):
+    for state in sorted(results, key=lambda state: state.number):
         period = [_period(state, seconds)] if seconds else []
-        alike.setdefault((*signs(sights[state]), *period), []).append(state)
+        alike.setdefault((*signs(results[state]), *period), []).append(state)
     left, ordered = [Group(number, *group) for number, group in enumerate(alike.items(), 1)], []
-    met: set[str] = set()
+    seen_signs: set[str] = set()
     while left:
         best = max(
-            left, key=lambda group: (not met.issuperset(group.signs), sum(state.lasts for state in group.states))
+            left, key=lambda group: (not seen_signs.issuperset(group.signs), sum(state.lasts for state in group.states))
         )
         left.remove(best)
         ordered.append(best)
-        met.update(best.signs)
+        seen_signs.update(best.signs)
     return ordered

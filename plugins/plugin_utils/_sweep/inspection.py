@@ -30,12 +30,12 @@ def inspect(experiment: Experiment, number: int, minutes: int, site: Mapping[str
     experiment.heading = f"state {number}"
     with experiment.recovery(logs) as recovery:
         insert_disk(recording, recording.states[number], recovery.watch.plug, Path(site["folder"]))
-        experiment.tell(f"booting; its console is at {site['testbed_console']}, and in {logs / 'console.log'}")
+        experiment.tell(f"booting; the console is at {site['testbed_console']}, and in {logs / 'console.log'}")
         if recovery.watch.wait():
             experiment.tell(f"log in with: {shlex.join(experiment.link.command_for_a_person())}")
         elif recovery.watch.console:
-            experiment.tell("it gives no login: {} ({})".format(*recovery.watch.console.diagnose(0)))
+            experiment.tell("the device gives no login: {} ({})".format(*recovery.watch.console.diagnose(0)))
         if key := site.get("ansible_ssh_private_key_file"):
             experiment.tell(f"sudo's password is in {Path(key).with_name('password')}")
-        experiment.tell(f"its disk is {site['folder']}/disk. It stays for {minutes} min, or until Ctrl-C")
+        experiment.tell(f"the disk is {site['folder']}/disk. The guest runs for {minutes} min, or until Ctrl-C")
         time.sleep(60 * minutes)

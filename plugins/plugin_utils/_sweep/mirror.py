@@ -1,4 +1,4 @@
-"""Keeps a folder equal to what a filesystem would show once mounted. Needs no root, and so loses the owners."""
+"""Keeps a folder equal to a filesystem's contents without mounting it. That needs no root, but loses the owners."""
 
 from __future__ import annotations
 
@@ -12,9 +12,12 @@ class Mirror:
     def __init__(self, volume: Path, folder: Path) -> None:
         self.volume, self.folder = volume, folder
         #: Whether a refresh has left changes in the volume.
-        self.has_spoilt_volume = False
+        self.has_modified_volume = False
         folder.mkdir()
 
     def refresh(self, written: Ranges) -> list[str]:
-        """Takes the byte ranges that may have changed since the last time. Returns the paths that have."""
+        """Updates the folder, and returns the paths that changed.
+
+        `written` has the byte ranges written since the last call.
+        """
         raise NotImplementedError

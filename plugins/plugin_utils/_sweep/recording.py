@@ -43,7 +43,7 @@ class Recording:
 
     @cached_property
     def log(self) -> list[Write]:
-        """From the state in `start` on."""
+        """The writes that follow the disk image in `start`."""
         return read_log(self.log_file)[self._notes.get("skipped", 0) :][: len(self._notes["times"])]
 
     @cached_property
@@ -83,7 +83,7 @@ class Recording:
         mounts = read_mounts(device.shell(f"{MOUNTS}sync").lines)
         require({"btrfs": "btrfs-progs"} if any(mount.kind == "btrfs" for mount in mounts) else {})
         self.folder.mkdir(parents=True, exist_ok=True)
-        _require_room(guest / "disk", {guest: (_COPIES, "TMPDIR"), self.folder: (2, "testbed_results_dir")})
+        _require_free_space(guest / "disk", {guest: (_COPIES, "TMPDIR"), self.folder: (2, "testbed_results_dir")})
         if error := lab.request(guest, "record").get("error"):
             raise RigError(error)
         # A board that had to boot for the log has written much that is no part of the update.
@@ -92,7 +92,7 @@ class Recording:
             skipped = count_entries(file.read(SECTOR))
         moments: list[float] = []
         done = threading.Event()
-        clock = threading.Thread(target=_time_entries, args=(guest / lab.WRITE_LOG, moments, done), daemon=True)
+        clock = threading.Thread(target=_timestamp_entries, args=(guest / lab.WRITE_LOG, moments, done), daemon=True)
         clock.start()
         try:
             uncut = run()
@@ -114,18 +114,18 @@ class Recording:
         return uncut
 
 
-def _time_entries(log_file: Path, moments: list[float], done: threading.Event) -> None:
-    """Dates the log's entries. The log has no times, so its length is watched."""
+def _timestamp_entries(log_file: Path, moments: list[float], done: threading.Event) -> None:
+    """Notes when each entry appears. The log has no timestamps, so this polls its length."""
     with log_file.open("rb") as file:
         while not done.wait(_POLL_SECONDS):
             moments += [time.monotonic()] * (count_entries(os.pread(file.fileno(), SECTOR, 0)) - len(moments))
 
 
-def _require_room(disk: Path, places: dict[Path, tuple[int, str]]) -> None:
+def _require_free_space(disk: Path, places: dict[Path, tuple[int, str]]) -> None:
     for folder, (copies, setting) in places.items():
         needed, free = copies * disk.stat().st_blocks * SECTOR, shutil.disk_usage(folder).free
         if free < needed:
             raise InputError(
                 f"The sweep needs {needed / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f}. "
-                f"Make room, or set {setting}."
+                f"Free some space, or set {setting}."
             )

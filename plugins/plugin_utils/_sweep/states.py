@@ -19,11 +19,11 @@ _ENTRY = struct.Struct("<QQQ")
 _FLUSH, _DISCARD = 1, 4
 #: FAT and the kernel's write-back flush nothing, so a disk that stays as it is for this long is a state too.
 _PAUSE_SECONDS = 0.02
-_MOST_TEARS = 8
+_MAX_TORN_STATES = 8
 
 
 class Write(NamedTuple):
-    """An entry of the log. In bytes; a flush has no length."""
+    """An entry of the log, in bytes. A flush has no length."""
 
     offset: int
     length: int
@@ -41,7 +41,7 @@ class State:
     whole: int
     entries: int
     seconds: float
-    #: Until the next state. A torn one takes no share of the time.
+    #: The seconds until the next state. A torn one takes no share of the time.
     lasts: float
     seed: int = 0
 
@@ -52,9 +52,9 @@ class State:
         """
         draw = random.Random(f"{self.seed} {self.number}").random
         for write in log[self.whole : self.entries]:
-            if (fate := draw()) < 0.5:
+            if (chance := draw()) < 0.5:
                 yield write
-            elif fate < 0.7:
+            elif chance < 0.7:
                 yield write._replace(length=SECTOR * int(draw() * write.length / SECTOR))
 
 
@@ -72,7 +72,7 @@ def read_log(path: Path) -> list[Write]:
             if not sectors and not flags:
                 raise RigError(
                     f"QEMU could not log write {len(log) + 1}, so no later state can be rebuilt. "
-                    "Check the room in TMPDIR, and sweep again."
+                    "Check the free space in TMPDIR, and sweep again."
                 )
             length = 0 if flags & (_FLUSH | _DISCARD) else sectors * SECTOR
             log.append(Write(sector * SECTOR, length, file.tell(), bool(flags & _FLUSH)))
@@ -81,9 +81,9 @@ def read_log(path: Path) -> list[Write]:
 
 
 def plan_states(log: Sequence[Write], times: Sequence[float], end: float, seed: int | None) -> list[State]:
-    """Takes the second at which each entry was logged, and that at which the recording ended.
+    """Lists the states of the disk. `times` has the second of each entry, and `end` that of the recording's end.
 
-    The seed draws the torn states. It is None for a disk that has no cache, and so no such states.
+    `seed` chooses the torn states. It is None for a disk with no write cache, which has no torn states.
     """
     marks = [("start", 0, 0.0)]
     for index, (write, (time, following)) in enumerate(zip(log, pairwise([*times, float("inf")]), strict=False)):
@@ -99,7 +99,7 @@ def plan_states(log: Sequence[Write], times: Sequence[float], end: float, seed: 
     flushes = [index + 1 for index, write in enumerate(log) if write.is_flush]
     for first, last in pairwise([] if seed is None else [0, *flushes, len(log) + 1]):
         writes = last - 1 - first
-        for _ in range(min(writes, 1 + writes // 16, _MOST_TEARS)):
+        for _ in range(min(writes, 1 + writes // 16, _MAX_TORN_STATES)):
             entries = first + 1 + int(draw() * writes)
             found.append((first, entries, "torn", times[entries - 1], 0))
     found.sort(key=lambda state: (state[1], state[2] != "torn"))
@@ -112,11 +112,11 @@ def plan_states(log: Sequence[Write], times: Sequence[float], end: float, seed: 
     ]
 
 
-def within(states: Sequence[State], most: int | None) -> list[State]:
-    """Picks so many of the states. Half are those that last longest, and the rest are spread evenly."""
-    if most is None or most >= len(states):
+def sample_states(states: Sequence[State], limit: int | None) -> list[State]:
+    """Picks up to `limit` states. Half are those that last longest, and the rest are spread evenly."""
+    if limit is None or limit >= len(states):
         return list(states)
-    longest = set(sorted(states, key=lambda state: -state.lasts)[: most // 2])
-    others, room = [state for state in states if state not in longest], most - len(longest)
+    longest = set(sorted(states, key=lambda state: -state.lasts)[: limit // 2])
+    others, room = [state for state in states if state not in longest], limit - len(longest)
     spread = {others[(2 * index + 1) * len(others) // (2 * room)] for index in range(room)}
     return [state for state in states if state in longest or state in spread]

@@ -18,12 +18,12 @@ from .._trial.interruption import expect_data
 from .._trial.sharing import share
 from .._trial.verdict import describe
 from .._updaters.lines import abridged
-from .examiner import Sight
+from .examiner import ScanResult
 from .groups import Group, group_states, inferred_outcome, needs_a_boot
 from .options import SweepOptions
 from .recording import Recording
-from .states import State, within
-from .survey import Survey
+from .scan import Scan
+from .states import State, sample_states
 
 #: A write is dated when it is seen in the log, so an acknowledgement just before may have followed it.
 _LOG_LAG_SECONDS = 0.25
@@ -40,11 +40,11 @@ class SweepRunner:
     def __init__(self, experiment: Experiment, options: SweepOptions, site: Mapping[str, Any]) -> None:
         self._experiment, self._options, self._site = experiment, options, site
         self._recording = Recording(experiment.logs / "sweep")
-        self._sights: dict[State, Sight] = {}
+        self._results: dict[State, ScanResult] = {}
         self._deadline = math.inf
 
     def run(self, inventory: Sequence[str], started: str, make_copies: Callable[[], list[Copy]]) -> None:
-        """Goes on from the baseline."""
+        """Runs the sweep. The baseline must have been taken."""
         experiment, recording = self._experiment, self._recording
         seed = self._options.seed
         self._uncut = run_control(
@@ -53,36 +53,36 @@ class SweepRunner:
         experiment.archive.unlink(missing_ok=True)
         self._deadline = time.monotonic() + 60 * (self._options.minutes or math.inf)
         copies = make_copies()
-        survey = self._examine(len(copies))
-        self._sights = survey.sights
-        groups = group_states(self._sights, recording.seconds if experiment.bench.workload else None)
+        scan = self._examine(len(copies))
+        self._results = scan.results
+        groups = group_states(self._results, recording.seconds if experiment.bench.workload else None)
         record: SweepRecord = {
             **experiment.head("sweep"),
             "started": started,
             "seed": seed,
             "inventory": inventory,
             "states": len(recording.states),
-            "examined": len(self._sights),
-            "examinations": survey.examinations,
-            "skipped_probes": sorted(survey.skipped_probes),
+            "examined": len(self._results),
+            "examinations": scan.examinations,
+            "skipped_probes": sorted(scan.skipped_probes),
             "update_seconds": round(experiment.state.timeline.duration, 3),
             "logged_seconds": round(recording.seconds, 3),
         }
         experiment.writer.write(record)
-        experiment.show(f"{len(self._sights)} states fall into {len(groups)} groups")
+        experiment.show(f"{len(self._results)} states fall into {len(groups)} groups")
         self._boot_groups(groups, copies)
 
-    def _examine(self, workers: int) -> Survey:
-        """Examines the states, in half of a budget of time at most."""
+    def _examine(self, workers: int) -> Scan:
+        """Examines the states, in at most half of the time that is left."""
         experiment, recording, calibration = self._experiment, self._recording, self._experiment.state
-        states = within(recording.states, self._options.states)
+        states = sample_states(recording.states, self._options.states)
         experiment.show(
             f"examining {len(states)} of {len(recording.states)} states, from {len(recording.log)} writes and flushes"
         )
         script = TrialDevice(experiment.link, calibration.updater, calibration.expected, io.StringIO()).script
-        survey = Survey(recording, script, Path(self._site["folder"]), experiment.show)
-        survey.run(states, workers, (self._deadline - time.monotonic()) / 2)
-        return survey
+        scan = Scan(recording, script, Path(self._site["folder"]), experiment.show)
+        scan.run(states, workers, (self._deadline - time.monotonic()) / 2)
+        return scan
 
     def _boot_groups(self, groups: list[Group], copies: list[Copy]) -> None:
         checks: list[tuple[Group, State, str]] = []
@@ -102,8 +102,11 @@ class SweepRunner:
             self._write(group, [state], {"outcome": predicted, "inferred": True})
 
     def _infer(self, group: Group, heading: str, copy: Copy) -> tuple[str | None, list[State]]:
-        """Records the group, but for the states that are to test the inference."""
-        states = group.to_boot(self._options.seed)
+        """Boots some of a group's states, and records the group.
+
+        Returns the inferred outcome, and the states that are held back to test that inference.
+        """
+        states = group.in_boot_order(self._options.seed)
         outcomes: list[str | None] = []
         while states and needs_a_boot(outcomes) and (booted := self._boot(states[0], heading, copy)):
             self._write(group, [states.pop(0)], booted)
@@ -147,8 +150,8 @@ class SweepRunner:
         writer, calibration, records = self._experiment.writer, self._experiment.state, []
         timeline = calibration.timeline
         for state in sorted(states, key=lambda state: state.number):
-            sight, mark = self._sights[state], timeline.mark_before(state.seconds)
-            paths = [it.detail.partition(" is ")[0] for it in sight.findings if it.detail.startswith("/")]
+            result, mark = self._results[state], timeline.mark_before(state.seconds)
+            paths = [it.detail.partition(" is ")[0] for it in result.findings if it.detail.startswith("/")]
             record: StateRecord = {
                 **writer.head("state"),
                 # There are thousands, and the sweep's own record has the rest of what the control found.
@@ -160,11 +163,11 @@ class SweepRunner:
                 "lasts": state.lasts,
                 "phase": mark.phase,
                 "package": mark.package,
-                "file": next(iter(paths), sight.changed),
+                "file": next(iter(paths), result.changed),
                 "group": group.number,
                 "signs": group.signs,
-                "versions": sight.versions,
-                "findings": abridged([finding.fields() for finding in sight.findings], 3),
+                "versions": result.versions,
+                "findings": abridged([finding.fields() for finding in result.findings], 3),
                 **outcome,
             }
             records.append(record)

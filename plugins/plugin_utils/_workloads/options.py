@@ -32,13 +32,13 @@ class Workload:
     verify: str
     runs_on: str = "device"
     #: Removes a built-in workload's files.
-    tidy: str | None = None
+    cleanup: str | None = None
     #: Whether `verify` follows each line with a tab and the kind of loss.
-    tells_kinds: bool = False
+    reports_kinds: bool = False
 
     def masked(self, output: str) -> str:
-        """What a user's own commands printed, less the secrets that they may hold."""
-        return output if self.tidy else without_command(output, f"{self.command}\n{self.verify}")
+        """Masks the secrets that the output of a user's own commands may hold."""
+        return output if self.cleanup else without_command(output, f"{self.command}\n{self.verify}")
 
 
 def read_workload(name: str, value: object) -> Workload:
@@ -47,7 +47,7 @@ def read_workload(name: str, value: object) -> Workload:
             # A command may hold a password, so the value is left out.
             raise InputError(f"{name} is not understood. Set it to sqlite, card, or {{command: ..., verify: ...}}.")
         return _built_in(name, {"name": value})
-    return _built_in(name, value) if "name" in value else _own(name, value)
+    return _built_in(name, value) if "name" in value else _custom(name, value)
 
 
 def _built_in(name: str, options: Mapping[str, object]) -> Workload:
@@ -66,11 +66,11 @@ def _built_in(name: str, options: Mapping[str, object]) -> Workload:
     title = ", ".join([kind, *(f"{option}={value}" for option, value in chosen.items())])
     if folder != _FOLDER:
         title += f", in {folder}"
-    tidy = f"{script}tidy; rmdir {_FOLDER} 2>/dev/null; sync"
-    return Workload(title, f"{script}write", f"{script}verify", tidy=tidy, tells_kinds=kind == "card")
+    cleanup = f"{script}clean_up; rmdir {_FOLDER} 2>/dev/null; sync"
+    return Workload(title, f"{script}write", f"{script}verify", cleanup=cleanup, reports_kinds=kind == "card")
 
 
-def _own(name: str, options: Mapping[str, object]) -> Workload:
+def _custom(name: str, options: Mapping[str, object]) -> Workload:
     _refuse_unknown(name, options, ["command", "verify", "runs_on"])
     command, verify = (_script(f"{name}.{key}", options.get(key)) for key in ("command", "verify"))
     runs_on = one_of(("device", "controller"))(f"{name}.runs_on", options.get("runs_on", "device"))
@@ -87,7 +87,9 @@ def _script(name: str, value: object) -> str:
         raise InputError(f"{name} is binary, or longer than 16,000 bytes. Put it in a file, and run that.")
     syntax = run_program("sh", "-n", stdin=script)
     if syntax.returncode:
-        raise InputError(f"{name} is not POSIX sh ({without_command(syntax.stderr.strip(), script)}). Mend that line.")
+        raise InputError(
+            f"{name} is not POSIX sh ({without_command(syntax.stderr.strip(), script)}). Correct that line."
+        )
     return script
 
 

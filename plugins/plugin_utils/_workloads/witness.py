@@ -1,4 +1,4 @@
-"""Runs a workload, and keeps what it acknowledges where no cut can reach."""
+"""Runs a workload, and stores its acknowledgements on the controller, where no power cut can lose them."""
 
 from __future__ import annotations
 
@@ -22,15 +22,17 @@ from .._device.ssh import Link
 from .._device.stream import Stream
 from .options import Workload
 
-MOST_CHARACTERS = 1000
-_MOST_LINES, _MOST_BYTES = 5_000_000, 200_000_000
+MAX_CHARACTERS = 1000
+_MAX_LINES, _MAX_BYTES = 5_000_000, 200_000_000
 _START_SECONDS, _STOP_SECONDS = 300, 30
 #: Ends the command, and all that it started, when the controller hangs up or dies.
-_TETHER = 'exec 3<&0; setsid sh -c \'{ read _ <&3; kill 0; } >/dev/null 2>&1 & exec sh -c "$0" 3<&-\' "$0" & wait $!'
+_STOP_ON_DISCONNECT = (
+    'exec 3<&0; setsid sh -c \'{ read _ <&3; kill 0; } >/dev/null 2>&1 & exec sh -c "$0" 3<&-\' "$0" & wait $!'
+)
 
 
 class WorkloadError(EdgelabError):
-    """The workload gives no evidence."""
+    """The workload or its `verify` does not work, so the data cannot be judged."""
 
 
 @dataclass
@@ -49,7 +51,7 @@ class Acknowledged:
 
 
 def start(workload: Workload, link: Link, words: list[str], stdin: IO[bytes] | None) -> Stream:
-    """Starts a command where the workload runs. With no input, its own stays open until the stream hangs up."""
+    """Starts a command on the device or the controller. With no `stdin`, its input stays open until `hang_up`."""
     if workload.runs_on == "device":
         return link.start(shlex.join(words), stdin)
     environment = {**link.environment(), "TESTBED_SSH": shlex.join(link.command_for_a_script())}
@@ -63,28 +65,30 @@ def tidying(workload: Workload | None, link: Link) -> Iterator[None]:
     try:
         yield
     finally:
-        if workload and workload.tidy:
-            with suppress(EdgelabError), link.start("exec sh -s", io.BytesIO(workload.tidy.encode())) as stream:
+        if workload and workload.cleanup:
+            with suppress(EdgelabError), link.start("exec sh -s", io.BytesIO(workload.cleanup.encode())) as stream:
                 while stream.next_line(time.monotonic() + _START_SECONDS):
                     pass
 
 
 class Witness:
-    """Entering it starts the workload, and waits for its first acknowledgement."""
+    """A context manager that starts the workload, and waits for its first acknowledgement."""
 
     def __init__(self, workload: Workload, link: Link, path: Path) -> None:
         self._workload, self._link = workload, link
         self.acknowledged = Acknowledged(path)
         self._deadline = math.inf
-        self._last_words = self._excess = ""
-        self._has_spoken = threading.Event()
+        self._last_error = self._excess = ""
+        self._first_line_or_end = threading.Event()
         self._listener = threading.Thread(target=self._listen)
 
     def __enter__(self) -> Self:
-        self._stream = start(self._workload, self._link, ["sh", "-c", _TETHER, self._workload.command], None)
+        self._stream = start(
+            self._workload, self._link, ["sh", "-c", _STOP_ON_DISCONNECT, self._workload.command], None
+        )
         self._listener.start()
         try:
-            self._has_spoken.wait(_START_SECONDS)
+            self._first_line_or_end.wait(_START_SECONDS)
             self.require_running()
         except BaseException:
             self.__exit__()
@@ -96,21 +100,21 @@ class Witness:
         self._stream.__exit__()
 
     def stop(self, seconds: float) -> None:
-        """Ends the workload, and waits so long for its last lines."""
+        """Ends the workload, and waits up to `seconds` for its last lines."""
         self._stream.hang_up()
         self._deadline = min(self._deadline, time.monotonic() + seconds)
         self._listener.join()
 
     def require_running(self) -> None:
-        said = f" It said: {self._last_words}" if self._last_words else ""
+        detail = f" Its last error output: {self._last_error}" if self._last_error else ""
         if self._excess:
             raise WorkloadError(f"The workload's command prints {self._excess}. Make it print less.")
         if not self.acknowledged.times:
             raise WorkloadError(
-                f"The workload's command acknowledged nothing. It must print a whole line at each write.{said}"
+                f"The workload's command acknowledged nothing. The command must print a whole line at each write.{detail}"
             )
         if not self._listener.is_alive():
-            raise WorkloadError(f"The workload's command ended by itself. It must run until the cut.{said}")
+            raise WorkloadError(f"The workload's command ended by itself. The command must run until the cut.{detail}")
 
     def _listen(self) -> None:
         times, size = self.acknowledged.times, 0
@@ -121,17 +125,17 @@ class Witness:
                     if line is None or not line.text.strip():
                         continue
                     if line.is_stderr:
-                        self._last_words = self._workload.masked(line.text)[:MOST_CHARACTERS]
-                    elif len(line.text) > MOST_CHARACTERS:
-                        self._excess = f"a line of more than {MOST_CHARACTERS:,} characters"
-                    elif len(times) >= _MOST_LINES or size > _MOST_BYTES:
-                        self._excess = f"more than {_MOST_LINES:,} lines, or {_MOST_BYTES // 10**6} MB"
+                        self._last_error = self._workload.masked(line.text)[:MAX_CHARACTERS]
+                    elif len(line.text) > MAX_CHARACTERS:
+                        self._excess = f"a line of more than {MAX_CHARACTERS:,} characters"
+                    elif len(times) >= _MAX_LINES or size > _MAX_BYTES:
+                        self._excess = f"more than {_MAX_LINES:,} lines, or {_MAX_BYTES // 10**6} MB"
                     elif line.is_whole:
                         size += file.write(f"{line.text}\n")
                         times.append(line.time)
-                        self._has_spoken.set()
+                        self._first_line_or_end.set()
         except OSError as error:
             del times[:]
             self._excess = f"more than the controller can keep ({error})"
         finally:
-            self._has_spoken.set()
+            self._first_line_or_end.set()

@@ -15,7 +15,7 @@ from ansible_collections.edgelab.testbed.plugins.module_utils._errors import Inp
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import capture as capturing
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import proxy
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.capture import Capture
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root import find_root
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root_filesystem import find_root
 from support.cards import make_card, needs_disk_tools
 
 pytestmark = needs_disk_tools
@@ -159,5 +159,5 @@ def test_the_controllers_apt_lends_its_proxy(tmp_path, monkeypatch, given, used)
     (tmp_path / "apt.conf").write_text('Acquire::http::Proxy "http://apt.example:1/";')
     environment = {"PATH": os.environ["PATH"], "APT_CONFIG": str(tmp_path / "apt.conf"), **given}
     monkeypatch.setattr(os, "environ", environment)
-    capturing.use_the_controllers_proxy()
+    capturing.use_controller_proxy()
     assert environment["http_proxy"] == (used or given["http_proxy"])

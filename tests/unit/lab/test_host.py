@@ -25,7 +25,7 @@ def arch_with_qemu(folder, script):
     [(True, PANIC, "kvm"), (False, PANIC, "tcg"), (True, "exit 1", "tcg"), (True, "exit 0", "tcg")],
 )
 def test_kvm_is_used_only_if_it_ran_a_kernel(offered, script, chosen, tmp_path, monkeypatch):
-    monkeypatch.setattr(accelerator, "kvm_offered", lambda _: offered)
+    monkeypatch.setattr(accelerator, "kvm_available", lambda _: offered)
     assert asyncio.run(accelerator.choose_hardware(arch_with_qemu(tmp_path, script), tmp_path)).accelerator == chosen
 
 
@@ -39,7 +39,7 @@ def test_kvm_that_hangs_is_not_proven(tmp_path):
 )
 def test_kvm_needs_its_node_and_the_cpu_flag(node, flags, offered, tmp_path):
     (tmp_path / "cpuinfo").write_text(f"flags : {flags}\n")
-    assert accelerator.kvm_offered(ARCH, tmp_path / node, tmp_path / "cpuinfo") == offered
+    assert accelerator.kvm_available(ARCH, tmp_path / node, tmp_path / "cpuinfo") == offered
 
 
 def test_cancelled_program_takes_its_children_along(tmp_path):

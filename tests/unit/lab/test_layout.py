@@ -3,7 +3,7 @@ from ansible_collections.edgelab.testbed.plugins.module_utils._errors import Inp
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import BY_NAME
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.hardware import BOARDS
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.layout import find_layout
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root import find_root
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root_filesystem import find_root
 from support.cards import PI_OS, PLAIN, amd64_kernel, cpio, make_card, needs_disk_tools
 
 pytestmark = needs_disk_tools

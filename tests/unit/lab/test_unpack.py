@@ -27,7 +27,7 @@ def zipped(content):
     return packed.getvalue()
 
 
-PACKERS = {
+DECOMPRESSORS = {
     "raw": bytes,
     "xz": lambda content: lzma.compress(content, preset=0),
     "gz": lambda content: gzip.compress(content, 1),
@@ -48,20 +48,20 @@ def copy(folder, content, say=print):
     return (folder / "disk").read_bytes()
 
 
-@pytest.mark.parametrize("packer", PACKERS)
+@pytest.mark.parametrize("packer", DECOMPRESSORS)
 def test_each_format_gives_the_same_sparse_disk(packer, card, tmp_path):
-    assert copy(tmp_path, PACKERS[packer](card.read_bytes())) == card.read_bytes()
+    assert copy(tmp_path, DECOMPRESSORS[packer](card.read_bytes())) == card.read_bytes()
     assert (tmp_path / "disk").stat().st_blocks * 512 < 3 * MIB
 
 
 @pytest.mark.parametrize("packer", ["raw", "gz"])
 def test_so_does_qcow2(packer, card, tmp_path):
-    assert copy(tmp_path, PACKERS[packer](qcow2(card))) == card.read_bytes()
+    assert copy(tmp_path, DECOMPRESSORS[packer](qcow2(card))) == card.read_bytes()
 
 
-@pytest.mark.parametrize("packer", PACKERS)
+@pytest.mark.parametrize("packer", DECOMPRESSORS)
 def test_a_truncated_download_is_refused(packer, card, tmp_path):
-    whole = PACKERS[packer](card.read_bytes())
+    whole = DECOMPRESSORS[packer](card.read_bytes())
     with pytest.raises(InputError, match=r"truncated.*again"):
         copy(tmp_path, whole[: len(whole) * 2 // 3])
 
@@ -94,13 +94,13 @@ def test_too_little_room_is_found_beforehand(card, tmp_path, monkeypatch):
     usage = shutil.disk_usage(tmp_path)._replace(free=MIB)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(InputError, match=r"unpacks to.*XDG_CACHE_HOME"):
-        copy(tmp_path, PACKERS["xz"](card.read_bytes()))
+        copy(tmp_path, DECOMPRESSORS["xz"](card.read_bytes()))
     assert not (tmp_path / "disk").exists()
 
 
 def test_unpacking_shows_progress(card, tmp_path, monkeypatch):
-    monkeypatch.setattr(unpack, "_TELL_SECONDS", -1)
-    copy(tmp_path, PACKERS["xz"](card.read_bytes()), (said := []).append)
+    monkeypatch.setattr(unpack, "_PROGRESS_SECONDS", -1)
+    copy(tmp_path, DECOMPRESSORS["xz"](card.read_bytes()), (said := []).append)
     assert said == ["unpacking: 100% read, 0.0 GB of the disk so far"]
 
 

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.options import parse_power, parse_switch
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure import energy
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.energy import Draw, Poll, metering
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.energy import Poll, PowerDraw, metering
 from support.plugs import EmulatedPlug, wait_until
 
 
@@ -21,7 +21,7 @@ def each_second(*watts):
     ],
 )
 def test_a_figure_needs_readings_for_most_of_its_time(polls, ended, coverage, watts):
-    draw = Draw(0, ended, polls)
+    draw = PowerDraw(0, ended, polls)
     assert (draw.coverage, draw.watts) == (coverage, watts)
     assert (draw.reason is None) == (coverage == 1)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._device import shell as device_shell
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.results import abandon, write_plan
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.results import write_plan, write_unmeasured
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.session import Session
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.suites import read_suite
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.work_folder import WorkFolder
@@ -91,7 +91,7 @@ def test_noise_is_repeated_up_to_a_limit_and_then_flagged(rig, values, taken, no
     ("step", "reason"),
     [
         ("echo 'no memory' >&2; exit 3", "mbw failed with status 3: no memory"),
-        ("echo hello", "it printed no figure: hello"),
+        ("echo hello", "the tool printed no figure: hello"),
         ("copy 0.0", "it reported 0"),
     ],
 )
@@ -136,7 +136,7 @@ def test_a_device_that_stays_silent_keeps_what_it_has_measured(rig, monkeypatch)
     with pytest.raises(device_shell.UnreachableError):
         rig.run(*copies(5, 5, 5), select="Copy128MiB,Copy128MiB-FixedSize")
     assert "after 1 of 2" in close_run(rig.folder)[0]["rig_faults"][0]["reason"]
-    abandon(rig.writer, rig.suite, "No route to host")
+    write_unmeasured(rig.writer, rig.suite, "No route to host")
     records = valid_records(rig.folder.path)[1:]
     assert [(record["value"], record["reason"]) for record in records] == [(5, None), (None, "No route to host")]
     assert close_run(rig.folder)[0]["status"] == "rig_failed"

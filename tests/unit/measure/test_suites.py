@@ -22,7 +22,7 @@ def metrics(name, **variables):
 def test_each_engine_accounts_for_all_22_metrics(profile, engine, runnable):
     jobs = read_suite("benchmark", {"benchmark_profile": profile, "benchmark_select": "cpu, ram, disk"}).jobs
     assert ({job.engine for job in jobs}, len({job.metrics for job in jobs})) == ({engine}, 22)
-    assert sum(not job.excuse for job in jobs) == runnable
+    assert sum(not job.skip_reason for job in jobs) == runnable
 
 
 @pytest.mark.parametrize(

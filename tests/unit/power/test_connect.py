@@ -128,7 +128,7 @@ def test_a_plug_that_hangs_up_after_each_reply_is_opened(kind):
 def test_a_passing_error_does_not_keep_a_plug_from_opening(kind):
     with EmulatedPlug(kind) as plug:
         # A Kasa plug with a Tapo's login is first greeted as a Tapo.
-        plug.faults.passing_errors = connect.GREETINGS + 1 if kind == "klap2" else 1
+        plug.faults.passing_errors = connect.FIRST_READ_TRIES + 1 if kind == "klap2" else 1
         assert read(plug).is_on
         assert plug.faults.passing_errors == 0
 

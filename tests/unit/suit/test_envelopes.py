@@ -70,7 +70,9 @@ def test_bytes_after_an_hss_lms_signature_are_refused(tmp_path):
 )
 def test_a_condition_that_is_absent_or_unknown_is_a_refusal(validate, reason):
     with pytest.raises(RefusedError, match=reason):
-        manifest.require_fit(cbor2.loads(manifest.write(1, DEVICE, IMAGE)) | {7: cbor2.dumps(validate)}, DEVICE, IMAGE)
+        manifest.check_conditions(
+            cbor2.loads(manifest.write(1, DEVICE, IMAGE)) | {7: cbor2.dumps(validate)}, DEVICE, IMAGE
+        )
 
 
 def test_no_key_or_other_file_is_overwritten(tmp_path):
@@ -111,4 +113,4 @@ def test_the_specifications_examples_verify_and_ours_has_the_same_bytes():
     )
     assert device.vendor_id == uuid.UUID("fa6b4a53-d5ad-5fdf-be9d-e663e4d41ffe")
     assert cbor2.dumps(verified[1, 272]) == manifest.write(1, device, image, "http://example.com/file.bin")
-    manifest.require_fit(verified[2, 923], device, image)
+    manifest.check_conditions(verified[2, 923], device, image)

@@ -3,16 +3,16 @@ import struct
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import RigError
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.examiner import Sight
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.examiner import ScanResult
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.groups import group_states, inferred_outcome
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.scan import progress
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.states import (
     State,
     Write,
     plan_states,
     read_log,
-    within,
+    sample_states,
 )
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._sweep.survey import progress
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.lines import Finding
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,24 +65,24 @@ def test_a_tear_keeps_loses_and_shortens_writes_by_its_seed():
 @given(LOGS, st.integers(1, 30))
 def test_a_budget_is_used_up_and_keeps_the_longest_state(log, most):
     states = planned(log)
-    chosen = within(states, most)
+    chosen = sample_states(states, most)
     assert len(chosen) == min(most, len(states))
     assert most == 1 or max(states, key=lambda state: state.lasts) in chosen
 
 
 def test_damage_that_can_decide_a_boot_is_never_grouped_with_other_damage():
     details = ["/usr/share/a/b", "/usr/share/c", "/usr/sbin/sshd", "/boot/vmlinuz is empty", "/boot/initrd is empty"]
-    sights = [Sight((Finding("boot_file" if "boot" in path else "file_empty", path),), "") for path in details]
-    sights += [Sight((), "old"), Sight((), "new")]
-    groups = group_states({State(number, "flush", 0, 0, 0, number): sight for number, sight in enumerate(sights)})
+    results = [ScanResult((Finding("boot_file" if "boot" in path else "file_empty", path),), "") for path in details]
+    results += [ScanResult((), "old"), ScanResult((), "new")]
+    groups = group_states({State(number, "flush", 0, 0, 0, number): result for number, result in enumerate(results)})
     assert sorted([state.number for state in group.states] for group in groups) == [[0, 1], [2], [3], [4], [5], [6]]
-    assert [state.number for state in min(groups, key=lambda group: group.number).to_boot(1)] == [1, 0]
+    assert [state.number for state in min(groups, key=lambda group: group.number).in_boot_order(1)] == [1, 0]
 
 
 def test_a_boot_file_that_is_whole_does_not_answer_for_one_that_is_not():
     kinds = ["differs from its original", "is empty", "is cut short", "is empty"]
-    sights = [Sight((Finding("boot_file", f"/boot/firmware/initrd.img {kind}"),), "") for kind in kinds]
-    groups = group_states({State(number, "flush", 0, 0, 0, 1): sight for number, sight in enumerate(sights)})
+    results = [ScanResult((Finding("boot_file", f"/boot/firmware/initrd.img {kind}"),), "") for kind in kinds]
+    groups = group_states({State(number, "flush", 0, 0, 0, 1): result for number, result in enumerate(results)})
     assert sorted([state.number for state in group.states] for group in groups) == [[0], [1, 3], [2]]
 
 

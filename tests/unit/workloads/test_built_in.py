@@ -44,5 +44,5 @@ def test_card_tells_lost_torn_and_damaged_pages_apart(tmp_path):
             pages.seek(start)
             pages.write(bytes(PAGE))
     assert judged(workload, acknowledged)["kinds"] == {"damaged": 2, "torn": 1, "lost": 3}
-    subprocess.run(["sh", "-c", workload.tidy], check=True)
+    subprocess.run(["sh", "-c", workload.cleanup], check=True)
     assert (file.exists(), judged(workload, acknowledged)["lost"]) == (False, len(starts))

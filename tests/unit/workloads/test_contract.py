@@ -40,14 +40,14 @@ def test_no_line_is_dropped_and_binary_output_stays_text(tmp_path):
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("echo no database >&2; exit 1", "acknowledged nothing.* It said: no database"),
+        ("echo no database >&2; exit 1", "acknowledged nothing.* Its last error output: no database"),
         ("echo 1", "ended by itself"),
         ("cat /dev/zero", "a line of more than 1,000 characters"),
         ("yes", "more than 1,000 lines"),
     ],
 )
 def test_a_command_that_gives_no_evidence_is_named(tmp_path, monkeypatch, command, words):
-    monkeypatch.setattr(witness, "_MOST_LINES", 1000)
+    monkeypatch.setattr(witness, "_MAX_LINES", 1000)
     with pytest.raises(WorkloadError, match=words):
         acknowledged_by(own(command), tmp_path, 2000)
 

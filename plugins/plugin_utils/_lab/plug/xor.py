@@ -10,7 +10,7 @@ import operator
 from .device import KasaPlug
 
 FIRST_KEY = 171
-LONGEST_REQUEST = 65536
+MAX_REQUEST_BYTES = 65536
 
 
 def scramble(plain: bytes) -> bytes:
@@ -35,7 +35,7 @@ class XorConnection(asyncio.Protocol):
         self._pending += data
         while len(self._pending) >= 4 and not self.transport.is_closing():
             end = 4 + int.from_bytes(self._pending[:4])
-            if end > LONGEST_REQUEST:
+            if end > MAX_REQUEST_BYTES:
                 self.transport.close()
             if len(self._pending) < end:
                 return

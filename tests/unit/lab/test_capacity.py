@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.room import Room, measure_room
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.capacity import Capacity, measure_capacity
 
 GB = 1 << 30
 
@@ -9,12 +9,12 @@ GB = 1 << 30
 @pytest.mark.parametrize(
     ("room", "devices", "copies"),
     [
-        (Room(8, 64 * GB, 500 * GB), 1, 8),
-        (Room(8, 64 * GB, 500 * GB), 3, 2),
-        (Room(2, 64 * GB, 500 * GB), 7, 1),
-        (Room(8, 5 * GB, 500 * GB), 1, 2),
-        (Room(8, 64 * GB, 20 * GB), 1, 3),
-        (Room(8, GB, GB), 1, 1),
+        (Capacity(8, 64 * GB, 500 * GB), 1, 8),
+        (Capacity(8, 64 * GB, 500 * GB), 3, 2),
+        (Capacity(2, 64 * GB, 500 * GB), 7, 1),
+        (Capacity(8, 5 * GB, 500 * GB), 1, 2),
+        (Capacity(8, 64 * GB, 20 * GB), 1, 3),
+        (Capacity(8, GB, GB), 1, 1),
     ],
 )
 def test_the_scarcest_of_cores_memory_and_disk_decides(room, devices, copies):
@@ -22,11 +22,11 @@ def test_the_scarcest_of_cores_memory_and_disk_decides(room, devices, copies):
 
 
 def test_only_guests_beyond_the_cores_are_a_crowd():
-    assert [Room(2, GB, GB).crowding(guests) for guests in (1, 2, 5)] == [1, 1, 2.5]
+    assert [Capacity(2, GB, GB).crowding(guests) for guests in (1, 2, 5)] == [1, 1, 2.5]
 
 
 @pytest.mark.parametrize(("quota", "cores"), [("50000 100000", 1), ("max 100000", len(os.sched_getaffinity(0)))])
 def test_a_container_gets_only_its_share(tmp_path, quota, cores):
     (tmp_path / "cpu.max").write_text(f"{quota}\n")
     (tmp_path / "memory.max").write_text("1000\n")
-    assert measure_room(tmp_path, tmp_path)[:2] == (cores, 1000)
+    assert measure_capacity(tmp_path, tmp_path)[:2] == (cores, 1000)

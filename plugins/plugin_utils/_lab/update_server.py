@@ -1,4 +1,4 @@
-"""Usage: updates.py FOLDER
+"""Usage: update_server.py FOLDER
 
 Serves the folder's files over HTTP on the socket that is its standard input. QEMU starts one for each connection.
 """

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import updates
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import update_server
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def get(tmp_path_factory):
     client.sock, theirs = socket.socketpair()
     client.sock.settimeout(30)
     with theirs:
-        argv = [sys.executable, "-I", updates.__file__, outside / "link"]
+        argv = [sys.executable, "-I", update_server.__file__, outside / "link"]
         server = subprocess.Popen(argv, stdin=theirs, stdout=theirs, stderr=theirs)
 
     def request(path):

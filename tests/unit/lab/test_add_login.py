@@ -7,9 +7,9 @@ import pytest
 import yaml
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import network
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.add_login import add_login
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.firmware import boot_partition
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root import find_root
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.way_in import make_way_in
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.root_filesystem import find_root
 from support.cards import MIB, PI_OS, make_card, needs_disk_tools
 
 pytestmark = needs_disk_tools
@@ -24,7 +24,7 @@ CLOUD_INIT = {"usr/bin/cloud-init": ""}
 def enter(folder, boot, root):
     disk = make_card(folder, PI_OS | boot, root)
     fat, root = boot_partition(disk), find_root(disk)
-    way = make_way_in(fat, root, KEY)
+    way = add_login(fat, root, KEY)
     assert is_consistent(disk)
     return way, fat, root
 
@@ -108,8 +108,8 @@ def test_the_journal_of_a_card_in_use_does_not_undo_the_key(tmp_path):
     (tmp_path / "block").write_bytes(b"new\n".ljust(1024, b"\0"))
     journal = f"journal_open\njournal_write -b {block} {tmp_path}/block\njournal_close\n"
     subprocess.run(["debugfs", "-w", "-f", "-", volume], input=journal, text=True, check=True)
-    assert asyncio.run(root.settle()) is False
-    make_way_in(boot_partition(disk), root, KEY)
+    assert asyncio.run(root.replay_journal()) is False
+    add_login(boot_partition(disk), root, KEY)
     assert (root.read("/root/.ssh/authorized_keys"), is_consistent(disk)) == (f"new\n{KEY}\n", True)
     assert boot_partition(disk).read("kernel8.img") == PI_OS["kernel8.img"]
 

@@ -1,4 +1,4 @@
-"""How many copies of a guest the controller has room for."""
+"""Works out how many copies of a guest the controller can run."""
 
 from __future__ import annotations
 
@@ -17,38 +17,38 @@ EMULATOR_BYTES = 400 << 20
 DISKS_FOR_A_COPY = 3
 
 
-class Room(NamedTuple):
+class Capacity(NamedTuple):
     cores: int
     memory_bytes: int
     disk_bytes: int
 
     def copies(self, devices: int, memory_bytes: int, disk_bytes: int) -> int:
-        """For one of so many devices, each of whose copies takes this much."""
+        """Returns the number of copies for each of `devices`, given the memory and disk that one copy takes."""
         by_memory = self.memory_bytes // (memory_bytes + EMULATOR_BYTES)
         by_disk = self.disk_bytes // (DISKS_FOR_A_COPY * disk_bytes)
         return max(1, min(self.cores, by_memory, by_disk) // devices)
 
     def crowding(self, guests: int) -> float:
-        """How many times slower than alone so many busy guests run."""
+        """Returns the factor by which busy guests slow each other down."""
         return max(1, guests / self.cores)
 
 
-def measure_room(folder: Path, group: Path = Path("/sys/fs/cgroup")) -> Room:
-    """A container sees its host's cores and memory, and only its control group says how much of them it gets."""
+def measure_capacity(folder: Path, group: Path = Path("/sys/fs/cgroup")) -> Capacity:
+    """Measures the free resources. In a container, only the cgroup shows its share of the host's."""
     cores = len(os.sched_getaffinity(0))
     memory = 1024 * int(re.findall(r"MemAvailable: *(\d+)", Path("/proc/meminfo").read_text())[0])
     if len(quota := _numbers(group / "cpu.max")) == 2:
         cores = min(cores, max(1, quota[0] // quota[1]))
-    return Room(cores, min([memory, *_numbers(group / "memory.max")]), shutil.disk_usage(folder).free)
+    return Capacity(cores, min([memory, *_numbers(group / "memory.max")]), shutil.disk_usage(folder).free)
 
 
-def require_room_to_run(disk: Path) -> None:
-    """For the device, its snapshot and one copy."""
+def require_free_space(disk: Path) -> None:
+    """Fails unless TMPDIR has space for the device's disk, its snapshot and one copy."""
     folder, needed = tempfile.gettempdir(), 3 * 512 * disk.stat().st_blocks
     if (free := shutil.disk_usage(folder).free) < needed:
         raise RigError(
             f"The lab device needs {needed / 1e9:.1f} GB in {folder}, which has {free / 1e9:.1f}. "
-            "Make room, or set TMPDIR to a folder on a larger disk, such as /var/tmp."
+            "Free some space, or set TMPDIR to a folder on a larger disk, such as /var/tmp."
         )
 
 

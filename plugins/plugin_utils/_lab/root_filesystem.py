@@ -18,7 +18,7 @@ _NEEDS_RECOVERY = 4
 
 
 @dataclass(frozen=True)
-class Root:
+class RootFilesystem:
     disk: Path
     partition: Partition
 
@@ -26,24 +26,24 @@ class Root:
         return self._debugfs(f'stat "{path}"').startswith(b"Inode:")
 
     def read(self, path: str) -> str:
-        """Empty for a file that is missing."""
+        """Returns a file's text, which is empty if the file is missing."""
         return self._debugfs(f'cat "{path}"').decode(errors="surrogateescape")
 
     def files_in(self, folder: str) -> list[str]:
-        """The paths of its plain files."""
+        """Returns the paths of the folder's regular files."""
         rows = [line.split("/") for line in self._debugfs(f'ls -p "{folder}"').decode(errors="replace").splitlines()]
         return sorted(f"{folder}/{row[5]}" for row in rows if len(row) > 6 and row[2].startswith("10"))
 
     def write(self, path: str, text: str, mode: int = 0o644, owner: tuple[int, int] = (0, 0)) -> None:
-        """Makes the folders that are missing, with the same owner."""
+        """Writes a file. Missing folders are created with the same owner."""
         with tempfile.NamedTemporaryFile(dir=self.disk.parent) as file:
             file.write(text.encode(errors="surrogateescape"))
             file.flush()
             folder, name = posixpath.split(path)
             self._debugfs(
-                *self._making(folder, owner),
+                *self._mkdir_commands(folder, owner),
                 *(f'cd "{folder}"', f'rm "{name}"', f'write {Path(file.name).name} "{name}"'),
-                *(f'sif "{name}" mode 0{0o100000 | mode:o}', *_owning(name, owner)),
+                *(f'sif "{name}" mode 0{0o100000 | mode:o}', *_chown_commands(name, owner)),
                 writes=True,
             )
         if self.read(path) != text:
@@ -51,12 +51,14 @@ class Root:
 
     def link(self, path: str, target: str) -> None:
         folder, name = posixpath.split(path)
-        self._debugfs(*self._making(folder, (0, 0)), f'cd "{folder}"', f'symlink "{name}" "{target}"', writes=True)
+        self._debugfs(
+            *self._mkdir_commands(folder, (0, 0)), f'cd "{folder}"', f'symlink "{name}" "{target}"', writes=True
+        )
 
-    async def settle(self) -> bool:
-        """Checks a filesystem that has been in use, as its next boot would. Returns True if that mended anything.
+    async def replay_journal(self) -> bool:
+        """Replays the journal and checks the filesystem, as a boot would. Returns whether e2fsck repaired it.
 
-        Its journal would otherwise undo our changes. The deleted data goes too, so that the disk is quick to copy.
+        A later replay would undo our changes. Deleted data is discarded too, so that the disk is quick to copy.
         """
         mounts, state, features = struct.unpack_from("<H4xH36xI", head_of(self.disk, self.partition), 1024 + 52)
         if not mounts and state == 1 and not features & _NEEDS_RECOVERY:
@@ -64,9 +66,9 @@ class Root:
         # e2fsck can replay a journal only in a file of its own.
         part, (start, size) = self.disk.with_name("part"), self.partition
         sparsely = ("bs=64K", "conv=sparse,notrunc", "iflag=skip_bytes,count_bytes", "oflag=seek_bytes")
-        await _must("dd", f"if={self.disk}", f"of={part}", f"skip={start}", f"count={size}", *sparsely)
-        await _must("truncate", f"--size={size}", part)
-        await _must("fallocate", "--punch-hole", f"--offset={start}", f"--length={size}", self.disk)
+        await _run_or_fail("dd", f"if={self.disk}", f"of={part}", f"skip={start}", f"count={size}", *sparsely)
+        await _run_or_fail("truncate", f"--size={size}", part)
+        await _run_or_fail("fallocate", "--punch-hole", f"--offset={start}", f"--length={size}", self.disk)
         await run("e2fsck", "-p", "-E", "journal_only", part, timeout=_SECONDS)
         was_damaged = (await run("e2fsck", "-f", "-y", part, timeout=_SECONDS)).returncode != 0
         check = await run("e2fsck", "-f", "-y", "-E", "discard", part, timeout=_SECONDS)
@@ -77,33 +79,37 @@ class Root:
                 f"The image's root filesystem is beyond repair ({check.stdout[-200:]}). "
                 "Shut the device down, and copy its card again."
             )
-        await _must("dd", f"if={part}", f"of={self.disk}", f"seek={start}", *sparsely)
+        await _run_or_fail("dd", f"if={part}", f"of={self.disk}", f"seek={start}", *sparsely)
         part.unlink()
         return was_damaged
 
-    def _making(self, folder: str, owner: tuple[int, int]) -> list[str]:
+    def _mkdir_commands(self, folder: str, owner: tuple[int, int]) -> list[str]:
         if folder == "/" or self.has(folder):
             return []
-        return [*self._making(posixpath.dirname(folder), owner), f'mkdir "{folder}"', *_owning(folder, owner)]
+        return [
+            *self._mkdir_commands(posixpath.dirname(folder), owner),
+            f'mkdir "{folder}"',
+            *_chown_commands(folder, owner),
+        ]
 
     def _debugfs(self, *commands: str, writes: bool = False) -> bytes:
-        """Its status says nothing of its commands, so the caller must look at what has come of them."""
+        """Runs debugfs. Its exit code ignores failed commands, so the caller must check their effect."""
         volume = f"{self.disk.name}?offset={self.partition.start}"
         command = ["debugfs", "-w", "-f", "-", volume] if writes else ["debugfs", "-c", "-R", *commands, volume]
         return run_program(*command, stdin="\n".join(commands), cwd=self.disk.parent, timeout=600).stdout_bytes
 
 
-def find_root(disk: Path) -> Root | None:
+def find_root(disk: Path) -> RootFilesystem | None:
     """The first ext4 partition that holds a system."""
     require({"debugfs": "e2fsprogs"})
-    roots = [Root(disk, it) for it in partitions_of(disk) if kind_of(head_of(disk, it)) == "ext4"]
+    roots = [RootFilesystem(disk, it) for it in partitions_of(disk) if kind_of(head_of(disk, it)) == "ext4"]
     return next((root for root in roots if root.has("/etc/passwd")), None)
 
 
-def _owning(path: str, owner: tuple[int, int]) -> list[str]:
+def _chown_commands(path: str, owner: tuple[int, int]) -> list[str]:
     return [f'sif "{path}" uid {owner[0]}', f'sif "{path}" gid {owner[1]}']
 
 
-async def _must(*argv: str | Path) -> None:
+async def _run_or_fail(*argv: str | Path) -> None:
     if (done := await run(*argv, timeout=_SECONDS)).returncode:
-        raise RigError(f"{argv[0]} failed ({done.stdout}). Make room in the cache (XDG_CACHE_HOME).")
+        raise RigError(f"{argv[0]} failed ({done.stdout}). Free some space in the cache (XDG_CACHE_HOME).")

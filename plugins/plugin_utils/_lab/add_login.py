@@ -13,7 +13,7 @@ from ...module_utils._errors import InputError
 from ...module_utils._programs import run_program
 from .fat import Fat
 from .host import require
-from .root import Root
+from .root_filesystem import RootFilesystem
 
 _USER = "edgelab"
 _WANTS = "/etc/systemd/system/multi-user.target.wants"
@@ -25,40 +25,42 @@ _SESSION_PROGRAMS = [f"/usr/{folder}/sshd-session" for folder in ("lib/openssh",
 
 
 @dataclass
-class WayIn:
+class AddedLogin:
+    """The login that the lab has added to its copy of an image."""
+
     user: str
-    #: In words, for the records.
+    #: A description of each change to the image, for the records.
     added: list[str]
     sudo_password: str | None = None
 
 
 def make_key(file: Path) -> Path:
-    """Its public half is beside it, with .pub."""
+    """Generates an SSH key. The public key is the same path with .pub."""
     run_program("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", file, check=True)
     return file
 
 
-def make_way_in(fat: Fat, root: Root, key: str) -> WayIn:
-    """A card that has been in use has had its first boot, so its key goes into the root filesystem."""
+def add_login(fat: Fat, root: RootFilesystem, key: str) -> AddedLogin:
+    """Authorizes the key. An image that is past its first boot gets the key directly in its root filesystem."""
     if not any(map(root.has, _SERVERS)):
-        raise InputError("The image has no SSH server, which the trials work through. Add openssh-server to it.")
+        raise InputError("The image has no SSH server, which the trials work through. Add openssh-server to the image.")
     user_data = _pending_user_data(fat, root)
     if fat.has("dietpi.txt") and root.read("/boot/dietpi/.install_stage").strip() == "-1":
         fat.write("dietpi.txt", (fat.read("dietpi.txt") or b"") + f"\nAUTO_SETUP_SSH_PUBKEY={key}\n".encode())
-        way = WayIn("root", ["a key for root, in dietpi.txt"])
+        login = AddedLogin("root", ["a key for root, in dietpi.txt"])
     elif user_data is not None:
-        way = _by_cloud_init(fat, root, key, user_data)
+        login = _add_with_cloud_init(fat, root, key, user_data)
     elif _awaits_first_user(fat, root):
-        way = _by_userconf(fat, root, key)
+        login = _add_with_userconf(fat, root, key)
     else:
         _authorize(root, "/root", (0, 0), key)
-        way = WayIn("root", ["a key in /root/.ssh/authorized_keys"])
-    way.added += _open_sshd(fat, root, way.user)
-    return way
+        login = AddedLogin("root", ["a key in /root/.ssh/authorized_keys"])
+    login.added += _enable_sshd(fat, root, login.user)
+    return login
 
 
-def _pending_user_data(fat: Fat, root: Root) -> dict[str, Any] | None:
-    """The settings that cloud-init has yet to apply, if it will take them from the FAT partition."""
+def _pending_user_data(fat: Fat, root: RootFilesystem) -> dict[str, Any] | None:
+    """Returns the user-data on the FAT partition, if cloud-init has yet to apply it."""
     content = fat.read("user-data")
     if content is None or not content.startswith(b"#cloud-config") or not root.has("/usr/bin/cloud-init"):
         return None
@@ -71,30 +73,30 @@ def _pending_user_data(fat: Fat, root: Root) -> dict[str, Any] | None:
     return settings if isinstance(settings, dict) and isinstance(settings.get("users", []), list) else None
 
 
-def _by_cloud_init(fat: Fat, root: Root, key: str, settings: dict[str, Any]) -> WayIn:
-    way = WayIn(_USER, [f"the user {_USER}, with a key and sudo, in cloud-init's user-data"])
+def _add_with_cloud_init(fat: Fat, root: RootFilesystem, key: str, settings: dict[str, Any]) -> AddedLogin:
+    login = AddedLogin(_USER, [f"the user {_USER}, with a key and sudo, in cloud-init's user-data"])
     if not {"user", "users"} & set(settings) and _awaits_first_user(fat, root):
         _name_first_user(fat, root)
-        way.added.append("a password for the first user, in userconf.txt")
+        login.added.append("a password for the first user, in userconf.txt")
     ours = {"name": _USER, "shell": "/bin/sh", "sudo": "ALL=(ALL) NOPASSWD:ALL", "ssh_authorized_keys": [key]}
     settings["users"] = [*settings.get("users", ["default"]), ours]
     fat.write("user-data", f"#cloud-config\n{yaml.safe_dump(settings, sort_keys=False)}".encode())
-    return way
+    return login
 
 
-def _awaits_first_user(fat: Fat, root: Root) -> bool:
-    """Raspberry Pi OS asks for one on the screen, and never finishes its boot until it is told."""
+def _awaits_first_user(fat: Fat, root: RootFilesystem) -> bool:
+    """Whether Raspberry Pi OS will ask for a first user on the screen, which blocks its boot."""
     is_answered = fat.has("userconf.txt") or fat.has("userconf") or fat.has("firstrun.sh")
     return root.has(f"{_WANTS}/userconfig.service") and not is_answered and _first_user(root) is not None
 
 
-def _first_user(root: Root) -> list[str] | None:
+def _first_user(root: RootFilesystem) -> list[str] | None:
     entries = (line.split(":") for line in root.read("/etc/passwd").splitlines())
     return next((entry for entry in entries if len(entry) == 7 and entry[2] == "1000"), None)
 
 
-def _name_first_user(fat: Fat, root: Root) -> tuple[list[str], str]:
-    """Keeps its name, so that nothing is renamed. Returns its entry in /etc/passwd, and its new password."""
+def _name_first_user(fat: Fat, root: RootFilesystem) -> tuple[list[str], str]:
+    """Gives the first user a password, and keeps the name. Returns the /etc/passwd entry and the password."""
     require({"openssl": "openssl"})
     entry, password = _first_user(root) or [], secrets.token_hex(12)
     hashed = run_program("openssl", "passwd", "-6", "-stdin", stdin=password, check=True).stdout
@@ -102,18 +104,20 @@ def _name_first_user(fat: Fat, root: Root) -> tuple[list[str], str]:
     return entry, password
 
 
-def _by_userconf(fat: Fat, root: Root, key: str) -> WayIn:
+def _add_with_userconf(fat: Fat, root: RootFilesystem, key: str) -> AddedLogin:
     (name, _, _, group, _, home, _), password = _name_first_user(fat, root)
     _authorize(root, home, (1000, int(group)), key)
-    return WayIn(name, [f"a password for {name}, in userconf.txt", f"a key in {home}/.ssh/authorized_keys"], password)
+    return AddedLogin(
+        name, [f"a password for {name}, in userconf.txt", f"a key in {home}/.ssh/authorized_keys"], password
+    )
 
 
-def _authorize(root: Root, home: str, owner: tuple[int, int], key: str) -> None:
+def _authorize(root: RootFilesystem, home: str, owner: tuple[int, int], key: str) -> None:
     file = f"{home}/.ssh/authorized_keys"
     root.write(file, f"{root.read(file).rstrip()}\n{key}\n".lstrip(), 0o600, owner)
 
 
-def _open_sshd(fat: Fat, root: Root, user: str) -> list[str]:
+def _enable_sshd(fat: Fat, root: RootFilesystem, user: str) -> list[str]:
     if not root.has("/etc/ssh/sshd_config"):
         return []
     added = []
@@ -130,7 +134,7 @@ def _open_sshd(fat: Fat, root: Root, user: str) -> list[str]:
         root.write(_HOST_KEY, make_key(root.disk.with_name("host_key")).read_text(), 0o600)
         added.append(f"a host key, in {_HOST_KEY}")
     settings = ["PermitRootLogin prohibit-password"] if user == "root" else []
-    # Every login comes from one address, which the abandoned attempts of a boot watch would get shut out.
+    # All logins come from one address, and sshd would block it for the attempts that are abandoned during a boot.
     if any(map(root.has, _SESSION_PROGRAMS)):
         settings.append("PerSourcePenalties no")
     if settings:
