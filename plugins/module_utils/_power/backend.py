@@ -1,17 +1,11 @@
-"""What a way of switching power must offer, and the choice of one."""
+"""The interface that each way of switching power implements."""
 
 from __future__ import annotations
 
-import re
-import sys
 from dataclasses import dataclass
-from importlib import metadata
 from typing import Protocol
 
-from .._errors import RigError
 from .options import PowerOptions
-
-OLDEST_KASA = (0, 13)
 
 
 @dataclass(frozen=True)
@@ -54,13 +48,13 @@ class Backend(Protocol):
     def read(self) -> Reading: ...
 
     def cautions(self) -> list[str]:
-        """What would spoil a run without stopping it."""
+        """Returns warnings about settings that would spoil a run without stopping it."""
 
     def send(self, on: bool) -> None:
         """Command the relay, with retries and without reading back."""
 
     def send_off_now(self) -> None:
-        """One try, at once. After a failure the state is unknown."""
+        """Switches off at once, with no retry. After a failure the state is unknown."""
 
     def arm(self, seconds: int) -> bool:
         """Have the supply switch itself on in about `seconds`. Return whether it will; never fail."""
@@ -69,28 +63,3 @@ class Backend(Protocol):
         """Undo `arm`; never fail."""
 
     def close(self) -> None: ...
-
-
-def open_backend(options: PowerOptions) -> Backend:
-    if options.commands:
-        from .command import CommandSwitch
-
-        return CommandSwitch(options, options.commands)
-    _require_kasa()
-    # python-kasa takes half a second to import, which only those who talk to a plug should pay.
-    from .plug import Plug
-
-    return Plug(options)
-
-
-def _require_kasa() -> None:
-    try:
-        version = metadata.version("python-kasa")
-    except metadata.PackageNotFoundError:
-        version = "none"
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_KASA:
-        oldest = ".".join(map(str, OLDEST_KASA))
-        raise RigError(
-            f"Plugs need python-kasa {oldest} or newer in the controller's Python, and {sys.executable} has {version}. "
-            f"Run: {sys.executable} -m pip install 'python-kasa>={oldest}'"
-        )

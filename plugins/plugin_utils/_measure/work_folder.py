@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,9 +17,8 @@ from .job import NoFigureError, Output
 
 _NAME = "edgelab-testbed-work"
 _CALL_SECONDS = 6 * 3600
-_NEWS_SECONDS = 60
-# A run that is alive touches one of these every second. One that was killed has stopped.
-_CLAIM = """
+# A live run touches one of these paths every second, which tells it from a run that was killed.
+_CHECK_FOLDER = """
 cd "$parent" 2>/dev/null && [ -w . ] || exit 0
 is_busy() { [ -n "$(find "$name" "$name/job/followed" -maxdepth 0 -mmin -0.2 2>/dev/null)" ]; }
 if is_busy && sleep 15 && is_busy; then echo busy; else echo "$PWD/$name"; fi
@@ -28,18 +26,20 @@ if is_busy && sleep 15 && is_busy; then echo busy; else echo "$PWD/$name"; fi
 
 
 class WorkFolder:
-    def __init__(self, shell: Shell, put: Callable[[Path, str], None], log: IO[str], tell: Callable[[str], None]):
-        self._shell, self._put, self._log, self._tell = shell, put, log, tell
+    def __init__(self, shell: Shell, put: Callable[[Path, str], None], log: IO[str]) -> None:
+        self._shell, self._put, self._log = shell, put, log
         self._folder = ""
 
     @contextmanager
     def opened(self, parent: str | None) -> Iterator[None]:
         """Makes the folder, in place of any that a killed run has left, and removes it afterwards."""
-        answer = self._shell(f"parent={shlex.quote(parent) if parent else '$HOME'} name={_NAME}{_CLAIM}").lines
+        answer = self._shell(f"parent={shlex.quote(parent) if parent else '$HOME'} name={_NAME}{_CHECK_FOLDER}").lines
         if not answer:
-            raise InputError(f"Its login cannot write to {parent or 'its home'}. Make that folder, or mend its owner.")
+            raise InputError(
+                f"The login cannot write to {parent or 'its home'}. Make that folder, or correct its owner."
+            )
         if answer[-1] == "busy":
-            raise InputError("Another run is measuring it, which would spoil both. Wait for that run to end.")
+            raise InputError("Another run is measuring this device, which would spoil both. Wait for that run to end.")
         self._folder = answer[-1]
         self._clear()
         retry_until_reachable(self._shell, f"mkdir -p -m 700 {self._quoted} && mkdir {self._quoted}/sent")
@@ -56,32 +56,21 @@ class WorkFolder:
     def send(self, file: Path) -> None:
         retry_until_reachable(lambda path: self._put(file, path), f"{self._folder}/sent/{file.name}")
 
-    def call(self, title: str, call: Sequence[str], *, tethered: bool = False) -> Output:
+    def call(self, call: Sequence[str], *, tethered: bool = False) -> Output:
         """Runs a function of files/measure, again if it is interrupted. Raises NoFigureError if it fails."""
         parts = (path.read_text(encoding="utf-8") for path in sorted((FILES / "measure").glob("*.sh")))
         script = "\n".join([f"WORK={self._quoted}", *parts, f"main {shlex.join(call)}\n"])
         for _ in range(3):
             try:
-                status, lines, stderr = self._job.run(script, _CALL_SECONDS, self._news(title), tethered=tethered)
+                status, lines, stderr = self._job.run(script, _CALL_SECONDS, lambda _: None, tethered=tethered)
             except StillRunningError:
                 self._job.stop()
-                raise NoFigureError(f"it did not end within {_CALL_SECONDS // 3600} hours") from None
+                raise NoFigureError(f"the tool did not end within {_CALL_SECONDS // 3600} hours") from None
             log = stderr.splitlines()
             print(f"--- {shlex.join(call)}", *filter(None, lines), *log, sep="\n", file=self._log, flush=True)
             if status != INTERRUPTED:
-                return _judged(status, _parsed(lines, log))
-        raise NoFigureError("it was interrupted three times")
-
-    def _news(self, title: str) -> Callable[[list[str]], None]:
-        started, told = time.monotonic(), 0
-
-        def watch(_: list[str]) -> None:
-            nonlocal told
-            if (minutes := int((time.monotonic() - started) / _NEWS_SECONDS)) > told:
-                told = minutes
-                self._tell(f"{title}: running for {minutes} min")
-
-        return watch
+                return _require_success(status, _parse_output(lines, log))
+        raise NoFigureError("the tool was interrupted three times")
 
     def _clear(self) -> None:
         self._job.stop()
@@ -96,7 +85,7 @@ class WorkFolder:
         return shlex.quote(self._folder)
 
 
-def _parsed(lines: Sequence[str], log: Sequence[str]) -> Output:
+def _parse_output(lines: Sequence[str], log: Sequence[str]) -> Output:
     facts: dict[str, list[str]] = defaultdict(list)
     for line in lines:
         if line.startswith("@"):
@@ -105,8 +94,8 @@ def _parsed(lines: Sequence[str], log: Sequence[str]) -> Output:
     return Output("\n".join(line for line in lines if line and not line.startswith("@")), dict(facts), log)
 
 
-def _judged(status: int, output: Output) -> Output:
+def _require_success(status: int, output: Output) -> Output:
     if not status:
         return output
-    what, _, code = (output.fact("failed") or f"it {status}").rpartition(" ")
-    raise NoFigureError(output.fact("error") or f"{what} failed with status {code}: {output.last_words}")
+    what, _, code = (output.fact("failed") or f"the tool {status}").rpartition(" ")
+    raise NoFigureError(output.fact("error") or f"{what} failed with status {code}: {output.error_summary}")

@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError, RigError
-from ansible_collections.edgelab.testbed.plugins.module_utils._power import backend, connect
+from ansible_collections.edgelab.testbed.plugins.module_utils._power import connect, factory
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.options import parse_power
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.supply import Supply
 from support.plugs import KINDS, PASSWORD, EmulatedPlug
@@ -112,7 +112,7 @@ def test_a_name_for_a_subnets_broadcast_address_is_refused(monkeypatch):
 
 
 def test_an_old_library_is_refused_and_the_interpreter_named(monkeypatch):
-    monkeypatch.setattr(backend.metadata, "version", lambda name: "0.7.7")
+    monkeypatch.setattr(factory.metadata, "version", lambda name: "0.7.7")
     with EmulatedPlug() as plug, pytest.raises(RigError, match=f"0.13 or newer.*{re.escape(sys.executable)} has 0.7.7"):
         read(plug)
 
@@ -128,7 +128,7 @@ def test_a_plug_that_hangs_up_after_each_reply_is_opened(kind):
 def test_a_passing_error_does_not_keep_a_plug_from_opening(kind):
     with EmulatedPlug(kind) as plug:
         # A Kasa plug with a Tapo's login is first greeted as a Tapo.
-        plug.faults.passing_errors = connect.GREETINGS + 1 if kind == "klap2" else 1
+        plug.faults.passing_errors = connect.FIRST_READ_TRIES + 1 if kind == "klap2" else 1
         assert read(plug).is_on
         assert plug.faults.passing_errors == 0
 

@@ -7,10 +7,10 @@ import itertools
 import json
 import operator
 
-from .device import Device, Lost
+from .device import KasaPlug
 
 FIRST_KEY = 171
-LONGEST_REQUEST = 65536
+MAX_REQUEST_BYTES = 65536
 
 
 def scramble(plain: bytes) -> bytes:
@@ -24,7 +24,7 @@ def unscramble(scrambled: bytes) -> bytes:
 class XorConnection(asyncio.Protocol):
     """Answers in the read callback itself, so that no task switch lies between a request and the relay."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: KasaPlug) -> None:
         self._device = device
         self._pending = b""
 
@@ -35,7 +35,7 @@ class XorConnection(asyncio.Protocol):
         self._pending += data
         while len(self._pending) >= 4 and not self.transport.is_closing():
             end = 4 + int.from_bytes(self._pending[:4])
-            if end > LONGEST_REQUEST:
+            if end > MAX_REQUEST_BYTES:
                 self.transport.close()
             if len(self._pending) < end:
                 return
@@ -48,13 +48,10 @@ class XorConnection(asyncio.Protocol):
         except ValueError:
             self.transport.close()
             return
-        try:
-            reply = scramble(json.dumps(self._device.handle(request)).encode())
-        except Lost:
-            return
+        reply = scramble(json.dumps(self._device.handle(request)).encode())
         self.transport.write(len(reply).to_bytes(4) + reply)
 
 
-async def serve_xor(device: Device, port: int = 0) -> asyncio.Server:
+async def serve_xor(device: KasaPlug, port: int = 0) -> asyncio.Server:
     """Listen on loopback. Port 0 takes a free one."""
     return await asyncio.get_running_loop().create_server(lambda: XorConnection(device), "127.0.0.1", port)
