@@ -20,8 +20,8 @@ from ..plugin_utils._settings.results import RESULTS_VARIABLES, read_results
 from ..plugin_utils._sweep.inspection import find_recording, inspect
 from ..plugin_utils._sweep.options import SweepOptions, read_options
 from ..plugin_utils._sweep.sweep import SweepRunner
+from ..plugin_utils._trial.baseline import run_baseline
 from ..plugin_utils._trial.checks import inventory_of
-from ..plugin_utils._trial.control import run_baseline
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.lab_site import begin_offline, order_copies, read_copies
 

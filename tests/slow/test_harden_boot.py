@@ -8,10 +8,9 @@ from support.fat_sweep import boots_after_any_cut
 from support.hardened import device_of
 from support.lab import BOOT_ID, needs_lab, wait_until
 from support.pi_debian import needs_arm64, pi_debian
-from support.playbooks import CHECKOUT, environment, play
+from support.playbooks import CHECKOUT, play
 
 pytestmark = needs_lab
-RELEASE = "d225f08"
 CARD = "/boot/firmware"
 LISTING = f"cd {CARD} && find . -type f -exec md5sum {{}} + | sort -k 2; cat /etc/fstab; ls /usr/local/lib"
 # A whole initramfs, whose first step is this.
@@ -39,15 +38,11 @@ def test_no_cut_is_fatal_while_it_is_installed_or_removed(tmp_path):
 
 
 def test_it_takes_over_and_removes_what_the_first_release_left(tmp_path):
-    release = tmp_path / "release"
-    release.mkdir()
-    subprocess.run(["sh", "-c", f'git archive {RELEASE} | tar -x -C "$0"', release], cwd=CHECKOUT, check=True)
-    env = environment(ANSIBLE_CONFIG=f"{release}/ansible.cfg", ANSIBLE_COLLECTIONS_PATH=f"{release}/collections")
     listing = f"find /etc /usr/local /var/lib -iname '*edgelab*' ! -name edgelab-testbed | sort; {LISTING}"
     with device_of(tmp_path) as device:
         before = device.sh(listing)
-        hardened = play(tmp_path, "harden", {"pi": device.site.vars}, env=env)
-        assert (hardened.returncode, device.sh(listing) != before) == (0, True), hardened.stdout
+        device.sh((CHECKOUT / "tests/data/released/harden-d225f08.sh").read_text())
+        assert device.sh(listing) != before
         assert "boots from a kept set" in device.harden()
         device.reboot()
         device.sh("grep edgelab-harden/init /proc/cmdline")

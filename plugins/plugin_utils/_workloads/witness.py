@@ -111,7 +111,7 @@ class Witness:
             raise WorkloadError(f"The workload's command prints {self._excess}. Make it print less.")
         if not self.acknowledged.times:
             raise WorkloadError(
-                f"The workload's command acknowledged nothing. The command must print a whole line at each write.{detail}"
+                f"The workload's command acknowledged nothing. It must print a whole line at each write.{detail}"
             )
         if not self._listener.is_alive():
             raise WorkloadError(f"The workload's command ended by itself. The command must run until the cut.{detail}")

@@ -1,7 +1,7 @@
 """The dnf updater, and harden, against the real dnf5. tests/slow has what it shares with dnf 4."""
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._provision.harden import STORE
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import HARDEN_FOLDER
 from support.containers import MISSING_TOOLS, Container
 from support.dnf import IMAGE_5, STATE_5, Dnf
 from support.provision import apply
@@ -61,15 +61,15 @@ def test_the_closing_scriptlets_belong_to_the_finish(dnf):
 def test_hardened_it_repairs_a_cut_update_with_no_mirror_and_no_cache(dnf):
     hardened(dnf)
     dnf.do("cut_in foo-post dnf -y upgrade; rm -r /srv/mirror /srv/pool /var/cache/libdnf5; : >/usr/lib/bar/code")
-    assert dnf.sh(f"ls {STORE}/new").split() == ["bar-2.rpm", "foo-2.rpm", "other-2.rpm"]
-    assert "\nsound after" in dnf.container.pipe(BOOT).stdout, dnf.sh(f"cat {STORE}/log")
+    assert dnf.sh(f"ls {HARDEN_FOLDER}/new").split() == ["bar-2.rpm", "foo-2.rpm", "other-2.rpm"]
+    assert "\nsound after" in dnf.container.pipe(BOOT).stdout, dnf.sh(f"cat {HARDEN_FOLDER}/log")
     assert (dnf.run("examine").last.findings, dnf.installed()) == ([], NEW)
 
 
 def test_hardened_it_flushes_before_and_after_an_update_and_then_keeps_nothing(dnf):
     hardened(dnf)
     dnf.sh(f"""cd /usr/local/bin; rm sync
-        printf '#!/bin/sh\\necho $(cat /usr/lib/foo/code; ls {STORE}/new) >>/run/flushed\\n' >sync; chmod +x sync
+        printf '#!/bin/sh\\necho $(cat /usr/lib/foo/code; ls {HARDEN_FOLDER}/new) >>/run/flushed\\n' >sync; chmod +x sync
         cd /srv/pool; dnf -y upgrade bar ./foo-2.rpm""")
     assert dnf.sh("cat /run/flushed").splitlines() == [
         "foo 1 bar-2.rpm foo-2.rpm",

@@ -9,7 +9,7 @@ import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.readers.inputs import read_inputs
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.report import write_report
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.spreadsheet import to_csv
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.spreadsheet import csv_lines
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.trials import repeat_command
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.design import read_design
 from support.records import measurement, record, saved, series, trial
@@ -79,7 +79,7 @@ def test_cells_are_written_as_the_csv_module_writes_them():
     rows = [["a,b", 'a"b', "a\nb", "a\rb", " a ", "", None], [1, 1.0, True, 0.0, -0.0, False, 1e-7, "1"]] * 2
     expected = io.StringIO()
     csv.writer(expected).writerows(rows)
-    assert to_csv(rows) == expected.getvalue()
+    assert "".join(csv_lines(rows)) == expected.getvalue()
 
 
 @pytest.mark.parametrize(("field", "good", "bad"), [("attempt", 1, True), ("resumed", True, 1)])
