@@ -1,6 +1,7 @@
-"""Measures the checkout beside the first release, and prints each ratio with its target.
+"""Measures the checkout beside the first release, or the commit that RELEASE names.
 
-SIDE=release or SIDE=checkout measures that one alone, and compares it with the other's figures in results/bench.
+Prints each ratio with its target. SIDE=release or SIDE=checkout measures that one alone, and
+compares it with the other's figures in results/bench.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from typing import Any
 
 from support.playbooks import CHECKOUT, environment, start
 
-RELEASE = "d225f08"
+RELEASE = os.environ.get("RELEASE", "d225f08")
 SIDES = ("release", "checkout")
 KEPT = CHECKOUT / "results" / "bench"
 Figures = dict[str, float]

@@ -68,5 +68,6 @@ class Pause(Progress):
 def progress_for(updater: str) -> Progress:
     if "/" in updater or not (Path(__file__).parent / "parsers" / f"{updater}.py").exists():
         return Progress()
-    parser: Progress = importlib.import_module(f".parsers.{updater}", __package__).Parser()
+    module = importlib.import_module(f".parsers.{updater}", __package__)
+    parser: Progress = getattr(module, f"{updater.title()}Progress")()
     return parser

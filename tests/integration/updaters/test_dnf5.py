@@ -69,8 +69,8 @@ def test_hardened_it_repairs_a_cut_update_with_no_mirror_and_no_cache(dnf):
 def test_hardened_it_flushes_before_and_after_an_update_and_then_keeps_nothing(dnf):
     hardened(dnf)
     dnf.sh(f"""cd /usr/local/bin; rm sync
-        printf '#!/bin/sh\\necho $(cat /usr/lib/foo/code; ls {HARDEN_FOLDER}/new) >>/run/flushed\\n' >sync; chmod +x sync
-        cd /srv/pool; dnf -y upgrade bar ./foo-2.rpm""")
+        printf '#!/bin/sh\\necho $(cat /usr/lib/foo/code; ls {HARDEN_FOLDER}/new) >>/run/flushed\\n' >sync
+        chmod +x sync; cd /srv/pool; dnf -y upgrade bar ./foo-2.rpm""")
     assert dnf.sh("cat /run/flushed").splitlines() == [
         "foo 1 bar-2.rpm foo-2.rpm",
         "foo 2 bar-2.rpm foo-2.rpm",

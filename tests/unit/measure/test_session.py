@@ -92,7 +92,7 @@ def test_noise_is_repeated_up_to_a_limit_and_then_flagged(rig, values, taken, no
     [
         ("echo 'no memory' >&2; exit 3", "mbw failed with status 3: no memory"),
         ("echo hello", "the tool printed no figure: hello"),
-        ("copy 0.0", "it reported 0"),
+        ("copy 0.0", "the tool reported 0"),
     ],
 )
 def test_a_failure_has_its_reason_and_no_value_and_costs_no_other_metric(rig, step, reason):

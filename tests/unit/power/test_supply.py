@@ -124,7 +124,7 @@ def test_workers_that_share_a_strip_take_turns():
     other_worker = f"""
 import time, {turns.__name__} as turns
 time.sleep = lambda seconds: exit(3)
-with turns.turn(input(), 30): pass
+with turns.plug_lock(input(), 30): pass
 """
     statuses = []
 

@@ -101,7 +101,8 @@ def test_a_group_is_clean_only_after_two_clean_boots(booted, inferred):
 
 
 @pytest.mark.parametrize(
-    ("allowed", "left"), [(math.inf, "9 min left"), (300, "4 min left, until its half of sweep_minutes ends")]
+    ("allowed", "left"),
+    [(math.inf, "9 min left"), (300, "4 min left, until the examination's half of sweep_minutes ends")],
 )
 def test_the_time_left_heeds_the_budget(allowed, left):
     assert progress(10, 100, 60, allowed) == f"examined 10 of 100 states (about {left})"

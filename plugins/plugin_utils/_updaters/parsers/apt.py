@@ -22,7 +22,7 @@ _TOTAL = re.compile(r"(\d{1,9}) upgraded, (\d{1,9}) newly installed(?:, (\d{1,9}
 _SETTING_UP = re.compile(r"Setting up (\S+) ")
 
 
-class Parser(Progress):
+class AptProgress(Progress):
     def __init__(self) -> None:
         super().__init__()
         self._total = 0

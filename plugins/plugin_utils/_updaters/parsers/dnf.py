@@ -31,7 +31,7 @@ _ERRORS = ("Error: ", "Failed to download", "Failed to resolve", "Loading system
 _RPM_COMPLAINT = re.compile(r"(?:error:|>>> \[RPM\]) (?!.* (?:created|saved) as )(.+)")
 
 
-class Parser(Progress):
+class DnfProgress(Progress):
     def __init__(self) -> None:
         super().__init__()
         self._rpm_complaint = ""

@@ -18,7 +18,7 @@ _STEPS = {
 }
 
 
-class Parser(Progress):
+class NixProgress(Progress):
     def parse(self, line: str) -> Event | None:
         if line.lstrip().startswith(("error:", "warning: error(s) occurred")):
             # A trace opens with a bare "error:", and names the cause further down.

@@ -22,7 +22,7 @@ _FATAL = re.compile(r"error: failed to (init|synchronize|prepare|commit).*")
 _HOOK = re.compile(r"\( *\d+/\d+\) ")
 
 
-class Parser(Progress):
+class PacmanProgress(Progress):
     def parse(self, line: str) -> Event | None:
         if fatal := _FATAL.search(line):
             self.error = fatal[0]

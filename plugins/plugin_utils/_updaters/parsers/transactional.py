@@ -23,7 +23,7 @@ _ERRORS = re.compile(
 )
 
 
-class Parser(Progress):
+class TransactionalProgress(Progress):
     def __init__(self) -> None:
         super().__init__()
         self._is_single_transaction = False
