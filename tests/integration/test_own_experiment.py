@@ -39,6 +39,10 @@ def plug():
         yield emulated
 
 
+def status_of(folder):
+    return json.loads((folder / "summary.json").read_text())["status"]
+
+
 @needs_lab
 def test_the_example_leaves_records_facts_and_a_report_for_a_lab_guest(tmp_path):
     start = play_of({"include_role": {"name": "edgelab.testbed._lab"}})
@@ -95,6 +99,8 @@ def test_cuts_until_the_host_answers_are_one_outage_with_the_tasks_that_failed(t
     ]
     assert one["failed_tasks"] == [{"task": "Wait", "result": "rescued"}, {"task": "Check", "result": "ignored"}]
     assert two["failed_tasks"] == [{"task": "Check", "result": "failed"}]
+    assert "After 1 of those answers, a task failed." in result.stdout
+    assert status_of(tmp_path / "results/mine") == "gate_failed"
 
 
 def test_only_a_task_that_reached_the_host_counts_as_its_answer(tmp_path, plug):
@@ -102,6 +108,7 @@ def test_only_a_task_that_reached_the_host_counts_as_its_answer(tmp_path, plug):
     tasks = [switch(plug, "cycled"), WAIT | {"failed_when": False}, elsewhere, {"debug": {}}]
     run(tmp_path, [play_of(*tasks)], {"pi": DOWN})
     assert [record["answered"] for record in valid_records(only_run(tmp_path))] == [False]
+    assert status_of(only_run(tmp_path)) == "gate_failed"
 
 
 def test_a_host_that_is_left_without_power_is_not_blamed(tmp_path, plug):
@@ -109,6 +116,7 @@ def test_a_host_that_is_left_without_power_is_not_blamed(tmp_path, plug):
     (record,) = valid_records(only_run(tmp_path))
     assert (record["power_on"], record["answered"]) == (None, None)
     assert "The power was not switched on again." in result.stdout
+    assert status_of(only_run(tmp_path)) == "unfinished"
 
 
 def test_a_playbook_without_an_outage_leaves_no_results(tmp_path, plug):

@@ -51,7 +51,7 @@ __with_roles() {
     ' "$1" -
 }
 
-# Sets $evidence for the file that __judge_files_with_roles has in hand, or fails.
+# Sets $evidence for the file that __judge_files_with_roles is judging, or fails.
 __find_evidence() {
     evidence=requested && __is_requested "$path" && return
     __is_owners_version "$path" && return 1

@@ -17,17 +17,33 @@ def of(records: Iterable[Record]) -> list[BootRecord]:
     return sorted((record for record in records if record["kind"] == "boot"), key=moment_of)
 
 
+def has_failed(record: BootRecord) -> bool:
+    """Whether the host stayed silent, or came back and then failed a task that the playbook did not handle."""
+    if record["answered"]:
+        return any(task["result"] in ("failed", "unreachable") for task in record["failed_tasks"])
+    return record["answered"] is False
+
+
 def totals(records: Iterable[Record]) -> dict[str, int]:
-    answers = Counter(record["answered"] for record in of(records))
-    if not answers:
+    outages = of(records)
+    if not outages:
         return {}
-    return {"outages": answers.total(), "answered": answers[True], "silent": answers[False], "unchecked": answers[None]}
+    answers = Counter(record["answered"] for record in outages)
+    return {
+        "outages": len(outages),
+        "answered": answers[True],
+        "silent": answers[False],
+        "unchecked": answers[None],
+        "failed": sum(map(has_failed, outages)),
+    }
 
 
 def sentence(total: Mapping[str, int]) -> str:
     text = f"The host answered again after {total['answered']:,} of {count_of(total['outages'], 'outage')}."
+    if failed_later := total["failed"] - total["silent"]:
+        text += f" After {failed_later:,} of those answers, a task failed."
     if total["unchecked"]:
-        text += f" After {total['unchecked']:,} of them, no task tried to reach the host while it had power."
+        text += f" After {count_of(total['unchecked'], 'outage')}, no task tried to reach the host while it had power."
     return text
 
 

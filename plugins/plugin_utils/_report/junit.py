@@ -99,7 +99,7 @@ def _boot_case(record: BootRecord) -> _Case:
         False: ("failure", "The host did not answer."),
         None: ("skipped", "No task tried to reach the host while it had power."),
     }[record["answered"]]
-    if not result and any(task["result"] in ("failed", "unreachable") for task in record["failed_tasks"]):
+    if boots.has_failed(record):
         result = "failure"
     message = f"{lead} {boots.notes(record)}".strip()
     return _Case("boots", f"{record['host']} {record['task']}", result, message, record["downtime"] or 0)

@@ -36,11 +36,13 @@ def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, An
     devices = health.counts(index.others)
     gates.append(sum(devices.values()) == devices["healthy"] + devices["repaired"])
     rollout = updates.totals(index.others)
-    gates.append(not rollout.get("stopped_by"))
+    outages = boots.totals(index.others)
+    gates += [not rollout.get("stopped_by"), not outages.get("failed")]
     unfinished = [short for device in index.devices if (short := _shortfall(device))]
+    is_unfinished = any([unfinished, updates.is_unfinished(rollout), outages.get("unchecked")])
     summary = {
         "schema": SCHEMA,
-        "status": _status(bool(faults), all(gates), bool(unfinished) or updates.is_unfinished(rollout)),
+        "status": _status(bool(faults), all(gates), is_unfinished),
         "runs": sorted(index.runs),
         "rig_faults": faults,
         "unfinished": unfinished,
@@ -49,7 +51,7 @@ def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, An
         "sweeps": list(map(sweeps.totals, swept)),
         "health": devices if any(devices.values()) else {},
         "update": rollout,
-        "boots": boots.totals(index.others),
+        "boots": outages,
         "measurements": measurements.totals(index.measurements),
         "comparisons": compare(index),
         "scores": board.scores,

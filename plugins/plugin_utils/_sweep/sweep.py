@@ -14,7 +14,6 @@ from .._records.kinds import StateOutcomeFields, StateRecord, SweepRecord
 from .._trial.control import run_control
 from .._trial.device import TrialDevice
 from .._trial.experiment import Copy, Experiment
-from .._trial.interruption import expect_data
 from .._trial.sharing import share
 from .._trial.verdict import describe
 from .._updaters.lines import abridged
@@ -124,11 +123,11 @@ class SweepRunner:
         logs, experiment.heading = experiment.logs / f"state-{state.number:04}", f"{heading}, state {state.number}"
         with experiment.recovery(logs) as recovery:
             insert_disk(self._recording, state, recovery.watch.plug, copy.folder)
-            if acknowledged := self._uncut.acknowledged:
+            if (acknowledged := self._uncut.acknowledged) and experiment.bench.workload:
                 end = self._uncut.update.events[0][0] + state.seconds + state.lasts
                 # All that came before the update's start has the time 0.
                 until = end - _LOG_LAG_SECONDS if state.seconds + state.lasts else -math.inf
-                expect_data(experiment, recovery, acknowledged.until(until), end)
+                recovery.expect_data(experiment.bench.workload, acknowledged.until(until), end)
             recovery.after_cut("", None)
         verdict = describe(recovery.evidence)
         experiment.tell(verdict["outcome"])

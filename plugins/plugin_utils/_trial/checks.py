@@ -127,7 +127,7 @@ def write_plan(experiment: Experiment, sources: Sequence[str]) -> None:
         "inventory": inventory_of(sources),
     }
     if design.resumes:
-        _require_same_start(earlier, plan, experiment.kind)
+        _require_same_start(earlier, plan, experiment.special_conditions)
     experiment.writer.write(plan)
 
 

@@ -12,7 +12,7 @@ from .._settings.bench import Bench
 from .._updaters.lines import Examination, Finding, after, findings_in_words
 from .._updaters.script import LONG_SECONDS
 from .._workloads.verify import prove, rehearse
-from .._workloads.witness import Acknowledged, tidying
+from .._workloads.witness import Acknowledged, removing_workload_files
 from . import checks
 from .cut import NoCutError, RunningUpdate
 from .device import Expectations, TrialDevice
@@ -52,7 +52,7 @@ def run_control(
     experiment: Experiment, around: Callable[[TrialDevice, Callable[[], Uncut]], Uncut] = lambda _, run: run()
 ) -> Uncut:
     """A sweep records the update `around` it."""
-    with experiment.recovery() as recovery, tidying(experiment.bench.workload, experiment.link):
+    with experiment.recovery() as recovery, removing_workload_files(experiment.bench.workload, experiment.link):
         device, boot_id = recovery.device, checks.require_login(experiment.link, True)
         if device.expected.has_update and not experiment.bench.is_reimaged:
             experiment.stopwatch.start("restore")

@@ -67,7 +67,7 @@ class Experiment:
     ) -> None:
         self.bench, self.design, self.link, self.folder = bench, design, link, folder
         self.show, self._for_sweep = show, for_sweep
-        #: What is in hand, outside a trial.
+        #: What each line of progress begins with, outside a trial.
         self.heading = "control"
         self.logs = folder.logs(bench.host)
         self.archive = self.logs / "frozen-update.tar"
@@ -75,7 +75,7 @@ class Experiment:
         self.writer = RecordWriter(folder, bench.site, bench.host, bench.label, bench.distro)
         if design.resumes and (plan := self.first_plan()):
             self.design = _as_planned(design, plan)
-        #: The trial in hand; 0 is the control.
+        #: The current trial; 0 is the control.
         self.number = 0
         self.stopwatch = Stopwatch()
         self._crowding = 1.0
@@ -86,7 +86,7 @@ class Experiment:
         self._started = time.monotonic()
 
     def on_copy(self, device: Copy) -> Self:
-        """A new occasion of this experiment, which adds to the same records."""
+        """This experiment for one copy of the device. Both add to the same records."""
         other = copy.copy(self)
         other.bench = replace(self.bench, power=device.power, console=device.console, restore_command=device.restore)
         other.link, other.state = self.link.at_port(device.port), copy.deepcopy(self.state)
@@ -98,19 +98,19 @@ class Experiment:
         return self.writer.records
 
     @property
-    def kind(self) -> TrialConditions:
+    def special_conditions(self) -> TrialConditions:
         """The conditions that set it apart from a plain cut in an update."""
-        kind: TrialConditions = {}
+        conditions: TrialConditions = {}
         if self.design.fault != "power":
-            kind["fault"] = self.design.fault
+            conditions["fault"] = self.design.fault
         if self.design.during != "update":
-            kind["during"] = self.design.during
+            conditions["during"] = self.design.during
         if self.bench.workload:
-            kind["workload"] = self.bench.workload.title
-        return kind
+            conditions["workload"] = self.bench.workload.title
+        return conditions
 
     def witness(self) -> AbstractContextManager[Witness | None]:
-        """Runs the workload, if there is one, for the trial in hand."""
+        """Runs the workload, if there is one, for the current trial."""
         if self.bench.workload is None:
             return nullcontext()
         return Witness(self.bench.workload, self.link, self.trial_logs / "acknowledged.txt")
@@ -148,6 +148,7 @@ class Experiment:
         write_json(self.trial_logs / "intent.json", intent)
 
     def tell(self, step: str) -> None:
+        """Shows the user a line of progress, with the trial's number and the time that is left."""
         if not self.number:
             self.show(f"{self.heading}: {step}")
             return
@@ -167,7 +168,7 @@ class Experiment:
 
     @contextmanager
     def recovery(self, logs: Path | None = None) -> Iterator[Recovery]:
-        """Opens the plug, the console and the log for the trial in hand."""
+        """Opens the plug, the console and the log for the current trial."""
         power = self.bench.require_plug() if self.design.needs_plug else self.bench.power
         state, logs = self.state, logs or self.trial_logs
         logs.mkdir(parents=True, exist_ok=True)
@@ -193,8 +194,8 @@ class Experiment:
     def head(self, kind: KindT) -> ExperimentHead[KindT]:
         """The start of a new record, with what the control has found."""
         head: ExperimentHead[KindT] = {**self.writer.head(kind), **self.state.common}
-        if self.kind:
-            head["conditions"] = head.get("conditions", {}) | self.kind
+        if self.special_conditions:
+            head["conditions"] = head.get("conditions", {}) | self.special_conditions
         if self._for_sweep:
             head["for_sweep"] = True
         return head

@@ -9,8 +9,7 @@ from ...module_utils._errors import RigError
 from .._records.kinds import CutFields
 from .._records.records import now
 from .._settings.design import Design
-from .._workloads.verify import judge
-from .._workloads.witness import Acknowledged, WorkloadError
+from .._workloads.witness import WorkloadError
 from .boot import HOLD_UP_SECONDS
 from .cut import RunningUpdate
 from .experiment import Experiment
@@ -28,7 +27,7 @@ def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, 
         raise RigError(f"The device stopped answering before the update: {experiment.link.complaint}")
     experiment.tell(_plan_in_words(experiment.design, timeline, planned))
     intent: Intent = {"time": now(), "boot_id": boot_id, "planned": planned}
-    if experiment.kind:
+    if experiment.special_conditions:
         # A resumed run could not finish it: the witness and any second cut end with the controller.
         intent["is_touched"] = True
     experiment.note_intent(intent)
@@ -66,8 +65,8 @@ def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, 
             raise
     cut.update(intent["cut"])
     recovery.on_touch = lambda: experiment.note_intent(intent | {"is_touched": True})
-    if witness:
-        expect_data(experiment, recovery, witness.acknowledged, cut_at)
+    if witness and experiment.bench.workload:
+        recovery.expect_data(experiment.bench.workload, witness.acknowledged, cut_at)
     fault.follow(boot_id, cut_at, cut)
 
 
@@ -78,9 +77,3 @@ def _plan_in_words(design: Design, timeline: Timeline, planned: float) -> str:
     name = "cut" if design.needs_plug else f"fault {design.fault}"
     place = f"{anchor.phase} {anchor.package or ''}".strip()
     return f"updating; the {name} is planned at {planned:.0%}, in {place}"
-
-
-def expect_data(experiment: Experiment, recovery: Recovery, acknowledged: Acknowledged, cut_at: float) -> None:
-    if workload := experiment.bench.workload:
-        recovery.evidence.data = {"acknowledged": len(acknowledged.times), "lost": None}
-        recovery.judge_data = lambda: judge(workload, experiment.link, acknowledged, cut_at)

@@ -13,6 +13,9 @@ from .._device.shell import UnreachableError
 from .._device.ssh import OverdueError
 from .._records.kinds import DataFields, Step
 from .._updaters.lines import Examination, Finding
+from .._workloads.options import Workload
+from .._workloads.verify import judge
+from .._workloads.witness import Acknowledged
 from .boot import Boot, BootWatch
 from .device import RepairResult, TrialDevice
 from .stopwatch import Stopwatch
@@ -41,10 +44,14 @@ class Recovery:
     start_seconds: float | None = None
     #: Called before anything changes what the cut has left: a power cycle, or the retry.
     on_touch: Callable[[], None] = lambda: None
-    #: Asks the workload's verify.
-    judge_data: Callable[[], DataFields] | None = None
+    _judge_data: Callable[[], DataFields] | None = None
     _boot_id: str | None = None
     _cut_at: float | None = None
+
+    def expect_data(self, workload: Workload, acknowledged: Acknowledged, cut_at: float) -> None:
+        """Makes the recovery also check that the workload's acknowledged writes have survived."""
+        self.evidence.data = {"acknowledged": len(acknowledged.times), "lost": None}
+        self._judge_data = lambda: judge(workload, self.device.link, acknowledged, cut_at)
 
     def after_cut(self, old_boot_id: str, cut_at: float | None) -> None:
         self._cut_at = cut_at
@@ -96,9 +103,9 @@ class Recovery:
             self._check_data()
 
     def _check_data(self) -> None:
-        if self.judge_data:
+        if self._judge_data:
             self.tell("verifying the workload's data")
-            self.evidence.data = self._retry_after_disconnect(self.judge_data)
+            self.evidence.data = self._retry_after_disconnect(self._judge_data)
 
     def after_control(self, boot_id: str) -> None:
         self._boot_id = boot_id

@@ -49,7 +49,7 @@ class ExperimentState:
     grace: float = 90
     boot_seconds: float = 0
     expected_trial_seconds: float = 0
-    #: When the restore for the trial in hand began, in seconds since 1970.
+    #: When the restore for the current trial began, in seconds since 1970.
     trial_started: float = 0
     is_finished: bool = False
 

@@ -11,7 +11,7 @@ from .._records.kinds import CutFields, StepFields, TrialRecord
 from .._records.records import is_counted
 from .._settings.bench import Bench
 from .._workloads.verify import rehearse
-from .._workloads.witness import WorkloadError, tidying
+from .._workloads.witness import WorkloadError, removing_workload_files
 from .boot import WrongPlugError
 from .cut import NoCutError
 from .experiment import Experiment
@@ -46,7 +46,7 @@ def restore_before_trial(experiment: Experiment) -> bool:
         with experiment.recovery() as recovery:
             restore(experiment, recovery, skip_reboot=can_skip_reboot(experiment.bench, experiment.state))
     except RigError as error:
-        return _record(experiment, TrialEvidence(rig_fault=str(error)), no_cut(), error, {})
+        return _write_record(experiment, TrialEvidence(rig_fault=str(error)), no_cut(), error, {})
     _require_readable_data(experiment.bench, experiment.trials(), experiment.link, experiment.trial_logs)
     experiment.save()
     return False
@@ -72,7 +72,7 @@ def run_trial(experiment: Experiment) -> bool:
     experiment.start_clock()
     experiment.stopwatch.start("check")
     try:
-        with experiment.recovery() as recovery, tidying(experiment.bench.workload, experiment.link):
+        with experiment.recovery() as recovery, removing_workload_files(experiment.bench.workload, experiment.link):
             evidence = recovery.evidence
             if not experiment.is_on_copy:
                 _check_start(experiment, recovery)
@@ -82,7 +82,7 @@ def run_trial(experiment: Experiment) -> bool:
         evidence.missed = str(error)
     except EdgelabError as error:
         evidence.rig_fault, fault = str(error), error
-    return _record(experiment, evidence, cut, fault, {"restore": restore_seconds, **experiment.stopwatch.stop()})
+    return _write_record(experiment, evidence, cut, fault, {"restore": restore_seconds, **experiment.stopwatch.stop()})
 
 
 def _check_start(experiment: Experiment, recovery: Recovery) -> None:
@@ -96,9 +96,10 @@ def _check_start(experiment: Experiment, recovery: Recovery) -> None:
         verify_start(experiment, recovery)
 
 
-def _record(
+def _write_record(
     experiment: Experiment, evidence: TrialEvidence, cut: CutFields, fault: EdgelabError | None, steps: StepFields
 ) -> bool:
+    """Returns True when the trial did not count, and a replacement is left."""
     experiment.save()
     record = experiment.write_trial(evidence, cut, steps=steps)
     if isinstance(fault, WrongPlugError | RestoreError):

@@ -15,7 +15,7 @@ from .._device.ssh import Link
 from .._device.sudo import NoRootError
 from .._records.kinds import DataFields, PageCounts
 from .options import Workload
-from .witness import MAX_CHARACTERS, Acknowledged, Witness, WorkloadError, start, tidying
+from .witness import MAX_CHARACTERS, Acknowledged, Witness, WorkloadError, removing_workload_files, start
 
 _SECONDS = 600
 #: ssh would take the status 255 for its own failure.
@@ -76,7 +76,7 @@ def prove(workload: Workload, link: Link, acknowledged: Acknowledged) -> DataFie
 
 def rehearse(workload: Workload, link: Link, logs: Path) -> None:
     """Runs the workload until its first write, and checks its `verify` on that write."""
-    with tidying(workload, link):
+    with removing_workload_files(workload, link):
         with Witness(workload, link, logs / "acknowledged.txt") as witness:
             pass
         prove(workload, link, witness.acknowledged)

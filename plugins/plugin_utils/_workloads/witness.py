@@ -60,7 +60,7 @@ def start(workload: Workload, link: Link, words: list[str], stdin: IO[bytes] | N
 
 
 @contextmanager
-def tidying(workload: Workload | None, link: Link) -> Iterator[None]:
+def removing_workload_files(workload: Workload | None, link: Link) -> Iterator[None]:
     """Removes a built-in workload's files after the block, if the device answers."""
     try:
         yield
