@@ -4,20 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from ..module_utils._errors import InputError
-
-T = TypeVar("T")
 
 
 def refuse(name: str, value: object, wanted: str) -> NoReturn:
     raise InputError(f"{name} is {value!r}. Set it to {wanted}.")
-
-
-def optional(variables: Mapping[str, object], name: str, read: Callable[[str, object], T], default: T) -> T:
-    value = variables.get(name)
-    return default if value is None or value == "" else read(name, value)
 
 
 def flag(name: str, value: object) -> bool:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from .._records.kinds import BootRecord, HealthRecord, MeasurementRecord, Record, TrialRecord, UpdateRecord
+from .._records.kinds import BootRecord, HealthRecord, MeasurementRecord, TrialRecord, UpdateRecord
 from .._records.records import grouped
 from .._text import figure, undirected
 from . import boots, health, measurements, trials, updates
@@ -26,10 +26,6 @@ class _Case(NamedTuple):
     result: str | None
     message: str
     seconds: float = 0
-
-
-def to_junit(records: Iterable[Record], summary: Mapping[str, Any]) -> str:
-    return "".join(junit_lines(RecordIndex(records), summary))
 
 
 def junit_lines(index: RecordIndex, summary: Mapping[str, Any]) -> Iterator[str]:

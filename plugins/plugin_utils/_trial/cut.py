@@ -37,7 +37,6 @@ class RunningUpdate:
         self._limit = self._started + seconds
         self._last_text = ""
         self.events: list[tuple[float, Event]] = []
-        self.last_heard = self._started
 
     @property
     def has_succeeded(self) -> bool:
@@ -49,7 +48,7 @@ class RunningUpdate:
             time.sleep(max(0, deadline - time.monotonic()))
             return False
         while line := self._stream.next_line(min(deadline, self._limit)):
-            self.last_heard, self._last_text = line.time, line.text or self._last_text
+            self._last_text = line.text or self._last_text
             print(f"[{line.time - self._started:8.3f}] {line.text}", file=self._log)
             if event := self._progress.feed(line.text):
                 self.events.append((line.time, event))

@@ -7,7 +7,8 @@ import pytest
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import EdgelabError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import Link, Login
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store import RunFolder
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.junit import to_junit
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.index import RecordIndex
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.junit import junit_lines
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.summary import summarise
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.table import closing_table
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._settings.bench import read_bench
@@ -34,6 +35,10 @@ CASES = {
     "twice": ({"quirks": ["note under_voltage since the boot"]}, None, {"resilience_fault": "power_twice"}),
     "plain": ({}, None, {}),
 }
+
+
+def junit_of(records):
+    return "".join(junit_lines(RecordIndex(records), summarise(records)))
 
 
 def run_case(name, folder):
@@ -88,9 +93,9 @@ def test_a_loss_is_in_the_table_the_gate_and_junit(runs):
     summary = summarise(records)
     assert (summary["status"], summary["resilience"]["debian"]["data"]["lost"]) == ("gate_failed", 2)
     assert "1 lost data" in summary["answer"][0]
-    for text in (closing_table(records, summary), to_junit(records, summary)):
+    for text in (closing_table(records, summary), junit_of(records)):
         assert "Lost 2 of" in " ".join(text.split())
-    assert "&lt;b&gt;malformed" in to_junit(runs["unreadable"][0], summarise(runs["unreadable"][0]))
+    assert "&lt;b&gt;malformed" in junit_of(runs["unreadable"][0])
 
 
 def test_a_verify_that_cannot_fail_stops_the_run_before_the_update_is_spent(runs):
