@@ -20,8 +20,8 @@ from typing import Any
 
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.options import parse_power
 from ansible_collections.edgelab.testbed.plugins.module_utils._power.supply import Supply
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.ssh import Stream
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.cut import Update
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.stream import Stream
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.cut import RunningUpdate
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.timeline import SUCCESS, Mark, Timeline
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.progress import Progress
 from support.playbooks import CHECKOUT, TOOLS, play
@@ -50,7 +50,7 @@ def trial(options: dict[str, Any]) -> float:
     with Supply(parse_power(options)) as supply, supply.outage() as outage:
         update = subprocess.Popen(["sh", "-c", "echo phase install; exec sleep 5"], stdout=subprocess.PIPE)
         with Stream(update) as stream:
-            due = Update(stream, Progress(), io.StringIO(), 5).wait_for(TIMELINE, 0.6, outage.ready)
+            due = RunningUpdate(stream, Progress(), io.StringIO(), 5).wait_for(TIMELINE, 0.6, outage.ready)
             outage.cut()
     return due
 
