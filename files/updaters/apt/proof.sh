@@ -13,7 +13,7 @@ blame_files() {
     } | while read -r path; do
         [ -f "$ROOT$path" ] || continue
         case $path in
-        /etc/*) finding settings_damaged "$path" ;;
+        /etc/*) __blame_files_matching "$path" && finding settings_damaged "$path" ;;
         /var/lib/apt/lists/*_*) finding cache_damaged "$path" ;;
         /var/lib/dpkg/info/*.*) finding metadata_damaged "$path" ;;
         */extended_states | */triggers/* | */available | */diversions | */statoverride | */arch) finding state_damaged "$path" ;;

@@ -9,7 +9,7 @@
     - name: Refuse a kernel that cannot be had, before any change
       ansible.builtin.import_role:
         name: edgelab.testbed.kernel
-        tasks_from: vet
+        tasks_from: preflight
       when: __resilience_checked.provision is truthy
 
     - name: Provision the device
