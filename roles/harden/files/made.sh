@@ -11,4 +11,5 @@ NIX_LINE='fsync-store-paths = true # edgelab.testbed.harden'
 
 made() { mkdir -p "$STORE" && { grep -qsxF "$1" "$STORE/made" || echo "$1" >>"$STORE/made"; }; }
 
-folder() { [ -d "$1" ] || { folder "${1%/*}" && made "$1" && mkdir "$1"; }; }
+# The list is in $STORE, so that folder is not on it.
+folder() { mkdir -p "$STORE" && { [ -d "$1" ] || { folder "${1%/*}" && made "$1" && mkdir "$1"; }; }; }
