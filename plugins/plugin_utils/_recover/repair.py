@@ -24,6 +24,8 @@ from .replacements import replacements, with_folders_summed_up
 _NO_NEW_DAMAGE = ("reinstall_unfinished", "setup_unfinished", "changes_kept", "temporary_file", "tool_error")
 # In memory: a reboot ends the job, and should end the claim to it too.
 _JOB = "/run/edgelab-testbed-repair"
+#: A service that the repair has just started looks well until it has had this long to crash again.
+_CRASH_SECONDS = 10
 
 
 @dataclass
@@ -99,6 +101,8 @@ class Repairer:
             health.repairs, health.set_aside = after("step", lines), after("aside", lines)
             if health.repairs:
                 health.repairs += after("step", self._run("revive", shell=self._retrying).lines)
+            if any(step == "restart_services" or step.startswith("start ") for step in health.repairs):
+                time.sleep(_CRASH_SECONDS)
             # Only a new login shows that the repair has not locked us out.
             self._connection.reconnect()
             end = self._examine(self._wanted + running, self._retrying)
