@@ -19,7 +19,7 @@ def test_preflight_prints_a_line_for_each_device_and_switches_no_shared_outlet(t
         good = other.variables | {"testbed_power": commands, "testbed_allow_power_cut": False}
         result = play(tmp_path, "preflight", {"one": shared.variables, "two": shared.variables, "good": good})
         assert (result.returncode > 0, shared.plug.switched) == (True, [])
-    lines = dict(line.split(": ", 1) for line in result.stdout.strip().splitlines())
+    lines = dict(line.split(": ", 1) for line in result.stdout.partition("PLAY RECAP")[0].strip().splitlines())
     assert lines["good"].startswith("ok: power commands; SSH; sudo")
     assert "same outlet as two" in lines["one"]
     assert "same outlet as one" in lines["two"]

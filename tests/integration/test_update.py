@@ -161,7 +161,7 @@ def test_a_device_rolls_itself_back_after_its_controller_has_died(fleet, tmp_pat
     assert first.sh(VERSIONS) == "1 1 1"
     result = fleet.roll_out()
     assert result.statuses == {"first": "rolled_back", "second": "not_tried"}
-    assert "check_failed grep -qx" in result.reasons["first"]
+    assert "check_failed check 1" in result.reasons["first"]
 
 
 def test_an_update_that_was_cut_short_is_finished_by_the_next_run(fleet):

@@ -40,7 +40,7 @@ def test_check_mode_tells_all_and_changes_nothing(dietpi, tmp_path):
 def test_bad_input_on_one_host_stops_all_of_them(dietpi, tmp_path):
     result = play(tmp_path, "provision", {"good": host_of(dietpi), "bad": host_of(dietpi, kernel_series=6.10)})
     assert result.returncode != 0
-    assert 'kernel_series is 6.1. Set it to "6.1" or "6.10"' in result.stdout
+    assert "kernel_series is the number 6.1, which is how YAML reads 6.10 too. Put it in quotes." in result.stdout
     assert "good:" not in result.stdout
 
 

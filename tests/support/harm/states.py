@@ -145,6 +145,7 @@ class State:
     def interrupted(self, *, is_hardened, damages_state=False):
         transaction = self.system.transactions[0] if damages_state else self.chance.choice(self.system.transactions)
         seconds, untouched, life = seconds_of(self.system, transaction), self.describe(), list(self.verdict.story)
+        deleted = [path for path, content in self.owned.items() if content is None]
         self.verdict.story.append(f"killed {transaction}")
         ended = self.container.sh(generator.interruption(self.system, transaction, self.chance.uniform(0, seconds)))
         if ended.endswith(" 0"):
@@ -157,7 +158,10 @@ class State:
             self.boot()
         else:
             self.recover_twice()
-        end, finished = self.describe(), self._twin(life, transaction)
+        end, (finished, twins_files) = self.describe(), self._twin(life, transaction, deleted)
+        # pacman and rpm put back a deleted settings file in any upgrade, so the owner's own command has asked for that.
+        now = checker.contents(self.container, deleted)
+        self.owned |= {path: content for path, content in now.items() if content == twins_files[path]}
         # pacman deletes a package's entry before it writes the next, and without a record the reason goes with it.
         told = {name for name in finished if f"whether {name} was installed as a dependency" in self.output}
         is_right = end == untouched or end | told == finished
@@ -167,12 +171,12 @@ class State:
         elif not is_right or "needs a visit" in self.verdict.statuses:
             self.verdict.unrepaired.append(f"{self.verdict.statuses}: {sorted(end ^ finished)[:6]}")
 
-    def _twin(self, life, transaction):
-        """Describes a device that has had the same life, and the same transaction with no kill."""
+    def _twin(self, life, transaction, paths):
+        """Describes a device that has had the same life, and the same transaction with no kill. Adds those files."""
         with Container(self.system.image) as twin:
             twin.pipe("\n".join(f"{{ {script}\n}} </dev/null" for script in life))
             twin.sh(f"DEBIAN_FRONTEND=noninteractive {transaction}")
-            return checker.said(twin, f"{self.system.packages}\n{self.system.state}")
+            return checker.said(twin, f"{self.system.packages}\n{self.system.state}"), checker.contents(twin, paths)
 
     def judge(self):
         verdict, now = self.verdict, checker.contents(self.container, list(self.owned))
