@@ -2,7 +2,7 @@
 
 import pytest
 from support.containers import MISSING_TOOLS, Container
-from support.dnf import DB, IMAGES, Dnf
+from support.dnf import DB, IMAGES, STATE_5, Dnf
 from support.rpm import CODE, NEW, OLD, PROGRAM, codes
 
 pytestmark = pytest.mark.skipif(MISSING_TOOLS != [], reason=f"needs {', '.join(MISSING_TOOLS)}")
@@ -163,3 +163,11 @@ def test_case_10_packages_installed_twice(dnf):
     assert dnf.installed() == ["bar-1", "foo-2", "other-1"]
     assert dnf.sh(f"test ! -e /usr/lib/foo/only-1; cat {CODE}") == "foo 2"
     assert dnf.sh(f"ls /var/lib/edgelab-testbed/aside/*{DB}/rpmdb.sqlite")
+
+
+def test_a_trial_marks_again_the_dependencies_that_dnf_has_forgotten(dnf):
+    dnf.sh("dnf -qy mark dependency bar || dnf -qy mark remove bar")
+    dnf.begin_trial()
+    dnf.sh(f"rm -f /var/lib/dnf/history.sqlite* {STATE_5}/packages.toml")
+    assert dnf.repaired(UPGRADE="").first.findings == [("setup_unfinished", "dependency bar")]
+    assert dnf.sh("dnf -q repoquery --unneeded --qf '%{name}'") == "bar"

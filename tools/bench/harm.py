@@ -18,7 +18,7 @@ STATES = {"apt": 300, "pacman": 100, "dnf": 100}
 def tried(system: System, seed: str, number: int) -> Verdict:
     with contextlib.redirect_stdout(io.StringIO()):
         verdict = try_state(system, seed, number)
-    if verdict.faults or verdict.unseen_state or "needs a visit" in verdict.statuses:
+    if verdict.faults or verdict.erased or verdict.unseen_state or "needs a visit" in verdict.statuses:
         last = [line for line in verdict.story if not line.startswith("f=")][-3:]
         print(f"{system.updater} {number}, {verdict.scenario}: {verdict.statuses}", *verdict.faults, sep="; ", end="")
         print("".join(f"; unseen: {it}" for it in verdict.unseen_state), last, flush=True)
@@ -33,6 +33,7 @@ def rows(verdicts: list[Verdict]) -> dict[str, tuple[int, int]]:
     total = functools.partial(_total, verdicts)
     return {
         "owner's changes altered": (total("altered"), total("owners_changes")),
+        "owner's changes that the damage itself erased, from a named file": (total("erased"), total("owners_changes")),
         "undamaged devices changed or called damaged": (sum(bool(it.false_alarms) for it in undamaged), len(undamaged)),
         "interruptions repaired with no visit": (sum(not it.unrepaired for it in interrupted), len(interrupted)),
         "of those kills, the ones that left nothing to repair": (

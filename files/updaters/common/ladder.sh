@@ -117,6 +117,7 @@ verb_repair() {
         __last_steps
     } >"$WORK/ladder"
     verb_examine
+    if [ -n "$broken_tools" ] && [ -e "$WORK/crashed" ]; then verb_mend_tools && verb_examine; fi
     [ -z "$broken_tools" ] || return 0
     if __is_live && __has_overlay_root; then
         [ -z "$(__codes_to_repair)" ] || __refuse "$__OVERLAY_ADVICE"

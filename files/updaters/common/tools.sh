@@ -76,6 +76,22 @@ __examine_basic_tools() {
         answer=$("$tool" --version 2>&1)
         if [ $? -gt 1 ] || [ -z "$answer" ]; then __report_broken "$tool" "$answer"; fi
     done
+    [ ! -e "$WORK/crashed" ] || __examine_after_crash
+}
+
+# Reads the error output of an examination, where the shell reports each program that crashed.
+__shows_crash() {
+    while IFS= read -r line; do
+        case $line in *"Segmentation fault"* | *"Illegal instruction"* | *"Bus error"* | *"Floating point exception"* | *"Trace/breakpoint trap"* | Aborted*) return 0 ;; esac
+    done
+    return 1
+}
+
+# A tool with one damaged page can pass its test, and crash at real work. The shell does not say which one it was.
+__examine_after_crash() {
+    __have examine_without_tools || return 0
+    for tool in sed awk grep sort cat tee cut head tail tr wc xargs od cksum find stat cp; do __blame_program "$tool"; done
+    case $(examine_without_tools) in *"evidence needed "*) __finding tool_broken "a basic tool: it crashed, and differs from its package" ;; esac
 }
 
 # Usage: __is_working TOOL ARGUMENT...

@@ -156,7 +156,15 @@ verb_examine() {
         __examine_saved_settings
         __compare_packages
         [ -z "$UPDATE_ERROR" ] || __finding update_failed "$UPDATE_ERROR"
-    } >"$WORK/seen"
+    } >"$WORK/seen" 2>"$WORK/errors"
+    cat "$WORK/errors" >&2
+    if __shows_crash <"$WORK/errors"; then
+        if [ ! -e "$WORK/crashed" ]; then
+            : >"$WORK/crashed" && verb_examine
+            return
+        fi
+        __skipped files "a program crashed during the examination" >>"$WORK/seen"
+    fi
     __within_transaction <"$WORK/seen" | __without_known >"$WORK/examination" || return 1
     __close_verified_files
     cat "$WORK/examination"

@@ -18,6 +18,7 @@ examine() {
     for folder in $HISTORY; do __corrupt_databases "$ROOT$folder"/*history.sqlite; done | sed "s|^$ROOT|finding metadata_damaged |"
     examine_history
     examine_record
+    examine_reasons
     list_interrupted_files
     examine_cached_lists
     examine_dnf5_state
@@ -165,7 +166,7 @@ examine_record() {
     cut -d ' ' -f 2 "$WORK/recorded" >"$WORK/nevras"
     ! sed 's/-0:/-/' "$WORK/history" | grep -qFf "$WORK/nevras" || return 0
     tee "$WORK/transaction" <"$WORK/recorded" | awk '{ print "finding transaction_unfinished", $2 }'
-    note history_lost /var/lib/dnf/history.sqlite
+    note history_lost "$DNF4_HISTORY"
 }
 
 # dnf 4 is a Python program.

@@ -22,22 +22,16 @@ ladder() {
 repair_rebuild_database() {
     database=$ROOT$(__rpm_database)
     __rpm_copy_database && __rpm_query -qa 2>&1 | grep -q '^error' && is_lossy=1
+    __rpm_query --rebuilddb && __rpm_query -qa --qf '%{NAME}\n' >"$WORK/rebuilt" && [ -s "$WORK/rebuilt" ] ||
+        refuse "rpm's database is beyond rebuilding: flash the device again" || return
     __query_sqlite "$database/rpmdb.sqlite" 'select distinct key from Name' >"$WORK/names" 2>/dev/null ||
         history_sql "select name from $LAST_ACTIONS and action not in (3, 5, 7, 8)" >"$WORK/names" || [ -z "${is_lossy:-}" ] ||
         refuse "rpm's database has lost packages, and nothing says which; run rpm --rebuilddb, and install them again" || return
-    __rpm_query --rebuilddb && __rpm_query -qa --qf '%{NAME}\n' >"$WORK/rebuilt" && [ -s "$WORK/rebuilt" ] ||
-        refuse "rpm's database is beyond rebuilding: flash the device again" || return
     # shellcheck disable=SC2046 # one word for each package
     __record_intent package_missing $(grep -vx gpg-pubkey "$WORK/names" | __unseen_lines "$WORK/rebuilt") || return
     # The old log must not be replayed into the new database.
     __copy_aside "$database" && rm -f "$database"/*-wal "$database"/*-shm && cp "$WORK"/rpmdb/* "$database"
 }
-
-# What dnf 4 last did to each package. The actions 3, 5, 7 and 8 take one away, and the reasons 1 and 4 are dependencies.
-LAST_ACTIONS='trans_item join rpm using (item_id) where id in (select max(id) from trans_item join rpm using (item_id)
-    where action not in (3, 7, 10) group by name)'
-
-history_sql() { __query_sqlite "$ROOT/var/lib/dnf/history.sqlite" "$1" 2>/dev/null; }
 
 repair_remove_temporary_files() { __details_of_findings temporary_file | while IFS= read -r file; do rm -f "$ROOT$file"; done; }
 
@@ -119,23 +113,6 @@ set_blank_settings_aside() {
     done
 }
 
-# dnf takes every package that it installs from a file for one that its owner wants.
-intend_reasons() {
-    ! __details_of_notes history_lost | grep -q . || say lost "which of the transaction's new packages are dependencies" >&4
-    for name in $(history_sql "select name from $LAST_ACTIONS and reason in (1, 4)"
-        awk '$1 ~ /^(Install|Upgrade)$/ && $3 ~ /^(Weak|Dependency)$/ { sub(/-[^-]*-[^-]*$/, "", $2); print $2 }' "$WORK/history"); do
-        ! grep -q "^in .* $name\$" "$WORK/transaction" || __record_intent setup_unfinished "dependency $name" || return
-    done
-}
-
-repair_finish_setup() {
-    if have dnf5; then mark=dependency; else mark=remove; fi
-    __open_intents setup_unfinished | while read -r kind name; do
-        { ! is_installed "$name" || system_dnf -y --cacheonly '--disablerepo=*' mark "$mark" "$name"; } </dev/null &&
-            __clear_intent setup_unfinished "$kind $name"
-    done
-}
-
 # Only the record and the files that no other package has go, as in the upgrade's own clean-up.
 remove_old() {
     old=$(for package; do ! is_installed "$package" || say "$package"; done)
@@ -205,9 +182,10 @@ was_elf() { __rpm_was_elf "$1"; }
 # Usage: settings_of NAMES_FILE
 settings_of() { xargs -r rpm -q --qf '[%{FILEFLAGS:fflags} -%{FILEDIGESTS} %{FILENAMES}\n]' <"$1" | sed -n 's/^[a-z]*c[a-z]* -\([0-9a-f]\)/\1/p'; }
 
-# Reads the paths of the package files that dnf is about to install.
+# Reads the paths of the package files that dnf is about to install, and "dependency NAME" for those that are only that.
 packages_in_hook() {
-    tee "$WORK/package-files" | __keep_package_files
+    tee "$WORK/told" | grep ^/ | tee "$WORK/package-files" | __keep_package_files
+    grep '^dependency ' "$WORK/told" >"$WORK/new-dependencies"
     # shellcheck disable=SC2046 # one word for each file
     [ ! -s "$WORK/package-files" ] || __rpm_describe $(cat "$WORK/package-files") | awk '{ print "install", $1, $3 }'
 }

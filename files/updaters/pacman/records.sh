@@ -34,6 +34,7 @@ count_lasting_lines() {
 # Usage: record_metadata NAMES_FILE RECORD
 # An entry that a cut destroys takes with it why its package was installed.
 record_metadata() {
+    read_config
     grep -sl '^%REASON%' "$database"/local/*/desc | sed 's|/desc$||' | split_names | cut -d ' ' -f 1 >"$2/dependencies"
     packages | cut -d ' ' -f 1 >"$2/installed"
     [ -n "$BASELINE" ] || metadata_sums >"$2/metadata"

@@ -4,8 +4,10 @@ import subprocess
 from pathlib import Path
 
 import dnf
+from libdnf.transaction import TransactionItemReason_DEPENDENCY, TransactionItemReason_WEAK_DEPENDENCY
 
 PROGRAMS = Path("/usr/local/lib/edgelab-harden")
+DEPENDENCY = (TransactionItemReason_DEPENDENCY, TransactionItemReason_WEAK_DEPENDENCY)
 
 
 class Harden(dnf.Plugin):
@@ -13,8 +15,9 @@ class Harden(dnf.Plugin):
 
     def pre_transaction(self) -> None:
         paths = "".join(f"{package.localPkg()}\n" for package in self.base.transaction.install_set)
+        reasons = "".join(f"dependency {item.name}\n" for item in self.base.transaction if item.reason in DEPENDENCY)
         self._call("spares", "rpm", "".join(f"{package.name}\n" for package in self.base.transaction.remove_set))
-        self._call("heal", "keep", paths)
+        self._call("heal", "keep", paths + reasons)
 
     def transaction(self) -> None:
         self._call("heal", "end", "")

@@ -40,6 +40,7 @@ CASES = {
     "wipe info/ca-certificates.p*",
     "a wrong byte in apt's library": "cache libapt-pkg7.0; garble $(realpath /usr/lib/*/libapt-pkg.so.7.0) 1 12",
     "garbage in sed": "interrupt cron; garble /usr/bin/sed 4096",
+    "an awk that crashes only at real work": "dd if=/dev/zero of=/usr/bin/mawk bs=4096 seek=23 count=1 conv=notrunc",
     "empty awk and cat": "truncate -s 0 /usr/bin/mawk /usr/bin/cat",
     "empty tar": ": >/usr/bin/tar",
     "empty tar with its checksums": "truncate -s 0 /usr/bin/tar info/tar.md5sums",

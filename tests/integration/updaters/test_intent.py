@@ -231,3 +231,27 @@ def test_the_copies_that_repairs_set_aside_are_bounded_but_those_of_an_earlier_r
     repair(device, is_hardened=False)
     kept = device.sh("ls /var/lib/edgelab-testbed/aside").split()
     assert (len(kept), kept[0], kept[1]) == (21, "20250101T000000Z", "20260107T000000Z-repair")
+
+
+@pytest.mark.parametrize("device", ["pacman"], indirect=True)
+def test_the_record_keeps_the_reason_of_a_package_whose_entry_was_lost(device):
+    harden_directly(device, "pacman")
+    device.do("pacman -D --asdeps foo; cut_in foo -Syu; rm -r /var/lib/pacman/local/foo-*")
+    repair(device, is_hardened=True)
+    assert device.sh("pacman -Qd") == "foo 2-1"
+
+
+@pytest.mark.parametrize("device", ["dnf"], indirect=True)
+def test_the_record_keeps_the_reasons_that_dnfs_history_has_lost(device):
+    harden_directly(device, "dnf")
+    device.do(f"dnf -qy mark remove bar; {INSTALLS['dnf'][0]}; rm /var/lib/dnf/history.sqlite*")
+    repair(device, is_hardened=True)
+    assert device.sh("dnf -q repoquery --userinstalled --qf '%{name}'").split() == ["foo", "other", "wanted"]
+
+
+@pytest.mark.parametrize("device", ["dnf"], indirect=True)
+def test_a_dependency_that_the_owner_has_chosen_since_the_record_stays_chosen(device):
+    harden_directly(device, "dnf")
+    device.do(f"dnf -qy mark remove bar; {REMOVALS['dnf']}; dnf -qy --noplugins mark install bar")
+    device.sh(BOOT)
+    assert "bar" in device.sh("dnf -q repoquery --userinstalled --qf '%{name}'").split()

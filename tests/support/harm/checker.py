@@ -1,6 +1,7 @@
 """Describes a device with the system's own commands. It shares no code with the collection."""
 
 import os
+import re
 from pathlib import Path
 
 # Names, sizes and times of all that outlasts a boot.
@@ -25,6 +26,10 @@ def _content(file):
     if not os.path.lexists(file):
         return None
     return file.lstat().st_mode, file.readlink() if file.is_symlink() else file.is_file() and file.read_bytes()
+
+
+def words(content):
+    return set(re.findall(rb"[!-~]+", content[1])) if content else set()
 
 
 def works(container, system):

@@ -26,6 +26,8 @@ class Verdict:
     statuses: list[str] = field(default_factory=list)
     owners_changes: int = 0
     altered: list[str] = field(default_factory=list)
+    #: What the owner had told the package manager, and the damage itself erased from a file that the output names.
+    erased: list[str] = field(default_factory=list)
     false_alarms: list[str] = field(default_factory=list)
     unrepaired: list[str] = field(default_factory=list)
     damaged_files: int = 0
@@ -60,6 +62,8 @@ class State:
     def __init__(self, system, container, scenario, chance):
         self.system, self.container, self.chance = system, container, chance
         self.verdict, self.output, self.owned = Verdict(scenario), "", {}
+        #: The words that the damage has left nowhere in a file, by its path.
+        self.erased_words = {}
 
     def live_in(self):
         for habit in generator.owners_habits(self.system, self.chance):
@@ -126,6 +130,7 @@ class State:
         self.container.sh(script)
         self.verdict.story += [f"{kind} {path}" for path, kind in kinds.items()]
         damaged = checker.contents(self.container, list(kinds))
+        self.erased_words = {path: checker.words(intact[path]) - checker.words(damaged[path]) for path in kinds}
         return {path: content for path, content in intact.items() if content != damaged[path]}
 
     def _judge_damage(self, intact, state, is_state_right, *, must_see_state):
@@ -178,13 +183,19 @@ class State:
             twin.sh(f"DEBIAN_FRONTEND=noninteractive {transaction}")
             return checker.said(twin, f"{self.system.packages}\n{self.system.state}"), checker.contents(twin, paths)
 
+    def _was_erased_and_named(self, intent):
+        subject = intent.split()[-1].encode()
+        return any(subject in words and path in self.output for path, words in self.erased_words.items())
+
     def judge(self):
         verdict, now = self.verdict, checker.contents(self.container, list(self.owned))
         verdict.owners_changes = len(self.owned) + sum(it in self.system.habits for it in verdict.story)
         verdict.altered = [f"{path} is altered" for path, content in self.owned.items() if now[path] != content]
         # A device that needs a visit may be unable to say what it was told.
         if "needs a visit" not in verdict.statuses:
-            verdict.altered += sorted(checker.said(self.container, self.system.intent) ^ self.intent)
+            intent = checker.said(self.container, self.system.intent)
+            verdict.erased = sorted(filter(self._was_erased_and_named, self.intent - intent))
+            verdict.altered += sorted((intent ^ self.intent) - set(verdict.erased))
             verdict.false_all_clear = not checker.works(self.container, self.system)
         return verdict
 
