@@ -18,13 +18,13 @@ run) ;;
 image) packages="$packages $other_qemu ovmf qemu-efi-aarch64 xz-utils openssl" ;;
 *)
     # Without fuse-overlayfs, an ordinary user's podman may copy a whole image for each container.
-    packages="$packages git shellcheck podman runc fuse-overlayfs xz-utils openssl"
+    packages="$packages git shellcheck podman runc fuse-overlayfs xz-utils openssl fdisk $other_qemu"
     requirements="run test"
     ;;
 esac
 case ${1:-run} in
 test-integration | test-all | bench)
-    packages="$packages curl jq sqlite3 fdisk gcc g++ libc6-dev cmake mbw stress-ng $browser $other_qemu"
+    packages="$packages curl jq sqlite3 gcc g++ libc6-dev cmake mbw stress-ng $browser"
     needs_importer=1
     # The tests of pqc fetch liboqs with `cargo info`, which Debian 12 has only in cargo-web.
     if ! cargo info --help >/dev/null 2>&1; then

@@ -13,7 +13,9 @@ from support.updater import Updater
 from support.updaters import APT_FIXTURES, APT_QUICK, PACMAN_FIXTURES, PACMAN_IMAGE, WIPE
 
 pytestmark = needs_podman
-BOOT = "sh /usr/local/lib/edgelab-harden/heal boot"
+PROGRAMS = "/usr/local/lib/edgelab-harden"
+BOOT = f"sh {PROGRAMS}/heal boot"
+APT_HOOK = "/etc/apt/apt.conf.d/99edgelab-harden"
 LISTING = (
     "find /etc /usr /var/lib /run -mindepth 1 -printf '%p %y %m\\n' | sort; find /etc -type f -exec md5sum {} + | sort"
 )
@@ -84,7 +86,7 @@ def test_check_mode_shows_what_would_be_written_and_removed():
         assert device.sh(LISTING) == before
         harden(device, "apt")
         shown = harden(device, "apt", "--check", "--diff", harden_state="absent")
-        assert "changes /etc/apt/apt.conf.d/99edgelab-harden" in shown
+        assert f"changes {APT_HOOK}" in shown
         device.sh(f"test -d {STORE}")
 
 
@@ -135,6 +137,50 @@ def test_a_tag_runs_one_stage(tmp_path):
             result = play_tasks(tmp_path, {"pi": ssh_host_of(device, tmp_path)}, tasks, "--tags", tag)
             assert result.returncode == 0, result.stdout
             assert device.sh(f"ls {STORE} 2>/dev/null || true") == expected
+
+
+def test_it_claims_nothing_about_a_device_on_which_a_stage_was_skipped(tmp_path):
+    with Container(APT_QUICK) as device:
+        device.sh(NO_SYSTEMD)
+        said = play(tmp_path, "harden", {"pi": host_of(device)}, "--skip-tags", "harden_repair").stdout
+        assert "failed=0" in said
+        assert "is hardened" not in said
+
+
+def test_it_replaces_no_mask_link_or_file_of_the_owners(tmp_path):
+    mask, link = "/etc/systemd/system/edgelab-heal.service", "/etc/kernel/postinst.d/zzz-edgelab-harden"
+    with Container(APT_QUICK) as device:
+        before = device.sh(f"""{NO_SYSTEMD}; mkdir -p /etc/systemd/system /etc/kernel/postinst.d; echo mine >/etc/mine
+            ln -s /dev/null {mask}; ln -s /etc/mine {link}; echo '// mine' >{APT_HOOK}; {LISTING}""")
+        result = play(tmp_path, "harden", {"pi": host_of(device)})
+        assert result.returncode > 0
+        assert [path for path in (mask, link, APT_HOOK) if path not in result.stdout] == []
+        assert device.sh(LISTING) == before
+        assert "/dev/null is not a regular file" in device.pipe(writing(mask, "text")).stderr
+
+
+@pytest.mark.parametrize("mishap", [f"chmod -R a-x {PROGRAMS}/*", f"rm -r {PROGRAMS}"], ids=["noexec", "missing"])
+def test_apt_works_when_the_hardenings_programs_cannot_be_executed(mishap):
+    with hardened("apt") as device:
+        assert device.sh(f"{mishap}; apt-get -y upgrade >&2; cat /usr/lib/foo/code") == "foo 2"
+
+
+@pytest.mark.parametrize("states", [["absent"], ["present", "absent"]], ids="-".join)
+def test_it_is_removed_though_its_list_of_files_was_deleted(states):
+    with hardened("apt") as device:
+        device.sh(f"rm -r {STORE}")
+        for state in states:
+            harden(device, "apt", harden_state=state)
+        assert device.sh("find /etc /usr/local /var/lib -name '*edgelab-h*' -o -name 'edgelab-status*'") == ""
+
+
+def test_a_removal_keeps_the_other_files_of_a_disk_that_the_store_was_moved_to():
+    with Container(APT_QUICK) as device:
+        device.sh(f"{NO_SYSTEMD}; mkdir /srv/disk; echo mine >/srv/disk/data; ln -s /srv/disk {STORE}")
+        harden(device, "apt", harden_notify="echo s3cret")
+        for changes in (1, 0):
+            assert f"changed={changes} " in harden(device, "apt", harden_state="absent")
+        assert device.sh(f"ls {STORE}/") == "data"
 
 
 def test_its_log_is_bounded():

@@ -73,6 +73,20 @@ def test_a_self_repair_is_in_the_file_and_the_metrics_and_the_owner_hears_of_it_
     assert device.sh(f"ls {METRICS} {STORE} 2>/dev/null || :") == ""
 
 
+@pytest.mark.parametrize(
+    "switch_off",
+    [
+        "rm /etc/systemd/system/*.wants/edgelab-heal.service",
+        "ln -sf /dev/null /etc/systemd/system/edgelab-heal.service",
+    ],
+    ids=["disabled", "masked"],
+)
+def test_a_device_whose_self_repair_will_not_start_is_not_hardened(device, switch_off):
+    assert status(device)["hardened"]
+    device.sh(f"{switch_off}; {WATCH}")
+    assert not status(device)["hardened"]
+
+
 def test_only_a_boot_that_was_not_shut_down_is_unclean(device):
     device.sh(f"{WATCH}; sh {PROGRAMS}/watch stop; {WATCH}")
     assert status(device)["unclean_shutdowns"] == []

@@ -80,9 +80,18 @@ __self_repairs_in_json() {
     }'
 }
 
+# With an updater that has a self-repair, its unit must be enabled and not masked, and its program must be there.
+__is_hardened() {
+    if __have packages_in_hook; then
+        [ -f /etc/systemd/system/multi-user.target.wants/edgelab-heal.service ] && [ -f "$__RESCUE/heal" ] && [ -d "$__HARDEN_STORE" ]
+    else
+        [ -d "$__HARDEN_STORE" ] || [ -e /etc/nixos/edgelab-testbed/harden.nix ]
+    fi
+}
+
 __status_in_json() {
     is_hardened=false repairs=null fallbacks=null attempts=null shutdowns=null last_unclean=null reboot=false
-    if [ -d "$__HARDEN_STORE" ] || [ -e /etc/nixos/edgelab-testbed/harden.nix ]; then is_hardened=true; fi
+    if __is_hardened; then is_hardened=true; fi
     if [ -e /usr/local/lib/edgelab-harden/heal ]; then
         repairs=$(__self_repairs | __self_repairs_in_json | __json_list)
         fallbacks=$(__boot_fallbacks | sed 's/.*/"&"/' | __json_list)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from ...module_utils._errors import InputError
 from .._paths import FILES, cache_key, collection_version
 from .._provision.device import ManagedDevice, writing
 from .._updaters import script
@@ -59,7 +60,13 @@ def write_changed_files(
     changes = {**stale, **dict.fromkeys(unwanted)}
     if not changes:
         return
-    steps = [(role_files / "made.sh").read_text()]
+    functions = (role_files / "made.sh").read_text()
+    if taken := device.run(functions + shlex.join(["list_owners_paths", *stale])):
+        raise InputError(
+            f"Hardening would replace a file, link or mask that it did not make: {', '.join(taken)}. Nothing was "
+            "written. Move that away or unmask the unit, or leave this host out with --limit."
+        )
+    steps = [functions]
     for path, text in stale.items():
         steps += [shlex.join(["folder", str(PurePosixPath(path).parent)]), shlex.join(["made", path])]
         if path == _NOTIFY:

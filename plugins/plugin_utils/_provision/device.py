@@ -130,6 +130,7 @@ def writing(path: str, content: str | None, *, is_program: bool = False) -> str:
     mode = 'chmod 755 "$file.edgelab"; ' if is_program else ""
     return (
         f"mkdir -p {shlex.quote(str(PurePosixPath(path).parent))}; file=$(readlink -f {shlex.quote(path)})\n"
+        '[ ! -e "$file" ] || [ -f "$file" ] || { echo "$file is not a regular file" >&2; exit 1; }\n'
         '[ ! -e "$file" ] || cp -p "$file" "$file.edgelab"\n'
         f'printf %s {shlex.quote(content)} >"$file.edgelab"; {mode}sync "$file.edgelab"; mv "$file.edgelab" "$file"\n'
     )

@@ -13,9 +13,9 @@ from .._device.shell import PATIENCE_SECONDS, Result, RootConnection, Shell, Unr
 from .._records.kinds import ConditionFields, FindingFields, Head, HealthRecord, KnownCondition, ReplacementFields
 from .._settings.bench import Bench
 from .._updaters.client import UpdaterClient
+from .._updaters.condition import read_condition
 from .._updaters.lines import Examination, Finding, abridged, after, read_without_baseline
 from .._updaters.script import LONG_SECONDS
-from .condition import read_condition
 from .next_steps import reason_for_visit
 from .options import RecoverOptions
 from .replacements import replacements, with_folders_summed_up

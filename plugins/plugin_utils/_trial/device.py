@@ -16,13 +16,13 @@ from .._device.ssh import Link, NoRootError, OverdueError, Stream
 from .._updaters import script
 from .._updaters.checks import Check
 from .._updaters.client import UpdaterClient
+from .._updaters.condition import read_condition
 from .._updaters.lines import Examination, Finding, after, error_of, read_examinations
 from .._updaters.progress import WORKLOAD_SECONDS, Pause, Progress, progress_for
 from .._updaters.script import LONG_SECONDS
 
 _SHORT_SECONDS = 3600
 _IN_OWN_GROUP = "exec 3<&0; setsid sh -c 'echo $$ >/run/edgelab-update; exec sh -s <&3 3<&-' & wait $!"
-_NIXOS_HARDENING = "/etc/nixos/edgelab-testbed/harden.nix"
 
 
 @dataclass
@@ -152,7 +152,8 @@ class TrialDevice:
         return self.shell(f"test -e {script.STATE_FOLDER}/new -a ! -e {script.STATE_FOLDER}/disposable").status == 0
 
     def is_hardened(self) -> bool:
-        return self.shell(f"[ -d {script.HARDEN_FOLDER} ] || [ -e {_NIXOS_HARDENING} ] && echo yes").lines == ["yes"]
+        condition = read_condition(UpdaterClient(self.updater, self.shell, parts=["status"]).run("status").lines)
+        return bool(condition and condition["hardened"])
 
     def mark_disposable(self) -> None:
         self.shell(f"mkdir -p {script.STATE_FOLDER} && : >{script.STATE_FOLDER}/disposable && sync")

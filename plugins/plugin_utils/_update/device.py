@@ -12,9 +12,9 @@ from .._device.detached import Detached
 from .._device.reboot import reboot
 from .._device.shell import PATIENCE_SECONDS, Result, RootConnection, Shell, retry_until_reachable
 from .._records.kinds import ConditionFields
-from .._recover.condition import read_condition
 from .._settings.bench import Bench
 from .._updaters.client import UpdaterClient
+from .._updaters.condition import read_condition
 from .._updaters.lines import Examination, after, read_examinations, read_without_baseline
 from .._updaters.script import LONG_SECONDS
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Copies a static BusyBox to where no package touches it: the installed one, or else the distro's, which is not installed.
 
-target=/usr/local/lib/edgelab-harden/busybox
+target=$PROGRAMS/busybox
 scratch=$(mktemp -d -p /var/tmp)
 trap 'rm -rf "$scratch"' EXIT
 chmod 755 "$scratch" && mkdir "$scratch/alone" && cd "$scratch" || exit

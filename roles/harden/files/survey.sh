@@ -13,10 +13,10 @@ for folder in /etc /run /usr/local/lib /usr/lib; do
     done
 done
 [ ! -L "$WANTS/$UNIT" ] || echo has unit
-[ ! -d "$STORE" ] || echo has store
-[ ! -e /usr/local/lib/edgelab-harden/boot ] || echo has boot
-[ ! -e /usr/local/lib/edgelab-harden/init ] || echo has rescue
-[ ! -s /usr/local/lib/edgelab-harden/busybox ] || echo has busybox
+if [ -n "$(list_made)" ] || { [ -d "$STORE" ] && ! is_store_shared; }; then echo has files; fi
+[ ! -e "$PROGRAMS/boot" ] || echo has boot
+[ ! -e "$PROGRAMS/init" ] || echo has rescue
+[ ! -s "$PROGRAMS/busybox" ] || echo has busybox
 [ ! -d "$STORE/aside" ] || echo has aside
 [ ! -d /run/edgelab-heal ] || [ -e /run/edgelab-heal/done ] || echo has repair
 ! grep -qsxF "$NIX_LINE" "$NIX_CONF" || echo has nix
@@ -24,6 +24,6 @@ for dnf in /usr/lib/python3*/*-packages/dnf; do [ ! -d "$dnf" ] || echo "plugins
 [ ! -e /usr/bin/dnf5 ] || echo has dnf5
 ! grep -Eiqs '^enabled *= *(1|true|yes|on|host-only)' /etc/dnf/libdnf5-plugins/actions.conf \
     /usr/share/dnf5/libdnf.plugins.conf.d/actions.conf || echo has actions plugin
-[ ! -f "$STORE/made" ] || while read -r path; do
+list_made | while read -r path; do
     [ ! -f "$path" ] || echo "file $(sha256sum "$path")"
-done <"$STORE/made"
+done

@@ -16,6 +16,14 @@
       register: __harden_device
       tags: [always]
 
+    # The self-repair would take a running update for an interrupted one.
+    - name: Wait until the package manager is idle
+      edgelab.testbed._provision:
+        step: await_package_manager
+        updater: "{{ __harden_device.updater }}"
+      when: __harden_has_self_repair and not __harden_device.is_check
+      tags: [always]
+
     - name: Install the flushing of updates, the self-repair and the watchdog
       ansible.builtin.import_tasks: self_repair.yml
       when: __harden_is_wanted and __harden_device.distro != 'nixos'
@@ -46,4 +54,7 @@
     - name: Say how the device is hardened
       ansible.builtin.debug:
         msg: "{{ __harden_in_words | trim }}"
-      when: not __harden_device.is_check
+      when:
+        - not __harden_device.is_check
+        # The message describes a device on which every stage has run.
+        - ansible_skip_tags | select('match', 'harden_') | list == []

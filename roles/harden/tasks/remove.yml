@@ -7,4 +7,4 @@
     step: run_script
     files: [made.sh, remove.sh]
     touches: "{{ __harden_device.files | list }}"
-  when: "'store' in __harden_device.has"
+  when: "'files' in __harden_device.has"

@@ -221,6 +221,20 @@ CASES = [
         input="agent noarch 0 2 1.fc40 120\n(none)\nPROVIDE\tagent\t\t\n",
         output=f'{XML_START}\n<rpm:provides>\n<rpm:entry name="agent"/>\n</rpm:provides>\n</format></package>\n',
     ),
+    Case(
+        "without_standing_reason recorded 100",
+        "a reason that was given since the record is the owner's choice",
+        input="kept dependency 50\nchosen other 150\nlost other 50\n",
+        files={"recorded": "kept\nchosen\nlost\nunknown\nlost\n"},
+        output="lost\nunknown\n",
+    ),
+    Case(
+        "without_standing_reason recorded ''",
+        "a trial's device has no owner to choose",
+        input="kept dependency 50\nlost other 150\n",
+        files={"recorded": "kept\nlost\n"},
+        output="lost\n",
+    ),
 ]
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from .._records.kinds import ConditionFields
 from .._records.record_file import parse_json
-from .._updaters.lines import after
+from .lines import after
 
 
 def read_condition(lines: Iterable[str]) -> ConditionFields | None:
