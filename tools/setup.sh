@@ -17,7 +17,7 @@ case ${1:-run} in
 run) ;;
 image) packages="$packages $other_qemu ovmf qemu-efi-aarch64 xz-utils openssl" ;;
 *)
-    # Without fuse-overlayfs, an ordinary user's podman may copy a whole image for each container.
+    # Before Linux 5.13, an ordinary user's podman needs fuse-overlayfs for its overlay driver.
     packages="$packages git shellcheck podman runc fuse-overlayfs xz-utils openssl fdisk $other_qemu"
     requirements="run test"
     ;;
@@ -67,6 +67,20 @@ install_system_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends $missing >/dev/null
 }
 
+# Debian 12's podman gives an ordinary user the driver vfs, which copies a whole image for each container.
+choose_podman_driver() {
+    settings=${XDG_CONFIG_HOME:-$HOME/.config}/containers/storage.conf
+    store=${XDG_DATA_HOME:-$HOME/.local/share}/containers/storage
+    if [ "$(id -u)" = 0 ] || [ -e "$settings" ] || [ -d "$store/overlay" ]; then return; fi
+    if [ -d "$store" ]; then
+        echo "setup: your podman uses the slow driver vfs. docs/contributing.md says how to change that." >&2
+        return
+    fi
+    echo "Choosing podman's overlay driver in $settings"
+    mkdir -p "${settings%/*}"
+    printf '[storage]\ndriver = "overlay"\n' >"$settings"
+}
+
 create_environment() {
     if .venv/bin/python -c '' 2>/dev/null && [ -e .venv/bin/pip ]; then return; fi
     for python in ${PYTHON:-python3 python3.13 python3.12 python3.11}; do
@@ -101,6 +115,7 @@ install_importer() {
 }
 
 install_system_packages
+case $packages in *podman*) choose_podman_driver ;; esac
 create_environment
 install_python_packages
 [ -z "${needs_importer:-}" ] || install_importer
