@@ -71,14 +71,16 @@ install_system_packages() {
 choose_podman_driver() {
     settings=${XDG_CONFIG_HOME:-$HOME/.config}/containers/storage.conf
     store=${XDG_DATA_HOME:-$HOME/.local/share}/containers/storage
-    if [ "$(id -u)" = 0 ] || [ -e "$settings" ] || [ -d "$store/overlay" ]; then return; fi
+    if [ "$(id -u)" = 0 ] || ! command -v podman >/dev/null || [ -e "$settings" ] || [ -d "$store/overlay" ]; then return; fi
     if [ -d "$store" ]; then
         echo "setup: your podman uses the slow driver vfs. docs/contributing.md says how to change that." >&2
         return
     fi
     echo "Choosing podman's overlay driver in $settings"
+    # With a file that lacks these two folders, "podman commit" fails.
+    folders=$(podman --storage-driver=overlay info --format 'runroot = "{{.Store.RunRoot}}"{{println}}graphroot = "{{.Store.GraphRoot}}"')
     mkdir -p "${settings%/*}"
-    printf '[storage]\ndriver = "overlay"\n' >"$settings"
+    printf '[storage]\ndriver = "overlay"\n%s\n' "$folders" >"$settings"
 }
 
 create_environment() {
