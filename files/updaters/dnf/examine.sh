@@ -191,19 +191,6 @@ open_transaction() {
     '
 }
 
-# dnf 4 drops a repository whose compiled lists it cannot read, and no refresh replaces them. It loads links to them here.
-examine_cached_lists() {
-    set -- /var/cache/dnf/*.solv
-    if ! is_live || [ -n "$FROZEN" ] || [ ! -f "$1" ]; then return 0; fi
-    rm -rf "$WORK/lists" && mkdir -p "$WORK/lists/var/cache" "$WORK/lists/etc/dnf" || return
-    cp -Rs /var/cache/dnf "$WORK/lists/var/cache" && rm -f "$WORK"/lists/var/cache/dnf/*.json "$WORK"/lists/var/cache/dnf/*.pid
-    find "$WORK/lists/var/cache/dnf" -name pubring -prune -exec rm -r {} +
-    [ ! -d /etc/dnf/vars ] || cp -R /etc/dnf/vars "$WORK/lists/etc/dnf"
-    release=$(__rpm_query -q --provides --whatprovides system-release | sed -n 's/^system-release([a-z0-9]*) = //p' | head -n 1)
-    command dnf "--installroot=$WORK/lists" "--releasever=${release:-0}" --noplugins --cacheonly repoquery none 2>&1 |
-        sed -n "s|.*Loading repository '\\(.*\\)' has failed.*|finding cache_damaged /var/cache/dnf/\\1.solv|p"
-}
-
 # dnf5 writes these files without a flush, and does nothing more once it cannot parse one of them.
 examine_dnf5_state() {
     downloads=/var/cache/libdnf5/temporary_files.toml

@@ -130,6 +130,7 @@ with open(path, "r+b") as file:
         ("pacman", "f=/etc/pacman.d/gnupg/pubring.gpg; s=$(stat -c %s $f); truncate -s 99 $f; truncate -s $s $f"),
         ("dnf", "garble /var/cache/dnf/expired_repos.json 2"),
         ("dnf", "truncate -s 900 /var/cache/dnf/mirror.solv"),
+        ("dnf", "truncate -s -2 /var/cache/dnf/mirror.solv"),
         ("dnf", ": >/usr/bin/app1"),
     ],
 )
