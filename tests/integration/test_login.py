@@ -42,10 +42,12 @@ def key(device, folder):
 
 
 def preflight(device, folder, variables, **settings):
+    # Without XDG_RUNTIME_DIR, an ordinary user's podman finds its containers through TMPDIR.
+    sshd = f"env TMPDIR={tempfile.gettempdir()} podman exec -i {device.name} /usr/sbin/sshd -i -o UsePAM=no"
     host = {
         "ansible_user": "root",
         "ansible_ssh_args": "-F /dev/null -o UserKnownHostsFile=/dev/null -o StrictHostKeyChecking=no",
-        "ansible_ssh_common_args": f"-o 'ProxyCommand=podman exec -i {device.name} /usr/sbin/sshd -i -o UsePAM=no'",
+        "ansible_ssh_common_args": f"-o 'ProxyCommand={sshd}'",
         "testbed_power": {"on_command": "true", "off_command": "true", "state_command": "true"},
     }
     kept = {"ANSIBLE_LOG_PATH": str(folder / "log"), "ANSIBLE_LOCAL_TEMP": str(folder), "TMPDIR": str(folder)}

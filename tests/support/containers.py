@@ -90,6 +90,7 @@ class Image:
 
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_AWAIT_SYSTEMD = "timeout 120 sh -c 'until systemctl is-system-running | grep -E run\\|degr; do sleep 0.1; done'"
 _OFFER = r"""
 apt-get update; mkdir -p /srv/archive/partial; cd /srv/archive
 apt-get install -y --download-only --no-install-recommends -o Dir::Cache::Archives=/srv/archive PACKAGES
@@ -145,8 +146,9 @@ class Container:
         if systemd:
             start = ["--systemd=always", "--timeout=3600", "--entrypoint=/lib/systemd/systemd", reference]
         self._id = podman(*RUN, *options, *start).stdout.strip()
-        if systemd:
-            self.sh("timeout 120 sh -c 'until systemctl is-system-running | grep -E run\\|degr; do sleep 0.1; done'")
+        if systemd and self.pipe(_AWAIT_SYSTEMD).returncode:
+            remove(self.name)
+            raise RuntimeError("systemd did not start in a container. Without root, run the tests in a login session.")
 
     def __enter__(self):
         return self
