@@ -8,7 +8,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script i
 from support import dnf, rpm
 from support.containers import IMAGES, Container, execute
 from support.playbooks import CHECKOUT
-from support.provision import needs_podman, refusal
+from support.provision import NO_SYSTEMD, apply, needs_podman, refusal
 from support.recovery import harden_directly
 from support.updater import Updater
 from support.updaters import APT_FIXTURES, APT_QUICK, PACMAN_FIXTURES, PACMAN_IMAGE, WIPE
@@ -122,3 +122,15 @@ def test_a_layout_that_is_not_understood_is_refused_before_any_change(updater, r
         device.sh("mkdir -p /run/systemd/system")
         assert reason in " ".join(refusal(device, "harden", testbed_updater=updater, harden_boot=True).split())
         device.sh(f"test ! -e {HARDEN_FOLDER} -a ! -e {PROGRAMS}")
+
+
+def test_harden_keeps_the_boot_hardening_until_it_is_set_to_false(busybox):
+    with Container(APT_QUICK) as device:
+        device.sh(NO_SYSTEMD)
+        harden_directly(device, "apt", "rescue", "boot_files")
+        execute("podman", "cp", str(busybox), f"{device.name}:{PROGRAMS}/busybox")
+        device.sh(f"echo an older release >{PROGRAMS}/rescue")
+        assert "keeps what harden_boot has installed" in apply(device, "harden")
+        assert device.sh(f"cd {PROGRAMS}; test -s boot -a -s busybox; cat rescue") != "an older release"
+        # The removal begins, and then finds that a container has no FAT partition.
+        assert "will go back to the stock boot files" in refusal(device, "harden", harden_boot=False)

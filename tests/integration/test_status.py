@@ -69,6 +69,9 @@ def test_a_self_repair_is_in_the_file_and_the_metrics_and_the_owner_hears_of_it_
     assert "SUCCESS" in device.sh(f"{rules}promtool check rules /alerts.yml; promtool test rules /test.yml")
 
     assert UNCHANGED in apply(device, "harden", harden_notify=NOTIFY)
+    assert UNCHANGED in apply(device, "harden")
+    apply(device, "harden", harden_notify="")
+    device.sh(f"test ! -e {STORE}/notify")
     apply(device, "harden", harden_state="absent")
     assert device.sh(f"ls {METRICS} {STORE} 2>/dev/null || :") == ""
 

@@ -16,7 +16,7 @@ BootState = Literal["off", "wanted", "selected", "rescue", "ubuntu"]
 _PROGRAM = "/usr/local/lib/edgelab-harden/boot"
 _CONFIG = "/boot/firmware/config.txt"
 _CARD_FUNCTIONS = "boot/usr/local/lib/edgelab-harden/card.sh"
-_ADVICE = "Nothing was changed. To harden it without touching its boot, leave harden_boot off for this host."
+_ADVICE = "Nothing was changed. To harden it without touching its boot, leave harden_boot unset for this host."
 
 
 def survey(device: ManagedDevice, role_files: Path, updater: str) -> BootState:

@@ -17,7 +17,7 @@ from .survey import HardeningSurvey
 
 PROGRAMS = "/usr/local/lib/edgelab-harden"
 #: This file may hold a token.
-_NOTIFY = f"{HARDEN_FOLDER}/notify"
+NOTIFY = f"{HARDEN_FOLDER}/notify"
 
 
 def version(role_files: Path) -> str:
@@ -30,7 +30,7 @@ def wanted_files(
     role_files: Path, parts: Sequence[Mapping[str, Any]], survey: HardeningSurvey, notify: str | None = None
 ) -> dict[str, str]:
     """The content of each file, by its path on the device. A hook comes after the program that it calls."""
-    updater, files = survey["updater"], {_NOTIFY: f"{notify}\n"} if notify else {}
+    updater, files = survey["updater"], {NOTIFY: f"{notify}\n"} if notify else {}
     for part in parts:
         for name, program in part.get("programs", {}).items():
             settings = program.get("settings", {}) | program.get(f"{updater}_settings", {})
@@ -69,7 +69,7 @@ def write_changed_files(
     steps = [functions]
     for path, text in stale.items():
         steps += [shlex.join(["folder", str(PurePosixPath(path).parent)]), shlex.join(["made", path])]
-        if path == _NOTIFY:
+        if path == NOTIFY:
             steps.append(f"(umask 077; {writing(path, text)})")
         else:
             steps.append(writing(path, text, is_program=text.startswith("#!")))
@@ -78,7 +78,7 @@ def write_changed_files(
         steps.append("systemctl daemon-reload")
     if f"{PROGRAMS}/status" in files and f"{PROGRAMS}/heal" in digests:
         steps.append("systemctl restart edgelab-status.service")
-    device.note_diffs({path: text for path, text in changes.items() if path not in (f"{PROGRAMS}/busybox", _NOTIFY)})
+    device.note_diffs({path: text for path, text in changes.items() if path not in (f"{PROGRAMS}/busybox", NOTIFY)})
     device.change(f"write {len(changes)} files of the hardening", "\n".join(steps))
 
 

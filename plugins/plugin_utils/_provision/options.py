@@ -37,9 +37,10 @@ def read_kernel(variables: Mapping[str, object]) -> dict[str, object]:
 
 
 def read_harden(variables: Mapping[str, object]) -> dict[str, object]:
+    """A `boot` of None leaves the device's boot as it is."""
     read_notify(variables)
-    state = read_variable(variables, "harden_state")
-    return {"state": state, "boot": read_variable(variables, "harden_boot") and state == "present"}
+    state, boot = read_variable(variables, "harden_state"), read_variable(variables, "harden_boot")
+    return {"state": state, "boot": state == "present" and boot}
 
 
 def read_notify(variables: Mapping[str, object]) -> str | None:

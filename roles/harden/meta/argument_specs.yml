@@ -15,7 +15,6 @@ argument_specs:
       harden_boot:
         description: Keeps a second, verified set of boot files on a Pi's FAT partition, and adds a rescue ahead of init.
         type: bool
-        default: false
       harden_notify:
         description: This shell command runs after a self-repair, with the status as JSON on its input.
         type: str

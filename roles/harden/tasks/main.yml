@@ -31,7 +31,7 @@
 
     - name: Install the early-boot rescue and the second set of boot files
       ansible.builtin.import_tasks: boot.yml
-      when: __harden_has_rescue
+      when: __harden_has_rescue and __harden_device.boot != 'kept'
       tags: [harden_boot]
 
     - name: Harden Nix

@@ -1,5 +1,5 @@
 ---
-- name: Undo harden_boot if it is no longer set
+- name: Undo harden_boot if it is false
   ansible.builtin.import_tasks: stock_boot.yml
 
 - name: Fail if systemd is not running

@@ -32,7 +32,7 @@ __harden_parts:
 __harden_has_part:
   self_repair: "{{ __harden_has_self_repair }}"
   rescue: "{{ __harden_has_rescue }}"
-  boot_files: "{{ __harden_device.boot in ['wanted', 'selected'] }}"
+  boot_files: "{{ 'boot' in __harden_device.has if __harden_device.boot == 'kept' else __harden_device.boot in ['wanted', 'selected'] }}"
   watchdog: "{{ 'watchdog' in __harden_device.has and 'own watchdog' not in __harden_device.has }}"
 __harden_busybox: /usr/local/lib/edgelab-harden/busybox
 __harden_service_link: /etc/systemd/system/multi-user.target.wants/edgelab-heal.service
@@ -49,6 +49,7 @@ __harden_boot_words:
   wanted: "boots from a kept set of files, has a rescue, "
   selected: "boots from a kept set of files, has a rescue, "
   rescue: "has a rescue but only one set of boot files, "
+  kept: "keeps what harden_boot has installed, "
   ubuntu: "keeps Ubuntu's own sets of boot files, "
 __harden_in_words: >-
   {% if not __harden_is_wanted and 'aside' in __harden_device.has %}

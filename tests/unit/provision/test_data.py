@@ -47,7 +47,7 @@ def test_a_public_role_has_the_same_variables_in_its_defaults_its_specification_
     specified = read(role, "meta/argument_specs")["argument_specs"]["main"]["options"]
     defaults = read(role, "defaults/main")
     assert set(defaults) == {name for name, option in specified.items() if not option.get("required")}
-    assert defaults == {name: specified[name].get("default", "") for name in defaults}
+    assert defaults == {name: specified[name].get("default") for name in defaults}
     assert [name for name in specified if f"`{name}`" not in (ROLES / role / "README.md").read_text()] == []
 
 
