@@ -16,19 +16,22 @@ from ..plugin_utils._update.verdict import Verdict
 from ..plugin_utils._updaters.script import require_functions
 from ..plugin_utils._variables import names_of
 
+#: These variables must have the same value on every host.
+_SHARED = ("update_from", "update_accept", "update_waves")
+
 
 def check(action: Action) -> TaskResult:
     action.refuse_misspellings("update")
     bench, options = action.production_bench(), _options(action)
     if bench.updater and options.rollback:
         require_functions(bench.updater, ("keep_old", "rewind"), WITHOUT_ROLLBACK)
-    shared = {"update_from": str(options.source), "update_waves": list(options.waves)}
+    shared = dict(zip(_SHARED, (str(options.source), sorted(options.accept), list(options.waves)), strict=True))
     return {"is_lab": bench.is_lab, "site": bench.site, **shared}
 
 
 def read_tested_run(action: Action, checked: Mapping[str, TaskResult], run: TaskResult | None = None) -> None:
     """`checked` has each host's result of the step check. Given the open run, this also stores the rollout there."""
-    for name in ("update_from", "update_waves"):
+    for name in _SHARED:
         if others := [host for host, own in checked.items() if own[name] != checked[action.host][name]]:
             raise InputError(
                 f"A rollout has one {name}, and that of {listed(others)} is another. Run them apart with --limit."
@@ -36,7 +39,7 @@ def read_tested_run(action: Action, checked: Mapping[str, TaskResult], run: Task
     options, (results, run_name) = _options(action), read_results(action.variables(*RESULTS_VARIABLES))
     if run_name and (results / run_name).resolve() == options.source.resolve():
         raise InputError("testbed_run names the tested run, whose report would be overwritten. Give it a new name.")
-    rollout = Rollout.read(options.source, {str(host): str(own["site"]) for host, own in checked.items()}, results)
+    rollout = Rollout.read(options, {str(host): str(own["site"]) for host, own in checked.items()}, results)
     if run:
         rollout.save(folder_of(run))
         action.show("\n".join(map(printable, rollout.introduction(options))))

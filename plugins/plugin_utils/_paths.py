@@ -23,8 +23,17 @@ def collection_version() -> str:
 
 
 def cache_root() -> Path:
-    configured = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (configured if configured.is_absolute() else Path.home() / ".cache") / "edgelab-testbed"
+    return _users_folder("XDG_CACHE_HOME", ".cache")
+
+
+def state_root() -> Path:
+    """For what must outlast a cleaning of the cache."""
+    return _users_folder("XDG_STATE_HOME", ".local/state")
+
+
+def _users_folder(variable: str, default: str) -> Path:
+    configured = Path(os.environ.get(variable, ""))
+    return (configured if configured.is_absolute() else Path.home() / default) / "edgelab-testbed"
 
 
 def cache_key(sources: Iterable[Path], *facts: object) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 from contextlib import ExitStack
 
@@ -10,8 +11,8 @@ from junitparser import JUnitXml
 from support.containers import Container
 from support.playbooks import play, start
 from support.plugs import wait_until
-from support.provision import GONE, needs_podman, ssh_host_of
-from support.rollouts import last_run, last_words, passed_run, roll_out
+from support.provision import GONE, NO_SYSTEMD, apply, holding, needs_podman, ssh_host_of
+from support.rollouts import FOO_BAR_OTHER, clear_failed_versions, last_run, last_words, passed_run, roll_out
 from support.updater import Updater
 from support.updaters import APT_FIXTURES, APT_QUICK
 
@@ -56,10 +57,10 @@ class Fleet(dict):
     def roll_out(self, *arguments, **options):
         return roll_out(self.folder, self.hosts, *arguments, **options)
 
-    def kill_controller_when(self, name, condition):
+    def kill_controller_when(self, name, condition, how=signal.SIGTERM):
         with start(self.folder, "update", self.hosts, "-e", "update_from=tested update_soak=0") as process:
             wait_until(lambda: self[name].pipe(condition).returncode == 0, 300)
-            os.killpg(process.pid, signal.SIGTERM)
+            os.killpg(process.pid, how)
 
 
 @pytest.fixture
@@ -99,7 +100,8 @@ def test_only_the_tested_versions_are_installed_and_only_on_sound_devices(fleet,
     assert "The rollout" in (last_run(tmp_path) / "report.html").read_text()
 
     again = fleet.roll_out("--limit", "half,gone")
-    assert (again.returncode, again.statuses) == (0, {"half": "current", "gone": "unreachable"})
+    assert again.statuses == {"half": "current", "gone": "unreachable"}
+    assert again.returncode > 0
 
 
 def test_a_device_that_fails_is_rolled_back_and_no_other_is_touched(fleet, tmp_path):
@@ -118,6 +120,102 @@ def test_a_device_that_fails_is_rolled_back_and_no_other_is_touched(fleet, tmp_p
     result = fleet.roll_out()
     assert (result.returncode > 0, result.statuses) == (True, {"z-first": "unreachable", "a-second": "not_tried"})
     assert "leave it out with --limit" in result.reasons["z-first"]
+
+
+def test_a_failed_version_is_blocked_by_the_controller_and_by_its_device_until_both_are_cleared(fleet, tmp_path):
+    first, second = fleet.add("first", testbed_checks=STILL_OLD), fleet.add("second")
+    assert fleet.roll_out().statuses == {"first": "rolled_back", "second": "not_tried"}
+    assert first.sh(f"apt-get -qq -y upgrade >&2; {VERSIONS}") == "1 1 1"
+
+    # A new test, with a newer bar, and with no earlier results.
+    shutil.rmtree(tmp_path / "results")
+    passed_run(tmp_path, ["pending foo:all 1 2", "pending bar:all 1 3", "pending other:all 1 2"])
+    for device in (first, second):
+        device.sh(f"{APT_FIXTURES}\npackage bar 3; publish foo_2 bar_3 other_2")
+    by_controller = fleet.roll_out("--limit", "second")
+    assert by_controller.reasons["second"].startswith("An update that failed on first in the run ")
+    assert "also had foo:all 2, other:all 2. " in by_controller.reasons["second"]
+    clear_failed_versions(tmp_path)
+    by_device = fleet.roll_out()
+    assert by_device.statuses == {"first": "not_tried", "second": "not_tried"}
+    assert "This device has rolled back from foo:all 2, other:all 2" in by_device.reasons["first"]
+    assert second.sh(VERSIONS) == "1 1 1"
+
+    assert first.sh(f"apt-get -qq -y upgrade >&2; {VERSIONS}") == "3 1 1"
+    first.sh(by_device.reasons["first"].partition("sudo ")[2])
+    del fleet.hosts["first"]["testbed_checks"]
+    assert fleet.roll_out().statuses == {"first": "updated", "second": "updated"}
+
+
+def test_a_device_that_has_a_failed_version_again_is_not_current(fleet):
+    pi = fleet.add("pi", testbed_checks=STILL_OLD)
+    assert fleet.roll_out().statuses == {"pi": "rolled_back"}
+    del fleet.hosts["pi"]["testbed_checks"]
+    pi.sh("dpkg -i /srv/pool/*_2.deb")
+    assert fleet.roll_out().reasons["pi"].startswith("Something else has installed the tested versions.")
+
+
+def test_an_update_that_fails_before_it_installs_anything_blocks_no_version(fleet):
+    pi = fleet.add("pi", """echo 'DPkg::Pre-Invoke { "false"; };' >/etc/apt/apt.conf.d/80mine""")
+    assert fleet.roll_out().statuses == {"pi": "rolled_back"}
+    pi.sh("rm /etc/apt/apt.conf.d/80mine")
+    assert fleet.roll_out().statuses == {"pi": "updated"}
+
+
+def test_a_device_that_lacks_the_tested_hardening_differs(fleet, tmp_path):
+    fleet.add("bare")
+    apply(fleet.add("hardened", NO_SYSTEMD), "harden")
+    passed_run(tmp_path, conditions={"hardened": True})
+    plan = fleet.roll_out("--check")
+    assert plan.statuses == {"bare": "differs", "hardened": "not_tried"}
+    assert plan.reasons["hardened"].startswith("In wave 1")
+    passed_run(tmp_path, [*FOO_BAR_OTHER, "hardening harden_boot"], conditions={"hardened": True})
+    result = fleet.roll_out()
+    assert result.statuses == {"bare": "differs", "hardened": "differs"}
+    assert result.reasons["hardened"].endswith("Run harden with harden_boot: true.")
+    fleet["hardened"].sh("""echo root=/dev/a init=/usr/local/lib/edgelab-harden/init >/boot/cmdline.txt
+        cd /usr/local/lib/edgelab-harden; echo : | tee init >busybox""")
+    assert fleet.roll_out("--check").reasons["hardened"].startswith("In wave 1")
+
+
+def test_an_update_with_too_little_room_is_not_downloaded(fleet):
+    big = "INSTALL='head -c 9M /dev/urandom >usr/lib/foo/blob' package foo"
+    pi = fleet.add("pi", f"{big} 1; {big} 2; dpkg -i /srv/pool/foo_1.deb; publish foo_2 bar_2 other_2")
+    # The download, its copy in apt's cache, the old files and the new ones take 9 MB each, and 50 MB stay free.
+    Updater(pi, "apt").stand_in("df", '[ "$1" = -Pk ] || exec /bin/df "$@"; echo; echo card 1 1 $(cat /run/kb) 1% /')
+    pi.sh("echo 81920 >/run/kb")
+    for arguments in (["--check"], []):
+        assert "/ has 80 MB free, and the rollout needs 87 MB" in fleet.roll_out(*arguments).reasons["pi"]
+    assert pi.sh(f"{VERSIONS}; test ! -e {STATE}") == "1 1 1"
+    pi.sh("echo 92160 >/run/kb")
+    assert fleet.roll_out().statuses == {"pi": "updated"}
+
+
+def test_a_running_package_manager_is_waited_for(fleet, tmp_path):
+    pi = fleet.add("pi")
+    holder = pi.sh(holding("/var/lib/dpkg/lock"))
+    with start(tmp_path, "update", fleet.hosts, "-e", "update_from=tested update_soak=0") as process:
+        assert any("waiting for the package manager" in line for line in process.stdout)
+        pi.sh(f"kill {holder}")
+        print(process.stdout.read())
+    assert last_words(tmp_path)["pi"]["status"] == "updated"
+
+
+def test_a_second_controller_is_refused_and_the_first_goes_on(fleet, tmp_path):
+    pause = "touch /run/new; until [ -e /run/go ]; do sleep 1; done"
+    first = fleet.add("first", f"add_to foo_2 postinst '{pause}'; publish foo_2 bar_2 other_2")
+    fleet.add("second")
+    (tmp_path / "rival").mkdir()
+    with start(tmp_path, "update", fleet.hosts, "-e", "update_from=tested update_soak=0") as process:
+        wait_until(lambda: first.pipe("test -e /run/new").returncode == 0, 300)
+        try:
+            rival = roll_out(tmp_path / "rival", fleet.hosts, source=tmp_path / "tested")
+        finally:
+            first.sh("touch /run/go")
+        print(process.stdout.read())
+    assert rival.statuses == {"first": "not_tried", "second": "not_tried"}
+    assert rival.reasons["first"].startswith("Another run of update is at work on this device")
+    assert {it["status"] for it in last_words(tmp_path).values()} == {"updated"}
 
 
 def test_a_check_that_fails_only_after_a_while_is_caught_by_the_soak(fleet):
@@ -154,7 +252,8 @@ def test_old_versions_that_cannot_be_kept_are_named_before_anything_changes(flee
 def test_a_device_rolls_itself_back_after_its_controller_has_died(fleet, tmp_path):
     first = fleet.add("first", "touch /run/hang-foo-postinst", testbed_checks=STILL_OLD)
     fleet.add("second")
-    fleet.kill_controller_when("first", "test -e /run/hanging")
+    fleet.kill_controller_when("first", "test -e /run/hanging", signal.SIGKILL)
+    wait_until(lambda: first.pipe("test ! -e /run/edgelab-claim").returncode == 0, 100)
     assert last_words(tmp_path)["first"]["status"] == "failed"
     first.sh("rm /run/hang-*; kill $(grep -als '^sleep.120' /proc/[0-9]*/cmdline | cut -d / -f 3)")
     wait_until(lambda: first.pipe(f"test -e {STATE}/rollout/at-rolled_back").returncode == 0, 300)

@@ -18,7 +18,7 @@ IN_LIBC = "until pgrep -f '[/]libc6.*postinst configure'; do sleep 0.3; done"
 
 def trial_run(folder, **lab):
     host = {"testbed_lab": {**lab, "copies": 1}, "testbed_allow_power_cut": True, "resilience_trials": 1}
-    result = play(folder, "resilience", {"bench": host})
+    result = play(folder, "resilience", {"bench": host | {"resilience_phase": ["install"]}})
     assert result.returncode == 0, result.stdout
     return only_run(folder)
 

@@ -35,7 +35,7 @@ def start(folder, playbook, hosts, *arguments, env=None):
             *arguments,
         ],
         cwd=folder,
-        env=env or environment(),
+        env=(env or environment()) | {"XDG_STATE_HOME": str(folder / "state")},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

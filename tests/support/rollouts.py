@@ -1,6 +1,7 @@
 """Runs that have tested an update, and rollouts of them."""
 
 import json
+import shutil
 
 from support.playbooks import play, valid_records
 from support.records import record, saved, trial
@@ -8,15 +9,21 @@ from support.records import record, saved, trial
 FOO_BAR_OTHER = [f"pending {name}:all 1 2" for name in ("foo", "bar", "other")]
 
 
-def passed_run(folder, pending=FOO_BAR_OTHER, updater="apt", outcome="clean", **plan):
-    """Made up, since a container has no power to cut."""
-    common = {"updater": updater, "conditions": {"update": "abc"}}
-    control = trial(0, "clean", kind="control", **common)
-    saved(folder / "tested/records.jsonl", [record("plan", trials=1, **plan), control, trial(1, outcome, **common)])
+def passed_run(folder, pending=FOO_BAR_OTHER, updater="apt", outcome="clean", conditions=None, phase="install", **plan):
+    """Made up, since a container has no power to cut. `pending` may have other lines of a baseline too."""
+    common = {"updater": updater, "conditions": {"update": "abc", **(conditions or {})}}
+    control, cut = trial(0, "clean", kind="control", **common), trial(1, outcome, **common)
+    cut["cut"]["phase"] = phase
+    saved(folder / "tested/records.jsonl", [record("plan", trials=1, **plan), control, cut])
     state = {"digest": "abc", "expected": {"baseline": pending, "services": [], "checks": []}}
     (folder / "tested/logs/pi").mkdir(parents=True, exist_ok=True)
     (folder / "tested/logs/pi/experiment.json").write_text(json.dumps(state))
     return folder / "tested"
+
+
+def clear_failed_versions(folder):
+    """Those that the controller remembers."""
+    shutil.rmtree(folder / "state/edgelab-testbed/failed-versions")
 
 
 def last_run(folder):

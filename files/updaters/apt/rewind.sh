@@ -80,6 +80,15 @@ rewind() {
     apt clean && rm -rf "$STATE/scratch/lists"
 }
 
+# Reads "NAME:ARCHITECTURE VERSION", and keeps apt and unattended-upgrades from installing those versions.
+__block_versions() {
+    pins=$ROOT/etc/apt/preferences.d/edgelab-failed-versions
+    while read -r package version; do
+        printf '%s\n' "Explanation: edgelab.testbed.update rolled this version back." "Package: ${package%:*}:any" \
+            "Pin: version $version" "Pin-Priority: -1" ""
+    done | __write_whole "$pins" && chmod 644 "$pins"
+}
+
 # Prints the package of the newest kernel of each flavour.
 newest_kernels() {
     grep -H '^/boot/vmlinu[xz]-' "$ROOT"/var/lib/dpkg/info/*.list | sed 's|^.*/\([^/]*\)\.list:/boot/vmlinu.-\(.*\)|\2 \1|' |

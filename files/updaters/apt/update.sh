@@ -12,13 +12,17 @@ preview_apt() {
     system_apt -o "Dir::State::Lists=$PREVIEW" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o Dir::Log::Planner=/dev/null "$@"
 }
 
-verb_preview() { __open_preview && mkdir "$PREVIEW/partial" && pending_by preview_apt; }
+verb_preview() {
+    __open_preview && mkdir "$PREVIEW/partial" && pending_by preview_apt >"$WORK/staged" && cat "$WORK/staged" &&
+        require_room "$WORK/staged" -o "Dir::State::Lists=$PREVIEW" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+}
 
 stage() {
     __require_no_holders
     pending_by system_apt >"$WORK/staged"
     cat "$WORK/staged"
     [ -s "$WORK/staged" ] || return 0
+    require_room "$WORK/staged" || return
     # shellcheck disable=SC2046 # one word for each package
     download "$STATE/new" $(awk '$4 != "-" { print $2 "=" $4 }' "$WORK/staged") >&2 || die "cannot download the update"
     index "$STATE/new" || die "cannot index the update"

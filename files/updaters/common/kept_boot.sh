@@ -39,9 +39,16 @@ __was_restored_by_rescue() {
     [ "$1" -ef "$__RESCUE/unfinished/files$1" ] && cut -f 3 "$__RESCUE/unfinished/put-back" 2>/dev/null | grep -qxF "$1"
 }
 
-__examine_rescue() {
+__boots_into_rescue() {
     if __boots_kept_set; then set -- "$ROOT$__KEPT_SET"; else set -- "$ROOT$__FIRMWARE"; fi
-    if grep -qs "init=$__RESCUE/init" "$1/cmdline.txt" "$ROOT/boot/cmdline.txt"; then
+    grep -qs "init=$__RESCUE/init" "$1/cmdline.txt" "$ROOT/boot/cmdline.txt"
+}
+
+# harden writes its programs before it changes the boot, so they prove nothing.
+__has_boot_hardening() { __boots_into_rescue && { [ ! -e "$ROOT$__BOOT_KEEPER" ] || __boots_kept_set; }; }
+
+__examine_rescue() {
+    if __boots_into_rescue; then
         for file in "$__RESCUE/init" "$__RESCUE/busybox"; do
             [ -s "$ROOT$file" ] || __finding boot_file "$file is missing or empty, and cmdline.txt needs it; run harden again"
         done

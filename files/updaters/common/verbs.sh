@@ -3,7 +3,7 @@
 # Protocol lines go to standard output, and whatever the tools print goes to standard error.
 
 : "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}" "${NOW:=}"
-: "${MEMORY_NAME:=}" "${IS_ROLLBACK:=}" "${IS_SELF_REPAIR:=}" "${RESTORE:=}" "${CHECK_NAMES:=}" "${LOOKING:=}"
+: "${MEMORY_NAME:=}" "${IS_ROLLBACK:=}" "${IS_SELF_REPAIR:=}" "${RESTORE:=}" "${CHECK_NAMES:=}" "${LOOKING:=}" "${ROOM_FOR:=}"
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/run/current-system/sw/bin
 
@@ -36,6 +36,7 @@ verb_baseline() {
     packages | sed 's/^/package /'
     __running_services | sed 's/^/service /'
     __boot_files | sed 's/^/boot /'
+    ! __has_boot_hardening || __say hardening harden_boot
 }
 
 # With the argument "rewind", also keeps what it takes to make the update pending again.

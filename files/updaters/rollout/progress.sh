@@ -9,6 +9,7 @@
 #   restarts  The services that were being restarted even before
 #   awaits    What its last examination found to take a reboot
 #   why       What went wrong
+#   blamed    There if that counts against the new versions
 
 __rollout_step() { for at in "$STATE"/rollout/at-*; do [ ! -e "$at" ] || __say "${at##*/at-}"; done; }
 
@@ -27,6 +28,7 @@ __note_this_boot() { __write_whole "$STATE/rollout/$1" </proc/sys/kernel/random/
 __has_rebooted_since() { [ "$(__rollout_note "$1")" != "$(cat /proc/sys/kernel/random/boot_id)" ]; }
 
 verb_progress() {
+    [ ! -f "$STATE/failed-versions" ] || sed 's/^/failed_version /' "$STATE/failed-versions"
     step=$(__rollout_step)
     [ -n "$step" ] || return 0
     __say at "$step"
@@ -34,6 +36,7 @@ verb_progress() {
     __say why "$(__rollout_note why)"
     __say awaits "$(__rollout_note awaits)"
     ! __has_rebooted_since boot || __say rebooted
+    [ ! -e "$STATE/rollout/blamed" ] || __say blamed
     __rollout_note baseline | sed 's/^/saved /'
 }
 

@@ -11,11 +11,12 @@ __end_rollout() {
     exit
 }
 
-# Usage: __roll_back_if_flawed FLAWS
+# Usage: __roll_back_if_flawed FLAWS [blameless]
 # Unless they are "none", turns back and fails.
 __roll_back_if_flawed() {
     [ "$1" != none ] || return 0
     __say "$1" | __write_whole "$STATE/rollout/why"
+    [ -n "${2:-}" ] || touch "$STATE/rollout/blamed"
     if [ -n "$ROLLOUT_ROLLBACK" ] && [ -e "$STATE/rollout/kept" ]; then __go_to_step rolling_back; else __go_to_step failed; fi
     return 1
 }
@@ -35,7 +36,12 @@ __install_update() {
     (repair_update) >&2
     update_status=$?
     sync && rm -rf "$STATE/scratch/transaction"
-    if [ "$update_status" = 0 ]; then __accept_installation; else __roll_back_if_flawed "the update failed: $(__update_error)"; fi
+    if [ "$update_status" = 0 ]; then
+        __accept_installation
+    else
+        # An update that has installed nothing, as when a lock was held, says nothing about its versions.
+        __roll_back_if_flawed "the update failed: $(__update_error)" "$(__compare_packages | sed -n 's/^versions old$/blameless/p')"
+    fi
 }
 
 # Usage: __repair_as_recover_does [VARIABLE=VALUE...]
@@ -77,9 +83,18 @@ __roll_back() {
         __repair_as_recover_does
         refusal=$( (verb_rewind) 4>&1 >&2) || __end_rollout failed "its rollback failed: ${refusal##*error }"
     fi
+    [ ! -e "$STATE/rollout/blamed" ] || __block_new_versions
     # Until a reboot it would go on running what it has booted into.
     if __has_rebooted_since began; then __note_this_boot boot; else rm -f "$STATE/rollout/boot"; fi
     __go_to_step rewound
+}
+
+# Only once the old versions are back, since a repair installs no version that is blocked.
+__block_new_versions() {
+    { cat "$STATE/failed-versions" 2>/dev/null; __from_baseline pending | awk '$3 != "-" { print $1, $3 }'; } |
+        sort -u >"$WORK/failed-versions"
+    __write_whole "$STATE/failed-versions" <"$WORK/failed-versions"
+    ! __have __block_versions || __block_versions <"$WORK/failed-versions"
 }
 
 __prove_rollback() {

@@ -34,11 +34,7 @@ def totals(records: Iterable[Record]) -> dict[str, Any]:
 
 
 def is_unfinished(total: Mapping[str, Any]) -> bool:
-    """An unreachable device is no failure, unless no other was seen."""
-    if not total:
-        return False
-    has_seen_any = total["updated"] + total["current"] + total["planned"] > 0
-    return total["differs"] + total["not_tried"] > total["planned"] or not has_seen_any
+    return bool(total) and total["differs"] + total["not_tried"] + total["unreachable"] > total["planned"]
 
 
 def why_it_fails(total: Mapping[str, Any]) -> str | None:

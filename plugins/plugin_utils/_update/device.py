@@ -16,7 +16,7 @@ from .._settings.bench import Bench
 from .._updaters.client import UpdaterClient
 from .._updaters.condition import read_condition
 from .._updaters.lines import Examination, after, read_examinations, read_without_baseline
-from .._updaters.script import LONG_SECONDS
+from .._updaters.script import LONG_SECONDS, defines
 
 # In memory: a reboot ends a job, and should end the claim to it too.
 _DOWNLOAD_JOB, _UPDATE_JOB = "/run/edgelab-download", "/run/edgelab-rollout"
@@ -32,7 +32,11 @@ class RolloutState(NamedTuple):
     why: str
     awaits_reboot: str
     has_rebooted: bool
+    #: Whether the flaw that it found counts against the new versions.
+    blames_versions: bool
     saved: list[str]
+    #: "NAME VERSION" for what it has rolled back from, in any rollout.
+    failed_versions: list[str]
 
     @property
     def installed(self) -> set[str]:
@@ -41,18 +45,45 @@ class RolloutState(NamedTuple):
 
 class UpdateDevice:
     def __init__(
-        self, bench: Bench, updater: str, connection: RootConnection, tell: Callable[[str], None], log: list[str]
+        self,
+        bench: Bench,
+        updater: str,
+        connection: RootConnection,
+        shell: Shell,
+        tell: Callable[[str], None],
+        log: list[str],
     ) -> None:
-        self.bench, self.updater, self.connection, self.tell = bench, updater, connection, tell
-        shell = functools.partial(retry_until_reachable, connection.shell)
-        self.client = UpdaterClient(updater, shell, bench.checks, ["status", "rollout"], log.extend)
+        """`shell` is the connection's, under this run's claim to the device."""
+        self.bench, self.updater, self.connection, self.tell, self._shell = bench, updater, connection, tell, shell
+        patient_shell = functools.partial(retry_until_reachable, shell)
+        self.client = UpdaterClient(
+            updater, patient_shell, bench.checks, ["status", "provision", "rollout"], log.extend
+        )
 
     def rollout_state(self) -> RolloutState:
         lines = self.client.run_checked("progress", "baseline", "status")
         step, update, why, awaits = ("".join(after(word, lines)[:1]) for word in ("at", "update", "why", "awaits"))
-        baseline = [line for line in lines if line.startswith(("package ", "service ", "boot "))]
-        saved = after("saved", lines)
-        return RolloutState(baseline, read_condition(lines), step, update, why, awaits, "rebooted" in lines, saved)
+        return RolloutState(
+            baseline=[line for line in lines if line.startswith(("package ", "service ", "boot ", "hardening "))],
+            condition=read_condition(lines),
+            step=step,
+            update=update,
+            why=why,
+            awaits_reboot=awaits,
+            has_rebooted="rebooted" in lines,
+            blames_versions="blamed" in lines,
+            saved=after("saved", lines),
+            failed_versions=after("failed_version", lines),
+        )
+
+    def await_package_manager(self) -> None:
+        """An automatic update that is running would look like an interrupted one."""
+        if not defines(self.updater, "holders"):
+            return
+        if holders := after("holder", self.client.run("idle").lines):
+            self.tell(f"waiting for the package manager: {holders[0]}")
+            if obstacles := after("obstacle", self.client.run("await_idle").lines):
+                raise RigError(obstacles[0])
 
     def examine(self) -> Examination:
         """Examines the device as `recover` does, once any self-repair has ended."""
@@ -71,10 +102,14 @@ class UpdateDevice:
         known = [f"known {code} {detail}" for code, detail in seen.findings]
         return known + [f"unavailable {probe}" for probe in seen.skipped]
 
+    def preview(self, *, keeps_old: bool) -> Result:
+        return self.client.run("preview", ROOM_FOR="rollback" if keeps_old else "update")
+
     def download(self, *, keeps_old: bool) -> Result:
-        job = Detached(self.connection.shell, _DOWNLOAD_JOB)
+        job = Detached(self._shell, _DOWNLOAD_JOB)
         shell = functools.partial(job.run, seconds=LONG_SECONDS, watch=lambda _: None)
-        return self._run("discard_rollout", "stage rewind" if keeps_old else "stage", shell=shell)
+        stage, room_for = ("stage rewind", "rollback") if keeps_old else ("stage", "update")
+        return self._run("discard_rollout", stage, shell=shell, ROOM_FOR=room_for)
 
     def discard_rollout(self) -> None:
         """Removes the device's download, its old versions and its notes of progress."""
@@ -83,7 +118,7 @@ class UpdateDevice:
     def roll_out(self, update: str, baseline: Sequence[str], soak: int, **settings: str) -> Result:
         # Services get as long to start as they are watched for, within these bounds.
         settings |= {"FROZEN": "1", "ROLLOUT_SOAK": str(soak), "ROLLOUT_GRACE": str(min(max(soak, 10), 90))}
-        job = Detached(self.connection.shell, _UPDATE_JOB)
+        job = Detached(self._shell, _UPDATE_JOB)
         shell = functools.partial(job.run, seconds=2 * LONG_SECONDS + soak, watch=self._show_progress)
         return self._run(f"roll_out {update}", shell=shell, baseline=baseline, **settings)
 

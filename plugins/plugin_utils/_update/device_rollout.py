@@ -13,10 +13,14 @@ from .._records.store import RunFolder
 from .._records.writer import RecordWriter
 from .._settings.bench import Bench
 from .._text import listed
+from . import failed_versions
+from .claim import ClaimedError, claimed
 from .device import UpdateDevice
+from .failed_versions import Failure
 from .options import UpdateOptions
 from .rollout import Rollout
 from .survey import DeviceSurvey
+from .tested import TestedUpdate
 from .verdict import Verdict
 from .wave import Wave
 
@@ -41,9 +45,9 @@ class DeviceRollout:
     def survey(self) -> Verdict:
         # Each early record stands in for the outcome if the run is killed.
         self._record(Verdict("not_tried", "The run ended before it was examined."))
-        updates = self.rollout.updates
-        verdict = self._run_on_device(lambda it: DeviceSurvey(it, self.options, self._check_mode).verdict(updates))
+        verdict = self._run_on_device(lambda device: self._survey(device, self.rollout.updates))
         self._block_if_failed_before(verdict)
+        self._remember_versions(verdict)
         self._tell("ready for its wave" if verdict.is_ready else verdict.status)
         self._record(replace(verdict, reason="The run ended before its wave.") if verdict.is_ready else verdict)
         return verdict
@@ -54,37 +58,70 @@ class DeviceRollout:
         needs_no_canary = is_first_wave or is_begun
         with nullcontext() if needs_no_canary else self.rollout.one_at_a_time_until_proved(self._folder, update_id):
             stopped_by = self.rollout.stopped_by(self._folder, batch)
+            update = self.rollout.update(update_id)
             if stopped_by and not is_begun:
-                verdict = self._discard_download(stopped_by)
+                verdict = self._discard_download(f"The rollout was stopped by {listed(stopped_by)}.")
+            elif not is_begun and (blocked := self._why_blocked(update)):
+                verdict = replace(self._discard_download(blocked), stops_rollout=True)
             elif self._check_mode:
                 verdict = Verdict("not_tried", plan, is_planned=True)
             else:
-                verdict = self._update(update_id)
+                verdict = self._update(update)
             verdict.update = update_id
+            self._remember_versions(verdict)
             if not self._check_mode:
                 self._tell(verdict.status)
             self._record(verdict)
         return verdict
 
-    def _update(self, update_id: str) -> Verdict:
-        update = next(update for update in self.rollout.updates if update.id == update_id)
+    def _survey(self, device: UpdateDevice, updates: list[TestedUpdate]) -> Verdict:
+        return DeviceSurvey(device, self.options, self._check_mode, self.rollout.hosts).verdict(updates)
+
+    def _why_blocked(self, update: TestedUpdate) -> str | None:
+        """By a device's wave, the others that an earlier run left unfinished have had their chance to end well."""
+        resuming = self.rollout.hosts if self._check_mode else [self._bench.host]
+        return failed_versions.why_blocked(update.updater, failed_versions.new_versions(update.changes), resuming)
+
+    def _remember_versions(self, verdict: Verdict) -> None:
+        if self._check_mode or not verdict.update:
+            return
+        update, bench = self.rollout.update(verdict.update), self._bench
+        versions = failed_versions.new_versions(update.changes)
+        if verdict.clears_versions:
+            failed_versions.forget(bench.site, bench.host, versions)
+        elif verdict.blames_versions:
+            is_rolled_back = verdict.status == "rolled_back"
+            failure = Failure(bench.site, bench.host, self._folder.name, update.updater, versions, is_rolled_back)
+            try:
+                failed_versions.remember(failure)
+            except EdgelabError as error:
+                verdict.reason += f" The controller cannot remember the failed versions. {error}"
+
+    def _update(self, update: TestedUpdate) -> Verdict:
         has_begun = False
 
         def record_beginning() -> None:
             nonlocal has_begun
             has_begun = True
             reason = f"The update was begun, and the run ended before it was seen to work. {_AGAIN}"
-            self._record(Verdict("failed", reason, update_id, stops_rollout=True, in_progress=True))
+            self._record(Verdict("failed", reason, update.id, stops_rollout=True, in_progress=True))
 
-        verdict = self._run_on_device(lambda device: Wave(device, self.options, update).run(record_beginning))
+        def install(device: UpdateDevice) -> Verdict:
+            # Since the survey, another run may have updated the device or discarded its download.
+            if device.rollout_state().update != update.id and not (again := self._survey(device, [update])).is_ready:
+                return again
+            return Wave(device, self.options, update).run(record_beginning)
+
+        verdict = self._run_on_device(install)
         if has_begun and verdict.status in ("unreachable", "not_tried"):
-            lead = "Contact was lost in its update: " if verdict.status == "unreachable" else ""
-            verdict = Verdict("failed", f"{lead}{verdict.reason.rstrip('.')}. {_AGAIN}", stops_rollout=True)
+            is_lost = verdict.status == "unreachable"
+            reason = f"{'Contact was lost in its update: ' if is_lost else ''}{verdict.reason.rstrip('.')}. {_AGAIN}"
+            verdict = Verdict("failed", reason, stops_rollout=True, blames_versions=is_lost)
         self._block_if_failed_before(verdict)
         return verdict
 
-    def _discard_download(self, stopped_by: list[str]) -> Verdict:
-        verdict = Verdict("not_tried", f"The rollout was stopped by {listed(stopped_by)}.")
+    def _discard_download(self, reason: str) -> Verdict:
+        verdict = Verdict("not_tried", reason)
 
         def discard(device: UpdateDevice) -> Verdict:
             if device.rollout_state().step == "staged":
@@ -102,7 +139,11 @@ class DeviceRollout:
             identity = self._connection.log_in_as_root()
             self.writer.distro, updater = _distros.name_and_updater(identity, bench.distro, bench.updater)
             self.writer.system = {"os": identity.os_name, "kernel": identity.kernel, "virtual": identity.virtual}
-            return work(UpdateDevice(bench, updater, self._connection, self._tell, log))
+            with nullcontext(self._connection.shell) if self._check_mode else claimed(self._connection.shell) as shell:
+                return work(UpdateDevice(bench, updater, self._connection, shell, self._tell, log))
+        except ClaimedError as error:
+            # The other run may be about to find that the update is bad.
+            return Verdict("not_tried", str(error), stops_rollout=True)
         except UnreachableError as error:
             return Verdict("unreachable", str(error))
         except EdgelabError as error:
@@ -115,7 +156,12 @@ class DeviceRollout:
     def _block_if_failed_before(self, verdict: Verdict) -> None:
         """Stops the rollout if this update may be why the device is out of action."""
         run = self.rollout.earlier_failures.get(self._bench.host)
-        if run and not verdict.is_ready and verdict.status in ("unreachable", "not_tried"):
+        if (
+            run
+            and not verdict.is_ready
+            and not verdict.stops_rollout
+            and verdict.status in ("unreachable", "not_tried")
+        ):
             verdict.stops_rollout = True
             verdict.reason = (
                 f"{verdict.reason.rstrip('.')}. This update did not end well on it in the run {run}, so no other "

@@ -15,6 +15,7 @@ _LONGEST_SOAK = 7 * 24 * 3600
 
 class UpdateOptions(NamedTuple):
     source: Path
+    accept: tuple[str, ...]
     waves: tuple[int, ...]
     soak: int
     reboot: bool
@@ -32,6 +33,7 @@ def read_options(variables: Mapping[str, object], is_controller: bool = False) -
     path = Path(source).expanduser().absolute()
     return UpdateOptions(
         source=path.parent if path.is_file() else path,
+        accept=read_variable(variables, "update_accept"),
         waves=read_variable(variables, "update_waves", _waves),
         soak=soak,
         reboot=reboot,

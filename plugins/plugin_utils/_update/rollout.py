@@ -16,7 +16,8 @@ from .._records.records import moment_of
 from .._records.store import RunFolder, write_json
 from .._report import updates
 from .._text import count_of
-from .changes import in_words
+from .changes import changes_in, in_words
+from .failed_versions import new_versions, read_failures
 from .options import UpdateOptions
 from .tested import TestedUpdate, read_tested
 
@@ -40,12 +41,13 @@ class Rollout:
     earlier_failures: dict[str, str]
 
     @classmethod
-    def read(cls, source: Path, sites: Mapping[str, str], results: Path) -> Self:
+    def read(cls, options: UpdateOptions, sites: Mapping[str, str], results: Path) -> Self:
         """`sites` has the site of each host. `results` holds the earlier runs."""
-        tested = read_tested(source)
-        return cls(
-            source.name, tested, list(sites), _earlier_failures(results, sites, {update.id for update in tested})
-        )
+        tested = read_tested(options.source, options.accept)
+        # An unreadable file is reported now, before any device is touched.
+        read_failures()
+        failures = _earlier_failures(results, sites, tested)
+        return cls(options.source.name, tested, list(sites), failures)
 
     def save(self, folder: RunFolder) -> None:
         write_json(folder.path / _FILE, asdict(self))
@@ -54,6 +56,9 @@ class Rollout:
     def load(cls, folder: RunFolder) -> Self:
         fields = json.loads((folder.path / _FILE).read_bytes())
         return cls(**fields | {"updates": [TestedUpdate(**update) for update in fields["updates"]]})
+
+    def update(self, update_id: str) -> TestedUpdate:
+        return next(update for update in self.updates if update.id == update_id)
 
     def stopped_by(self, folder: RunFolder, wave: Collection[str]) -> list[str]:
         """The hosts that have stopped it. Those of the present wave may still be at work."""
@@ -97,11 +102,13 @@ class Rollout:
             yield f"A rollback with {updater} cannot undo {beyond}."
 
 
-def _earlier_failures(results: Path, sites: Mapping[str, str], ids: Collection[str]) -> dict[str, str]:
-    runs = {}
+def _earlier_failures(results: Path, sites: Mapping[str, str], tested: list[TestedUpdate]) -> dict[str, str]:
+    runs, files = {}, sorted(results.glob(f"*/{_FILE}"))
+    versions = {version for update in tested for version in new_versions(update.changes)}
+    ids = {update.id for update in tested}.union(*(_updates_with(versions, file) for file in files))
     records = [
         record
-        for file in sorted(results.glob(f"*/{_FILE}"))
+        for file in files
         for record in _records_in(RunFolder(file.parent.parent))
         if record["kind"] == "update" and record["update"] in ids and sites.get(record["host"]) == record["site"]
     ]
@@ -111,6 +118,18 @@ def _earlier_failures(results: Path, sites: Mapping[str, str], ids: Collection[s
         elif record["status"] in ("updated", "current"):
             runs.pop(record["host"], None)
     return runs
+
+
+def _updates_with(versions: set[str], file: Path) -> set[str]:
+    """The ids of an earlier rollout's updates that had any of these versions. A new test may have changed the id."""
+    try:
+        return {
+            update["id"]
+            for update in json.loads(file.read_bytes())["updates"]
+            if versions.intersection(new_versions(changes_in(update["pending"], update["updater"])))
+        }
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(f"An earlier rollout cannot be read: {file}. Restore that file, or delete it.") from None
 
 
 def _records_in(folder: RunFolder) -> list[Record]:

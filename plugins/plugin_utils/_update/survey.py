@@ -13,8 +13,9 @@ from .._updaters import script
 from .._updaters.lines import Examination, after, error_of
 from .changes import NONE, changes_in, differences, in_words, remaining
 from .device import RolloutState, UpdateDevice
+from .failed_versions import CLEAR_ON_DEVICE, new_versions, why_blocked
 from .options import UpdateOptions
-from .tested import TestedUpdate
+from .tested import TestedUpdate, hardening_of
 from .verdict import Verdict, reboot_reason
 
 #: At these steps its versions are in doubt.
@@ -31,6 +32,12 @@ def damage_in_words(seen: Examination) -> str:
 
 def _differs(update: TestedUpdate, found: Sequence[str]) -> Verdict:
     return Verdict("differs", f"{count_of(len(found), 'difference')}: {listed(found, '; ', 5)}.", update.id)
+
+
+def _why_device_blocks(update: TestedUpdate, state: RolloutState) -> str | None:
+    failed = [version for version in new_versions(update.changes) if version in state.failed_versions]
+    advice = f"To allow that again, run on the device: {CLEAR_ON_DEVICE}"
+    return f"This device has rolled back from {listed(failed, ', ', 3)}. {advice}" if failed else None
 
 
 def _best_first(updates: Sequence[TestedUpdate], installed: set[str]) -> list[TestedUpdate]:
@@ -57,6 +64,8 @@ class DeviceSurvey:
     options: UpdateOptions
     #: Whether nothing on the device may change.
     is_check: bool
+    #: All hosts of the rollout.
+    hosts: Sequence[str]
 
     def verdict(self, updates: Sequence[TestedUpdate]) -> Verdict:
         name = Path(self.device.updater).name
@@ -71,7 +80,8 @@ class DeviceSurvey:
             words = "finish the update that an earlier run began"
             return Verdict("not_tried", words, state.update, is_ready=True, is_again=True)
         if is_ours and self._awaits_proof_of_boot(state):
-            return Verdict("not_tried", "watch its update after a boot", state.update, is_ready=True)
+            words = "watch its update after a boot"
+            return Verdict("not_tried", words, state.update, is_ready=True, is_again=state.has_rebooted)
         if state.step in _IN_DOUBT:
             return Verdict(
                 "not_tried",
@@ -91,6 +101,7 @@ class DeviceSurvey:
     def _compare(self, candidates: list[TestedUpdate], state: RolloutState) -> Verdict:
         if obstacles := after("obstacle", self.device.client.run_checked("obstacles")):
             return Verdict("not_tried", " ".join(obstacles))
+        self.device.await_package_manager()
         seen = self.device.examine()
         if seen.findings:
             return Verdict("not_tried", damage_in_words(seen))
@@ -99,14 +110,15 @@ class DeviceSurvey:
             return Verdict("not_tried", "Another run is updating it.")
         candidates = _best_first(candidates, state.installed)
         if not remaining(candidates[0].changes, state.installed):
-            is_kept = state.step == "watched" and not state.has_rebooted
-            if state.step and not is_kept and not self.is_check:
-                self.device.discard_rollout()
-            return Verdict("current", "The device has the tested versions.", candidates[0].id, reboot_reason(state))
+            return self._current(candidates[0], state)
+        refusals = [self._refusal(update, state) for update in candidates]
+        if refusals[0] and all(refusals):
+            return refusals[0]
+        candidates = [update for update, refusal in zip(candidates, refusals, strict=True) if not refusal]
         if self.is_check and not script.defines(self.device.updater, "verb_preview"):
             return _plan_without_preview(candidates[0], state.installed)
         if self.is_check:
-            return self._match(candidates, state, self.device.client.run("preview"))
+            return self._match(candidates, state, self.device.preview(keeps_old=self.options.rollback))
         self.device.tell("downloading")
         staged = self.device.download(keeps_old=self.options.rollback)
         verdict = self._match(candidates, state, staged)
@@ -117,6 +129,29 @@ class DeviceSurvey:
         else:
             self.device.discard_rollout()
         return verdict
+
+    def _current(self, update: TestedUpdate, state: RolloutState) -> Verdict:
+        if own_block := _why_device_blocks(update, state):
+            reason = f"Something else has installed the tested versions. {own_block}"
+            return Verdict("not_tried", reason, update.id, stops_rollout=True)
+        is_watched = state.step == "watched"
+        if state.step and not (is_watched and not state.has_rebooted) and not self.is_check:
+            self.device.discard_rollout()
+        reason, is_proved = "The device has the tested versions.", is_watched and state.update == update.id
+        return Verdict("current", reason, update.id, reboot_reason(state), clears_versions=is_proved)
+
+    def _refusal(self, update: TestedUpdate, state: RolloutState) -> Verdict | None:
+        """Why the device must not even download this update."""
+        by_controller = why_blocked(update.updater, new_versions(update.changes), self.hosts)
+        reasons = [by_controller, _why_device_blocks(update, state)]
+        if any(reasons):
+            return Verdict("not_tried", " ".join(filter(None, reasons)), update.id, stops_rollout=True)
+        has = hardening_of(bool(state.condition and state.condition["hardened"]), state.baseline)
+        if lacking := [part for part in update.hardening if part not in has]:
+            command = "harden with harden_boot: true" if "harden_boot" in lacking else "harden"
+            reason = f"The tested device was hardened with {listed(lacking)}, and this one is not. Run {command}."
+            return Verdict("differs", reason, update.id)
+        return None
 
     def _match(self, candidates: list[TestedUpdate], state: RolloutState, staged: Result) -> Verdict:
         has_failed = staged.status not in (0, script.NOTHING_PENDING)
@@ -133,8 +168,6 @@ class DeviceSurvey:
         if cannot_keep:
             why = staged.stderr.strip().rpartition("\n")[2].rstrip(".")
             return Verdict("not_tried", f"The old versions cannot be kept: {why}. {WITHOUT_ROLLBACK}", update.id)
-        if update.was_hardened and state.condition and not state.condition["hardened"]:
-            self.device.tell("warning: the tested device was hardened, and this one is not")
         if update.had_checks and not self.device.bench.checks:
             self.device.tell("warning: the trials had testbed_checks, and this host has none")
         return Verdict("not_tried", in_words(pending), update.id, is_ready=True)

@@ -33,13 +33,12 @@ class Wave:
     def run(self, on_begin: Callable[[], None]) -> Verdict:
         """Calls `on_begin` before the device's versions can change."""
         state = self.device.rollout_state()
-        if state.update != self.update.id:
-            raise RigError("The download has gone. See that no other run is at work on it, and run this again.")
         if state.step != "staged":
             baseline = state.saved + self._edits_since(state)
         else:
             try:
-                baseline = self._fresh_baseline(state)
+                self.device.await_package_manager()
+                baseline = self._fresh_baseline(self.device.rollout_state())
             except RigError:
                 self.device.discard_rollout()
                 raise
@@ -117,8 +116,9 @@ class Wave:
 
     def _verdict(self, outcome: str, trouble: str, end: RolloutState) -> Verdict:
         verdict = Verdict("failed", "", self.update.id, reboot_reason(end), stops_rollout=outcome != "watched")
+        verdict.blames_versions = outcome != "watched" and end.blames_versions
         if outcome == "watched":
-            verdict.status = "updated"
+            verdict.status, verdict.clears_versions = "updated", True
             changed = count_of(len(after("pending", end.saved)), "package")
             verdict.reason = f"{changed} changed, and it was well for {self.options.soak} s"
             verdict.reason += " after a reboot." if end.has_rebooted else ", with no reboot."
@@ -131,6 +131,8 @@ class Wave:
         elif outcome == "rolled_back":
             verdict.status = "rolled_back"
             verdict.reason = f"After the update: {end.why.rstrip('.')}. It has its old versions, and is well again."
+            if verdict.blames_versions:
+                verdict.reason += " The new versions are now blocked."
             self.device.discard_rollout()
         else:
             trouble = trouble or "it was not rolled back"

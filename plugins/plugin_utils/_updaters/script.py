@@ -37,7 +37,7 @@ def read_updater(name: str, value: object) -> str:
         refuse(name, value, f"one of: {', '.join(names())}; or to the path of a readable script, in UTF-8")
     if syntax.returncode:
         raise InputError(f"The updater {path} is not POSIX sh ({syntax.stderr.strip()}). Mend that line.")
-    ours = _DEFINITION.findall("".join(map(_source, ("common", "rollout", "status"))))
+    ours = _DEFINITION.findall("".join(map(_source, ("common", "provision", "rollout", "status"))))
     if reserved := [it for it in _DEFINITION.findall(_source(path)) if it.startswith("__") and it in ours]:
         raise InputError(f"The updater {path} defines {reserved[0]}, which is a private name of ours. Rename it.")
     require_functions(path, _FUNCTIONS, "docs/updaters.md says what each does.")
@@ -65,7 +65,7 @@ def assemble(updater: str, settings: Mapping[str, str], *calls: str, parts: Sequ
         [
             # A variable of the same name in the device's environment must not pass for one of ours.
             "unset ROOT STORE BASELINE SERVICES CHECKS FROZEN UPGRADE RETRY_FAILED NOW CLOCK_LAG WAIT_SECONDS",
-            "unset MEMORY_NAME IS_ROLLBACK IS_SELF_REPAIR IS_ABOUT_TO_BOOT RESTORE CHECK_NAMES LOOKING",
+            "unset MEMORY_NAME IS_ROLLBACK IS_SELF_REPAIR IS_ABOUT_TO_BOOT RESTORE CHECK_NAMES LOOKING ROOM_FOR",
             *(f"{name}={shlex.quote(value)}" for name, value in settings.items()),
             *(shared, own, run, "exit\n"),
         ]

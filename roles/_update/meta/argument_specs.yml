@@ -7,6 +7,12 @@ argument_specs:
       update_from:
         description: Names the folder of the run that tested the update.
         type: path
+      update_accept:
+        description: Lists the outcomes of the tested run to accept, such as [lost].
+        type: list
+        elements: str
+        choices: [data_lost, broken, lost]
+        default: []
       update_waves:
         description: Says how many devices each wave has, such as [1, 4, 20]. The last number repeats.
         type: list

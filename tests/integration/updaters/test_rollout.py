@@ -4,7 +4,7 @@ import pytest
 from support import dnf, nix, transactional
 from support.containers import Container
 from support.provision import needs_podman, ssh_host_of
-from support.rollouts import last_words, passed_run, roll_out
+from support.rollouts import clear_failed_versions, last_words, passed_run, roll_out
 from support.updater import Updater
 from support.updaters import APT_QUICK, PACMAN_IMAGE
 
@@ -48,6 +48,9 @@ def test_it_is_planned_then_rolled_back_then_updated(system, tmp_path):
         assert (plan.returncode, plan.reasons["pi"][:19]) == (0, "In wave 1, it would")
         failed = roll_out(tmp_path, {"pi": hosts["pi"] | {"testbed_checks": [check]}})
         assert (failed.statuses, device.run("baseline").after("package")) == ({"pi": "rolled_back"}, old)
+        clear_failed_versions(tmp_path)
+        assert "This device has rolled back from" in roll_out(tmp_path, hosts).reasons["pi"]
+        container.sh("rm /var/lib/edgelab-testbed/failed-versions")
         result = roll_out(tmp_path, hosts)
         assert (result.returncode, result.statuses, container.pipe(check).returncode) == (0, {"pi": "updated"}, 1)
         if system == "transactional":

@@ -9,12 +9,23 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store imp
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.closing import why_it_fails
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.summary import summarise
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.changes import changes_in, differences
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.failed_versions import (
+    Failure,
+    forget,
+    remember,
+    why_blocked,
+)
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.options import read_options, wave_of
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.rollout import Rollout
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.tested import read_tested
 from support.playbooks import CHECKOUT
 from support.records import measurement, record, saved
 from support.rollouts import passed_run
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
 def changes(text, updater="apt"):
@@ -65,6 +76,7 @@ def test_waves_are_read_as_typed(waves):
         *(("update_soak", value) for value in ("5m", -1, 10**9)),
         *(("update_from", value) for value in ("", ["a"])),
         ("update_reboot", "maybe"),
+        ("update_accept", "lots"),
     ],
 )
 def test_a_bad_value_is_named(name, value):
@@ -98,8 +110,60 @@ def test_a_folder_with_no_tested_update_is_refused(tmp_path):
             read_tested(folder)
 
 
+@pytest.mark.parametrize("outcome", ["lost", "broken", "data_lost"])
+def test_a_serious_outcome_is_refused_unless_its_owner_accepts_it(tmp_path, outcome):
+    source = passed_run(tmp_path, outcome=outcome)
+    with pytest.raises(InputError, match=f"1 trial ended {outcome}, .* -e update_accept={outcome}"):
+        read_tested(source, {"lost", "broken", "data_lost"} - {outcome})
+    accept = read_options({"update_from": "x", "update_accept": outcome}).accept
+    assert len(read_tested(source, accept)) == 1
+    assert len(read_tested(passed_run(tmp_path, outcome=outcome, min_clean_rate=0))) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "phase"),
+    [(None, "download"), (None, "settle"), (None, None), ("kill", "install"), ("disk_full", "install")],
+)
+def test_a_run_with_no_power_cut_in_the_installation_is_refused(tmp_path, fault, phase):
+    with pytest.raises(InputError, match="no power cut fell while pi was installing"):
+        read_tested(passed_run(tmp_path, conditions={"fault": fault} if fault else {}, phase=phase))
+
+
+def test_a_double_cut_in_the_triggers_counts_as_one_in_the_installation(tmp_path):
+    assert len(read_tested(passed_run(tmp_path, conditions={"fault": "power_twice"}, phase="finish"))) == 1
+
+
+def test_a_failed_version_is_blocked_until_its_own_device_is_well_on_it():
+    remember(Failure("site", "a", "monday", "apt", ["foo 2", "bar 2"], is_rolled_back=False))
+    assert why_blocked("apt", ["foo 3", "bar 2"]).startswith(
+        "An update that failed on a in the run monday also had bar 2."
+    )
+    assert why_blocked("apt", ["foo 3", "bar 3"]) is None
+    assert why_blocked("dnf", ["foo 2"]) is None
+    assert why_blocked("apt", ["foo 2"], resuming=["a"]) is None
+    forget("site", "b", ["foo 2", "bar 2"])
+    forget("site", "a", ["foo 3", "bar 2"])
+    assert why_blocked("apt", ["foo 2"])
+    forget("site", "a", ["foo 2", "bar 2"])
+    assert why_blocked("apt", ["foo 2"]) is None
+
+
+def test_the_first_format_of_failed_versions_is_read_and_a_damaged_file_is_named(tmp_path):
+    file = tmp_path / "state/edgelab-testbed/failed-versions/0.json"
+    file.parent.mkdir(parents=True)
+    file.write_text(
+        '{"site": "s", "host": "a", "run": "r", "updater": "apt", "versions": ["foo:all 2"], "is_rolled_back": true}'
+    )
+    assert f"delete {file} on the controller" in why_blocked("apt", ["foo:all 2"], resuming=["a"])
+    forget("s", "a", ["foo:all 2"])
+    assert file.exists()
+    file.write_text("")
+    with pytest.raises(InputError, match=f"{file} lists failed versions, and cannot be read"):
+        why_blocked("apt", [])
+
+
 def test_a_setback_holds_until_the_device_has_the_update(tmp_path):
-    source, sites = passed_run(tmp_path), dict.fromkeys("abc", "site")
+    source, sites = read_options({"update_from": str(passed_run(tmp_path))}), dict.fromkeys("abc", "site")
     rollout = Rollout.read(source, sites, tmp_path / "results")
     ours = {"update": rollout.updates[0].id}
     runs = {
@@ -110,18 +174,23 @@ def test_a_setback_holds_until_the_device_has_the_update(tmp_path):
         file = saved(tmp_path / "results" / name / "records.jsonl", [it | {"run": name} for it in records])
         rollout.save(RunFolder(file.parent))
     assert Rollout.read(source, sites, tmp_path / "results").earlier_failures == {"a": "1"}
+    passed_run(tmp_path, ["pending foo:all 1 2", "pending tzdata:all 1 2"])
+    assert Rollout.read(source, sites, tmp_path / "results").earlier_failures == {"a": "1"}
+    passed_run(tmp_path, ["pending foo:all 1 3"])
+    assert Rollout.read(source, sites, tmp_path / "results").earlier_failures == {}
 
 
 @pytest.mark.parametrize(
     ("statuses", "status"),
     [
-        ("updated current unreachable", "passed"),
+        ("updated current", "passed"),
+        ("updated current unreachable", "unfinished"),
         ("unreachable", "unfinished"),
         ("updated differs", "unfinished"),
         ("updated not_tried", "unfinished"),
         ("updated rolled_back", "gate_failed"),
     ],
 )
-def test_a_rollout_passes_only_if_every_device_that_answered_has_the_update(statuses, status):
+def test_a_rollout_passes_only_if_every_device_has_the_update(statuses, status):
     summary = summarise([update(str(number), it) for number, it in enumerate(statuses.split())])
     assert (summary["status"], why_it_fails(summary) is None) == (status, status == "passed")

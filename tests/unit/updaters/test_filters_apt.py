@@ -41,6 +41,28 @@ DECLARED = "File /usr/share/man man-db/noawait\nldconfig libc6:arm64\nFile /etc/
 
 CASES = [
     Case(
+        "new_sizes",
+        "a package counts once, and with its download's size if it gives no other",
+        input="""
+        Package: libc6
+        Architecture: arm64
+        Installed-Size: 9000
+        Size: 2048000
+        Description: C library
+         Size: 1
+
+        Package: libc6
+        Architecture: arm64
+        Installed-Size: 9000
+        Size: 2048000
+
+        Package: own
+        Architecture: all
+        Size: 10240
+        """,
+        output="2010 9010\n",
+    ),
+    Case(
         "unended_run",
         "each action",
         input=FINISHED + BEGUN + "Purge: telnetd:arm64 (1), ftp:arm64 (2)\n",

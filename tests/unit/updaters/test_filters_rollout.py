@@ -19,6 +19,16 @@ CASES = [
         """,
         output="other 3\n",
     ),
+    Case(
+        "__short_of_room",
+        "needs on one filesystem add up",
+        input="""
+        61440 /dev/root 900000 797600 102400 89% /
+        51200 /dev/root 900000 797600 102400 89% /
+        51200 /dev/mmcblk0p1 500000 397600 102400 80% /boot
+        """,
+        output="/ has 100 MB free, and the rollout needs 111 MB\n",
+    ),
     Case("__summarize_flaws cat", "three at most", "a;b\nc\nd\ne\n", "a;b; c; d\n"),
     Case("__summarize_flaws cat", "none", "", "none\n"),
     Case("__summarize_flaws exit", "silence is no proof", "", "it could not be judged\n"),
