@@ -7,6 +7,7 @@ import signal
 from contextlib import ExitStack
 
 import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from junitparser import JUnitXml
 from support.containers import Container
 from support.playbooks import play, start
@@ -189,6 +190,19 @@ def test_an_update_with_too_little_room_is_not_downloaded(fleet):
     assert pi.sh(f"{VERSIONS}; test ! -e {STATE}") == "1 1 1"
     pi.sh("echo 92160 >/run/kb")
     assert fleet.roll_out().statuses == {"pi": "updated"}
+
+
+def test_a_new_kernel_needs_room_on_the_fat_partition_too(fleet):
+    pi = fleet.add(
+        "pi",
+        """package linux-image-9 1; package foo 2 'Depends: linux-image-9'; publish foo_2 linux-image-9_1
+        mkdir /boot/firmware; head -c 3M /dev/urandom | tee /boot/vmlinuz-8 >/boot/initrd.img-8""",
+    )
+    updater = Updater(pi, "apt")
+    updater.stand_in("mountpoint", 'test "$2" = /boot/firmware')
+    updater.stand_in("df", '[ "$*" = "-Pk /boot/firmware" ] || exec /bin/df "$@"; echo; echo fat 1 1 5120 1% $2')
+    staged = pi.pipe(assemble("apt", {"ROOM_FOR": "update"}, "preview", parts=["rollout"]))
+    assert "/boot/firmware has 5 MB free, and the rollout needs 7 MB" in staged.stdout
 
 
 def test_a_running_package_manager_is_waited_for(fleet, tmp_path):
