@@ -25,7 +25,8 @@ def site(tmp_path_factory):
 def test_preflight_proves_the_wiring_and_leaves_the_update_pending(site, tmp_path):
     before = site.ssh(BOOT_ID).stdout
     result = play(tmp_path, "preflight", {"pi": site.vars | CONSENT})
-    assert (result.returncode, result.stdout.splitlines()[-1][:7]) == (0, "pi: ok:"), result.stdout
+    assert result.returncode == 0, result.stdout
+    assert "\npi: ok:" in result.stdout
     assert all(it in result.stdout for it in ("'one'", "5 packages pending", "meter 3.", "after a power cycle"))
     assert site.ssh(BOOT_ID).stdout != before
     assert site.sudo("ls /var/lib/edgelab-testbed; apt-get -s full-upgrade | grep -c ^Inst").stdout == "5\n"

@@ -1,6 +1,6 @@
 ---
 - name: Bring up the lab device, once in a run
-  when: __lab_started is not defined
+  when: __lab_site is not defined
   block:
     - name: Start the lab device
       edgelab.testbed._lab:
@@ -31,7 +31,8 @@
       when: __lab_device.site.ansible_user is defined
       no_log: true
 
-    # Last, because the block's condition is tested anew for each task.
-    - name: Remember that the lab device runs
+    # Last, because the block's condition is tested anew for each task. A skipped task overwrites what it registers.
+    - name: Remember the lab device
       ansible.builtin.set_fact:
-        __lab_started: true
+        __lab_site: "{{ __lab_device.site | combine({'ansible_become_password': none}) }}"
+      no_log: true

@@ -2,7 +2,7 @@
 - name: Run the experiment
   vars:
     # The lab restores a snapshot that it takes after the roles and the baseline, so neither is repeated.
-    __resilience_on_copies: "{{ __resilience_checked.is_lab and testbed_restore == __lab_device.site.testbed_restore }}"
+    __resilience_on_copies: "{{ __resilience_checked.is_lab and testbed_restore == __lab_site.testbed_restore }}"
     __resilience_needs_start: "{{ __resilience_left.control or (__resilience_on_copies and __resilience_left.trials is truthy) }}"
   block:
     - name: Start the lab device
@@ -37,7 +37,7 @@
         run: "{{ __run_opened }}"
         provision: "{{ __resilience_checked.provision }}"
         # Callbacks can see a task's arguments.
-        lab: "{{ __lab_device.site | combine({'ansible_become_password': none}) if __resilience_checked.is_lab else omit }}"
+        lab: "{{ __lab_site if __resilience_checked.is_lab else omit }}"
         on_copies: "{{ __resilience_on_copies }}"
       become: true
       when: __resilience_needs_start

@@ -17,7 +17,7 @@
         step: sweep
         run: "{{ __run_opened }}"
         # Callbacks can see a task's arguments.
-        site: "{{ __lab_device.site | combine({'ansible_become_password': none}) }}"
+        site: "{{ __lab_site }}"
       become: true
 
   rescue:
