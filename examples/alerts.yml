@@ -13,14 +13,19 @@ groups:
           summary: "{{ $labels.instance }} is not sound after its self-repair. Run recover."
 
       - alert: DeviceRepairedItself
-        expr: time() - edgelab_last_self_repair_timestamp_seconds < 86400
+        # By the count, since a Pi's clock is behind after an outage. The second half covers an outage of over a day.
+        expr: >-
+          edgelab_self_repairs > min_over_time(edgelab_self_repairs[1d])
+          or edgelab_self_repairs > last_over_time(edgelab_self_repairs[90d] offset 1d)
         labels:
           severity: info
         annotations:
           summary: "{{ $labels.instance }} ran its self-repair in the last day."
 
       - alert: DeviceFellBackToOldBootFiles
-        expr: time() - edgelab_last_boot_fallback_timestamp_seconds < 86400
+        expr: >-
+          edgelab_boot_fallbacks > min_over_time(edgelab_boot_fallbacks[1d])
+          or edgelab_boot_fallbacks > last_over_time(edgelab_boot_fallbacks[90d] offset 1d)
         labels:
           severity: warning
         annotations:

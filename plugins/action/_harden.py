@@ -23,7 +23,7 @@ def survey(action: ProvisionAction, boot: bool | None) -> TaskResult:
     if boot is None:
         boot_state = "kept" if {"boot", "rescue"} & set(found["has"]) else "off"
     else:
-        boot_state = boot_files.survey(device, action.role_files, updater) if boot else "off"
+        boot_state = boot_files.survey(device, action.role_files, found) if boot else "off"
     return {"distro": distro, "boot": boot_state, **found}
 
 
@@ -50,8 +50,8 @@ def remove_rescue(action: ProvisionAction) -> None:
     rescue.remove(action.device, action.role_files)
 
 
-def install_boot_files(action: ProvisionAction) -> None:
-    boot_files.install(action.device, action.role_files)
+def install_boot_files(action: ProvisionAction) -> TaskResult:
+    return {"boot": boot_files.install(action.device, action.role_files)}
 
 
 def remove_boot_files(action: ProvisionAction) -> None:

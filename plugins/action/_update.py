@@ -51,7 +51,8 @@ def survey(action: Action, run: TaskResult) -> TaskResult:
     verdict = device.survey()
     if not verdict.is_ready:
         return _result(device, verdict) | {"queue": None}
-    queue = "again" if verdict.is_again or action.host in device.rollout.earlier_failures else "ready"
+    goes_first = verdict.is_again or verdict.goes_first or action.host in device.rollout.earlier_failures
+    queue = "again" if goes_first else "ready"
     plan = {"queue": queue, "id": verdict.update, "work": verdict.reason, "is_begun": verdict.is_again}
     return _result(device, verdict) | plan
 

@@ -34,6 +34,23 @@ tests:
         exp_alerts:
           - exp_labels: {instance: pi, severity: critical}
             exp_annotations: {summary: pi is not sound after its self-repair. Run recover.}
+  - interval: 1h
+    input_series:
+      - {series: 'edgelab_self_repairs{instance="pi"}', values: 1x5 _x72 2x40}
+      - {series: 'edgelab_boot_fallbacks{instance="pi"}', values: 0x5 _x72 1x40}
+    alert_rule_test:
+      - {eval_time: 4h, alertname: DeviceRepairedItself}
+      - eval_time: 80h
+        alertname: DeviceRepairedItself
+        exp_alerts:
+          - exp_labels: {instance: pi, severity: info}
+            exp_annotations: {summary: pi ran its self-repair in the last day.}
+      - eval_time: 80h
+        alertname: DeviceFellBackToOldBootFiles
+        exp_alerts:
+          - exp_labels: {instance: pi, severity: warning}
+            exp_annotations: {summary: The new boot files of pi failed their try.}
+      - {eval_time: 110h, alertname: DeviceRepairedItself}
 """
 
 

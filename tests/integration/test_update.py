@@ -1,7 +1,6 @@
 """The update playbook, on containers with the real dpkg and apt, and no Python."""
 
 import json
-import os
 import shutil
 import signal
 from contextlib import ExitStack
@@ -9,28 +8,20 @@ from contextlib import ExitStack
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from junitparser import JUnitXml
-from support.containers import Container
+from support.fleet import STATE, VERSIONS, Fleet
 from support.playbooks import play, start
 from support.plugs import wait_until
-from support.provision import GONE, NO_SYSTEMD, apply, holding, needs_podman, ssh_host_of
+from support.provision import GONE, NO_SYSTEMD, apply, holding, needs_podman
 from support.rollouts import FOO_BAR_OTHER, clear_failed_versions, last_run, last_words, passed_run, roll_out
 from support.updater import Updater
-from support.updaters import APT_FIXTURES, APT_QUICK
+from support.updaters import APT_FIXTURES
 
 pytestmark = needs_podman
-VERSIONS = "dpkg-query -W -f '${Version} ' bar foo other"
-STATE = "/var/lib/edgelab-testbed"
 KILL_ROLLOUT = """rm /run/hang-*; read -r job _ </run/edgelab-rollout/pid; kill -KILL -$job
 cd /proc; for p in [0-9]*; do ! grep -Eaqs '^(sleep.120|/usr/bin/dpkg)' $p/cmdline || kill -KILL $p || :; done
 rm -r /run/edgelab-rollout"""
 STILL_OLD = ["grep -qx 'foo 1' /usr/lib/foo/code"]
 
-# Usage: add_to NAME_VERSION SCRIPT LINE; it makes the package anew. /tmp/NAME_VERSION is its tree.
-ADD_TO = r"""add_to() {
-    [ -d /tmp/$1 ] || dpkg-deb -R /srv/pool/$1.deb /tmp/$1
-    [ -e /tmp/$1/DEBIAN/$2 ] || echo '#!/bin/sh' >/tmp/$1/DEBIAN/$2
-    echo "$3" >>/tmp/$1/DEBIAN/$2; chmod 755 /tmp/$1/DEBIAN/$2; dpkg-deb -b /tmp/$1 /srv/pool/$1.deb
-}"""
 # foo drops its settings, and its heir would take the data with it in a purge.
 HANDING_OVER = """
 package heir 1; add_to heir_1 postrm '[ $1 != purge ] || rmdir /srv/data'
@@ -41,27 +32,6 @@ for script in preinst postinst; do
 done
 publish foo_2 heir_1
 """
-
-
-class Fleet(dict):
-    """The containers by name, and their inventory in `hosts`."""
-
-    def __init__(self, folder, stack):
-        self.folder, self.stack, self.hosts = folder, stack, {}
-
-    def add(self, name, script=":", **variables):
-        self[name] = self.stack.enter_context(Container(APT_QUICK))
-        self[name].sh(f"{APT_FIXTURES}\n{ADD_TO}\n{script}")
-        self.hosts[name] = ssh_host_of(self[name], self.folder, **variables)
-        return self[name]
-
-    def roll_out(self, *arguments, **options):
-        return roll_out(self.folder, self.hosts, *arguments, **options)
-
-    def kill_controller_when(self, name, condition, how=signal.SIGTERM):
-        with start(self.folder, "update", self.hosts, "-e", "update_from=tested update_soak=0") as process:
-            wait_until(lambda: self[name].pipe(condition).returncode == 0, 300)
-            os.killpg(process.pid, how)
 
 
 @pytest.fixture
@@ -267,7 +237,6 @@ def test_a_device_rolls_itself_back_after_its_controller_has_died(fleet, tmp_pat
     first = fleet.add("first", "touch /run/hang-foo-postinst", testbed_checks=STILL_OLD)
     fleet.add("second")
     fleet.kill_controller_when("first", "test -e /run/hanging", signal.SIGKILL)
-    wait_until(lambda: first.pipe("test ! -e /run/edgelab-claim").returncode == 0, 100)
     assert last_words(tmp_path)["first"]["status"] == "failed"
     first.sh("rm /run/hang-*; kill $(grep -als '^sleep.120' /proc/[0-9]*/cmdline | cut -d / -f 3)")
     wait_until(lambda: first.pipe(f"test -e {STATE}/rollout/at-rolled_back").returncode == 0, 300)

@@ -18,6 +18,10 @@ apt() {
         mkdir -p "$STATE/scratch/lists/partial"
         set -- -o "Dir::Etc::SourceList=$STATE/new/sources.list" -o Dir::Etc::SourceParts=- \
             -o "Dir::State::Lists=$STATE/scratch/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= "$@"
+        # The plan has followed the device's pins and its default release, which know nothing of this source.
+        [ ! -e "$STATE/scratch/preferences" ] || set -- -o "Dir::Etc::Preferences=$STATE/scratch/preferences" \
+            -o Dir::Etc::PreferencesParts=- --allow-downgrades "$@"
+        set -- -o APT::Default-Release= "$@"
     fi
     system_apt "$@"
 }
@@ -26,6 +30,9 @@ apt() {
 states() { query -W -f '${db:Status-Status} ${db:Status-Eflag} ${Package}:${Architecture} ${Version}\n'; }
 
 packages() { states 2>/dev/null | awk '$1 != "not-installed" && $1 != "config-files" { print $3, $4 }'; }
+
+# Usage: __files_of PACKAGE...
+__files_of() { [ $# = 0 ] || query -L "$@" | grep '^/'; }
 
 # The daily job keeps a lock of its own between its runs of apt.
 holders() {

@@ -5,7 +5,8 @@ NOT_KEPT="# The original was not kept."
 
 # Mirrors drop old versions, so each is packed again from the files that are installed.
 keep_old() {
-    awk '$3 != "-" { print $2 }' "$WORK/pending" | while read -r package; do repack "$package" || exit; done
+    awk '$3 != "-" { print $2 }' "$WORK/pending" | while read -r package; do repack "$package" || exit; done &&
+        keep_records && keep_unowned_files
 }
 
 repack() {
@@ -59,25 +60,36 @@ control_fields() {
 restore_edited_settings() {
     [ ! -f "$STATE/old/edited.list" ] || while IFS= read -r path; do
         [ "$(head -c 100 "$ROOT$path" 2>/dev/null)" != "$NOT_KEPT" ] || rm "$ROOT$path"
+        [ "$(head -c 100 "$ROOT$path.dpkg-dist" 2>/dev/null)" != "$NOT_KEPT" ] || rm "$ROOT$path.dpkg-dist"
         [ -e "$ROOT$path" ] || [ ! -e "$STATE/old/edited$path" ] || __copy_whole "$STATE/old/edited$path" "$ROOT$path" || return
     done <"$STATE/old/edited.list"
 }
+
+added_packages() { __from_baseline pending | awk '$2 == "-" { print $1 }'; }
 
 rewind() {
     __require_no_holders
     set -- "$STATE"/old/*.deb
     [ ! -f "$1" ] || dpkg_keeping_config --force-depends --force-breaks --force-conflicts --force-overwrite --unpack "$@" || return
-    added=$(__from_baseline pending | awk '$2 == "-" { print $1 }')
+    added=$(added_packages)
     # A purge may delete data that a renamed package took over.
     if [ -n "$IS_ROLLBACK" ]; then removal=--remove; else removal=--purge; fi
     # A kernel package asks before it removes the running kernel, and takes silence for a refusal.
     # shellcheck disable=SC2086 # one word for each package
     [ -z "$added" ] || with_kernel_removal dpkg --force-depends "$removal" $added || return
-    restore_edited_settings && dpkg_keeping_config --configure -a && restore_edited_settings || return
+    restore_unowned_files && restore_edited_settings && dpkg_keeping_config --configure -a && restore_edited_settings || return
     # Pi OS's hooks copy a kernel for the firmware only as it is set up, and put no older one back when it is removed.
     # shellcheck disable=SC2046 # one word for each package
     ! say "$added" | grep -q '^linux-image-' || __guarding_boot_files dpkg-reconfigure $(newest_kernels) || return
-    apt clean && rm -rf "$STATE/scratch/lists"
+    restore_records && remove_update_from_cache && rm -rf "$STATE/scratch/lists"
+}
+
+# True unless a package that was installed since the update depends on the new versions.
+# shellcheck disable=SC2046 # one word for each package or file
+__rewind_spares_other_packages() {
+    added_packages | sed 's/:.*//' >"$WORK/added"
+    system_apt -s --allow-downgrades --allow-change-held-packages install $(find "$STATE/old" -maxdepth 1 -name '*.deb') $(sed 's/$/-/' "$WORK/added") >"$WORK/plan" &&
+        [ -z "$(awk '$1 == "Remv" { sub(/:.*/, "", $2); print $2 }' "$WORK/plan" | __unseen_lines "$WORK/added")" ]
 }
 
 # Reads "NAME:ARCHITECTURE VERSION", and keeps apt and unattended-upgrades from installing those versions.
@@ -89,10 +101,15 @@ __block_versions() {
     done | __write_whole "$pins" && chmod 644 "$pins"
 }
 
-# Prints the package of the newest kernel of each flavour.
+# Prints the package of the newest kernel of each flavour. Since Linux 7.3, Debian's only copy the kernel to /boot.
 newest_kernels() {
-    grep -H '^/boot/vmlinu[xz]-' "$ROOT"/var/lib/dpkg/info/*.list | sed 's|^.*/\([^/]*\)\.list:/boot/vmlinu.-\(.*\)|\2 \1|' |
-        newest_of_each_flavour
+    {
+        grep -H '^/boot/vmlinu[xz]-' "$ROOT"/var/lib/dpkg/info/*.list | sed 's|^.*/\([^/]*\)\.list:/boot/vmlinu.-\(.*\)|\2 \1|'
+        for modules in "$ROOT"/usr/lib/modules/*/vmlinuz*; do
+            release=${modules%/*} && release=${release##*/}
+            [ ! -e "$ROOT/var/lib/dpkg/info/linux-image-$release.postinst" ] || say "$release linux-image-$release"
+        done
+    } | newest_of_each_flavour
 }
 
 # Reads "RELEASE PACKAGE", and prints the package of the newest release of each flavour, which is what follows its numbers.

@@ -1,31 +1,20 @@
 #!/bin/sh
-# Works out how much room a rollout's update needs with apt. $ROOM_FOR is "update", or "rollback" for both.
+# Works out how much room a rollout's update needs with apt.
 
 # Usage: require_room PENDING_FILE [APT_OPTION...]
+# shellcheck disable=SC2046 # one word for each package or size
 require_room() {
-    [ -z "$ROOM_FOR" ] || [ ! -s "$1" ] || { room_needed "$@" >"$WORK/room" && __require_room <"$WORK/room"; }
-}
-
-# Takes the arguments of require_room, and prints "KB FOLDER" for each need.
-room_needed() {
+    [ -n "$ROOM_FOR" ] && [ -s "$1" ] || return 0
     plan=$1
     shift
-    # shellcheck disable=SC2046 # one word for each package
     apt-cache ${ROOT:+-o "Dir=$ROOT"} "$@" show $(awk '$4 != "-" { print $2 "=" $4 }' "$plan") | new_sizes >"$WORK/new-sizes"
-    read -r download_kb new_kb <"$WORK/new-sizes"
-    old_kb=0 largest_kb=0
-    # shellcheck disable=SC2013 # one word for each package
-    [ "$ROOM_FOR" != rollback ] || for package in $(awk '$3 != "-" { print $2 }' "$plan"); do
-        kb=$(installed_kb "$package")
-        old_kb=$((old_kb + kb)) largest_kb=$((kb > largest_kb ? kb : largest_kb))
-    done
-    say $((download_kb + old_kb)) "$STATE"
-    # apt copies the download to its cache. Before that, each old version is packed from a copy of its files.
-    say $((download_kb > largest_kb ? download_kb : largest_kb)) "$ROOT/var/cache/apt"
-    # dpkg unpacks beside the files that it replaces, in the installation and in the rollback.
-    say $((new_kb > old_kb ? new_kb : old_kb)) "$ROOT/usr"
-    # Each new kernel comes with an initramfs, and on a Pi with a copy for the firmware. No package counts those.
-    grep '^pending linux-image-[0-9][^ ]* - ' "$plan" | while read -r _; do
+    room_for_kernels <"$plan" | __require_room_for $(cat "$WORK/new-sizes") "$ROOT/var/cache/apt" $(awk '$3 != "-" { print $2 }' "$plan")
+}
+
+# Reads the "pending" lines, and prints "KB FOLDER" for what no package counts: each new kernel comes with an initramfs,
+# and on a Pi with a copy for the firmware.
+room_for_kernels() {
+    grep '^pending linux-image-[0-9][^ ]* - ' | while read -r _; do
         for kind in vmlinu initrd; do
             kb=$(du -k "$ROOT/boot/$kind"* 2>/dev/null | sort -n | tail -n 1 | cut -f 1)
             say "${kb:-0}" "$ROOT/boot"
@@ -43,9 +32,4 @@ new_sizes() {
         { kb = of["Size"] / 1024; download += kb; files += of["Installed-Size"] + 0 > kb ? of["Installed-Size"] : kb }
         END { printf "%.0f %.0f\n", download, files }
     '
-}
-
-installed_kb() {
-    query -L "$1" | while IFS= read -r path; do [ ! -f "$ROOT$path" ] || printf '%s\0' "$ROOT$path"; done |
-        du -kc --files0-from=- | tail -n 1 | cut -f 1
 }

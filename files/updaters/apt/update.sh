@@ -4,7 +4,8 @@
 # Usage: pending_by APT_FUNCTION
 pending_by() {
     refresh "$1" >&2 || die "a package source cannot be read; check the device's network, its sources and its clock"
-    "$1" -s full-upgrade >"$WORK/plan" || die "apt-get cannot plan the upgrade"
+    # Ubuntu offers a phased update to some machines only, so like devices would get different plans.
+    "$1" -s --allow-downgrades -o APT::Get::Never-Include-Phased-Updates=true full-upgrade >"$WORK/plan" || die "apt-get cannot plan the upgrade"
     packages | pending_in_plan "$WORK/plan"
 }
 
@@ -26,6 +27,7 @@ stage() {
     # shellcheck disable=SC2046 # one word for each package
     download "$STATE/new" $(awk '$4 != "-" { print $2 "=" $4 }' "$WORK/staged") >&2 || die "cannot download the update"
     index "$STATE/new" || die "cannot index the update"
+    printf '%s\n' 'Package: *' 'Pin: origin ""' 'Pin-Priority: 1001' >"$STATE/scratch/preferences"
 }
 
 # Usage: pending_in_plan PLAN_FILE

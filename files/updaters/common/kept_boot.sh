@@ -22,13 +22,23 @@ __examine_kept_set() {
         sed "s|\\(.*\\): FAILED.*|finding boot_copy_damaged $__KEPT_SET/\\1|"
 }
 
+# Prints "pending" until the kept set has had its first try, and then "passed" or "failed".
+__proof_of_kept_set() { [ ! -e "$ROOT$__BOOT_KEEPER" ] || cat "$ROOT$__FIRMWARE/edgelab.proof" 2>/dev/null; }
+
+__report_missing_proof() { __proof_of_kept_set | sed -En 's/^(pending|failed)$/proof &/p'; }
+
+# Release 0.2 noted a failed try on the root filesystem.
 __examine_try() {
     if __is_trying_boot_files; then
         __finding busy "its new boot files are having their try"
-    elif [ -e "$ROOT/var/lib/edgelab-harden/boot/failed" ]; then
+    elif [ -e "$ROOT$__FIRMWARE/edgelab.failed" ] || [ -e "$ROOT/var/lib/edgelab-harden/boot/failed" ]; then
         __finding boot_fallback "its new boot files failed their try, and the old ones run"
     elif [ -e "$ROOT$__BOOT_KEEPER" ] && [ -e "$ROOT$__FIRMWARE/config.txt" ] && ! __boots_kept_set; then
-        __finding boot_copy_damaged "$__KEPT_SET is not in use"
+        case $(__proof_of_kept_set) in
+        pending) __note boot_copy_unused "harden_boot is pending until the next reboot" ;;
+        failed) __note boot_copy_unused "the kept boot files failed their first try, so the stock ones boot" ;;
+        *) __finding boot_copy_damaged "$__KEPT_SET is not in use" ;;
+        esac
     fi
 }
 
@@ -75,6 +85,13 @@ __guarding_boot_files() {
     guarded_status=$?
     sh "$__BOOT_KEEPER" after
     return "$guarded_status"
+}
+
+# Ends when this boot is no try. A try that fails ends in a reboot, and the caller then asks again.
+verb_await_try() {
+    while __is_trying_boot_files || [ "$(systemctl is-system-running 2>/dev/null)" = stopping ]; do sleep 1; done
+    __report_missing_proof
+    __say tried
 }
 
 # Examines the stock boot files alone. No repair follows, so every doubt counts.

@@ -17,9 +17,15 @@ __root_type() { awk '$4 == "/" { type = $1 } END { print type }'; }
 __OVERLAY_ADVICE="The device's root is an overlay, so every change would be gone after the next boot. Turn that off with \
 'sudo raspi-config nonint disable_overlayfs', or with overlayroot=disabled on the kernel's command line, and reboot."
 
+# The folder of the job that takes a device through a rollout. The job holds its lock.
+__ROLLOUT_JOB=/run/edgelab-rollout
+
+__is_rolling_out() { [ -e "$__ROLLOUT_JOB/lock" ] && ! flock -w 1 "$__ROLLOUT_JOB/lock" true; }
+
 # Waits for cloud-init, then prints "obstacle SENTENCE" for each reason to change nothing.
 __obstacles() {
     if __has_overlay_root; then echo "obstacle $__OVERLAY_ADVICE"; fi
+    if __is_rolling_out; then echo "obstacle The device is in the middle of a rollout. Try again when that has ended."; fi
     if [ -f /boot/dietpi/.install_stage ] && [ "$(cat /boot/dietpi/.install_stage)" != 2 ]; then
         echo "obstacle DietPi's first run has not finished, and will upgrade every package." \
             "Log in as root, let it run to its end, and try again."

@@ -13,6 +13,7 @@ __examine_system() {
     __is_untouched host_keys "$ROOT/etc/ssh" "$ROOT/etc/dropbear" || __examine_host_keys | __remember_if_silent
     __examine_generated
     if __is_live; then
+        [ -n "$IS_SELF_REPAIR$IS_ROLLOUT" ] || ! __is_rolling_out || __finding busy "it is in the middle of a rollout"
         __examine_vital_programs
         __examine_filesystems
         __examine_kernel_log

@@ -4,6 +4,7 @@
 
 : "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}" "${NOW:=}"
 : "${MEMORY_NAME:=}" "${IS_ROLLBACK:=}" "${IS_SELF_REPAIR:=}" "${RESTORE:=}" "${CHECK_NAMES:=}" "${LOOKING:=}" "${ROOM_FOR:=}"
+: "${IS_ROLLOUT:=}"
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/run/current-system/sw/bin
 
@@ -37,6 +38,7 @@ verb_baseline() {
     __running_services | sed 's/^/service /'
     __boot_files | sed 's/^/boot /'
     ! __has_boot_hardening || __say hardening harden_boot
+    __report_missing_proof
 }
 
 # With the argument "rewind", also keeps what it takes to make the update pending again.

@@ -18,6 +18,11 @@ dnf() { system_dnf ${FROZEN:+"--setopt=reposdir=$STATE/new" --repo=edgelab-froze
 
 packages() { __rpm_packages; }
 
+# Usage: __files_of PACKAGE...
+__files_of() { [ $# = 0 ] || system_rpm -ql "$@" | grep '^/'; }
+
+__automatic_updaters() { say dnf5-automatic.service dnf-automatic.service dnf-automatic-install.service; }
+
 # Prints the repositories' settings. dnf5 lays overrides over its files, so it is asked, if it can answer.
 repositories() {
     if is_live && command dnf '--dump-repo-config=*' >"$WORK/repositories" 2>/dev/null &&

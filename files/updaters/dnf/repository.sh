@@ -5,7 +5,7 @@
 index() (
     cd "$STATE/new" && mkdir -p repodata || exit
     format='%{NAME} %{ARCH} %{EPOCHNUM} %{VERSION} %{RELEASE} %{LONGSIZE}\n%{VENDOR}\n'
-    for kind in PROVIDE REQUIRE CONFLICT OBSOLETE; do
+    for kind in PROVIDE REQUIRE CONFLICT OBSOLETE RECOMMEND SUPPLEMENT; do
         format="${format}[$kind\\t%{${kind}NAME}\\t%{${kind}FLAGS:depflags}\\t%{${kind}VERSION}\\n]"
     done
     {

@@ -53,6 +53,7 @@ freeze() {
         or_die "cannot update the channel nixos; check nix-channel --list, the network and the clock" freeze_channel
     fi
     cd "$WORK" || return
+    require_room || return
     or_die "nixos-rebuild cannot build the new system" nixos-rebuild build
     system=$(readlink result) && rm result
     # What was built here is built again by each update. What was fetched keeps its signatures.
@@ -64,6 +65,25 @@ freeze() {
     or_die "cannot copy the update" nix copy --stdin --to "$cache" <fetched
     nix-store --query --requisites "$system" | names_and_versions
 }
+
+# Nix knows the size of what it will fetch, and not of what it will build.
+# shellcheck disable=SC2046 # one word for each size
+require_room() {
+    [ -n "$ROOM_FOR" ] || return 0
+    set -- $(nixos-rebuild dry-build 2>&1 | sizes_in_kb)
+    say "$2" /nix/store | __require_room_for "$1" 0 /nix/store
+}
+
+# Reads the output of a dry run, and prints the KB of its downloads and of their files.
+sizes_in_kb() {
+    awk -F '[ (]' '
+        function kb(at) { return $at * 1024 ^ (index("BKMG", substr($(at + 1), 1, 1)) - 2) }
+        /will be fetched \(.* download, .* unpacked\)/ { download += kb(NF - 5); files += kb(NF - 2) }
+        END { printf "%.0f %.0f\n", download, files }
+    '
+}
+
+__automatic_updaters() { say nixos-upgrade.service; }
 
 freeze_flake() {
     without_nix_caches nix flake update --flake "$(flake)" || return

@@ -50,6 +50,9 @@ packages() {
     printf '%s\n' "$database"/local/*/ | split_names
 }
 
+# Usage: __files_of PACKAGE...
+__files_of() { [ $# = 0 ] || { read_config && query -Qlq "$@" 2>/dev/null; }; }
+
 # pacman keeps the file open, and takes no kernel lock. One that nobody holds is left to the examination.
 holders() {
     [ -e "$lock" ] || return 0

@@ -66,6 +66,17 @@ rewind() {
     done
 }
 
+# True unless a package that was installed since the update depends on the new versions.
+# shellcheck disable=SC2046 # one word for each package or file
+__rewind_spares_other_packages() {
+    read_config
+    { __from_baseline package; __from_baseline pending; } | cut -d ' ' -f 1 >"$WORK/earlier"
+    added=$(__from_baseline pending | awk '$2 == "-" { print $1 }')
+    # shellcheck disable=SC2086 # one word for each package
+    [ -z "$added" ] || [ -z "$(query -Qi $added | sed -n 's/^Required By *: //p' | xargs -n 1 | grep -vx None | __unseen_lines "$WORK/earlier")" ] || return
+    query -Up $(find "$STATE/old" -maxdepth 1 -name '*.pkg.tar')
+}
+
 # Usage: unowned_among PATHS_FILE
 # Reads the paths that packages own, and prints the file's other paths.
 unowned_among() {

@@ -10,6 +10,7 @@ stage() {
     set -- --config "$WORK/stage.conf" --dbpath "$STATE/scratch" --cachedir "$STATE/new" --logfile /dev/null
     noting_errors system_pacman "$@" -Sy >&2 ||
         die "a mirror cannot be read; check the device's network, its mirrors and its clock ($(first_error))"
+    require_room "$@" || return
     fetch_update "$@" || { renew_keyrings "$@" && fetch_update "$@"; } ||
         die "cannot download the update; check the device's mirrors, its clock and pacman's keyring ($(first_error))"
     grep -q '^planned ' "$WORK/plan" || return 0
@@ -26,7 +27,22 @@ verb_preview() {
     set -- --dbpath "$PREVIEW" --logfile /dev/null
     { noting_errors system_pacman "$@" -Sy >&2 && noting_errors system_pacman "$@" -Sup --print-format 'planned %n %v' >"$WORK/plan"; } ||
         die "pacman cannot plan the upgrade; check the device's network, its mirrors and its clock ($(first_error))"
-    packages | pending_in_plan "$WORK/plan"
+    packages | pending_in_plan "$WORK/plan" && require_room "$@"
+}
+
+# Takes pacman's options for the staging.
+# shellcheck disable=SC2046 # one word for each package or size
+require_room() {
+    [ -n "$ROOM_FOR" ] && system_pacman "$@" -Sup --print-format 'planned %n' | sed -n 's/^planned //p' | grep . >"$WORK/planned" || return 0
+    __require_room_for $(system_pacman "$@" -Si $(cat "$WORK/planned") | sizes_in_kb) "${caches%%[[:space:]]*}" $(cat "$WORK/planned") </dev/null
+}
+
+# Reads the output of pacman -Si, and prints the KB of the downloads and of their files.
+sizes_in_kb() {
+    awk '
+        /^(Download|Installed) Size/ { kb[$1] += $4 * 1024 ^ (index("BKMG", substr($5, 1, 1)) - 2) }
+        END { printf "%.0f %.0f\n", kb["Download"], kb["Installed"] }
+    '
 }
 
 # Usage: served_from FOLDER

@@ -21,13 +21,16 @@ __summarize_flaws() {
 
 # Usage: __examination_flaws new | old
 __examination_flaws() {
+    __watch_affected_units
     verb_await "$ROLLOUT_GRACE" 1200 >&2
+    __watch_affected_units
     verb_examine >"$WORK/verdict"
     versions='' has_ended='' awaits=''
     while read -r word rest; do
         __say "$word $rest" >&2
         case $word in
-        finding) __say "$rest" ;;
+        # The device may have had its own file where the update now ships one, which the package manager has left alone.
+        finding) case $rest in file_*) __is_setting_as_before "${rest#* }" || __say "$rest" ;; *) __say "$rest" ;; esac ;;
         skipped) case $BASELINE in *"${__NEWLINE}unavailable ${rest%% *}$__NEWLINE"*) ;; *) __say "probe_failed $rest" ;; esac ;;
         versions) versions=$rest ;;
         reboot) awaits=$rest ;;
@@ -44,9 +47,9 @@ __installation_flaws() {
     __package_flaws
 }
 
-__package_flaws() {
-    packages | sed 's/^/now /' | cat - "$WORK/baseline" | __beyond_baseline | sed 's/$/ is installed, and is no part of this update/'
-}
+__other_packages() { packages | sed 's/^/now /' | cat - "$WORK/baseline" | __beyond_baseline; }
+
+__package_flaws() { __other_packages | sed 's/$/ is installed, and is no part of this update/'; }
 
 # Reads "now NAME VERSION" for what is installed, and then a baseline. Prints what neither that nor its update has.
 __beyond_baseline() {
@@ -64,13 +67,13 @@ __restart_counts() {
 }
 
 __soak_flaws() {
+    __watch_affected_units
     __restart_counts >"$WORK/restarts"
-    read -r now _ </proc/uptime
-    soak_end=$((${now%.*} + ROLLOUT_SOAK))
-    while [ "${now%.*}" -lt "$soak_end" ]; do
-        sleep $((soak_end - ${now%.*} < 5 ? soak_end - ${now%.*} : 5))
+    soak_end=$(($(__uptime) + ROLLOUT_SOAK))
+    while left=$((soak_end - $(__uptime))) && [ "$left" -gt 0 ]; do
+        sleep $((left < 5 ? left : 5))
+        __watch_affected_units
         __examine_services | sed -n 's/^finding //p' | grep . && return
-        read -r now _ </proc/uptime
     done
     # One that is back at once is up at every look. One that did so before the update may be meant to.
     __restart_counts | __unseen_lines "$WORK/restarts" | while read -r unit _; do

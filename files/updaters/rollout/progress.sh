@@ -1,15 +1,24 @@
 #!/bin/sh
 # How far a device is in a rollout, kept in $STATE/rollout so that a cut or a new controller can go on from there.
-#   at-STEP   Its name is the step. Renaming it needs no room on the disk.
-#   update    Which tested update this is
-#   baseline  The device as it was
-#   began     The boot in which its update began
-#   boot      The boot in which its versions last changed
-#   kept      There if the old versions were kept
-#   restarts  The services that were being restarted even before
-#   awaits    What its last examination found to take a reboot
-#   why       What went wrong
-#   blamed    There if that counts against the new versions
+#   at-STEP        Its name is the step. Renaming it needs no room on the disk.
+#   update         Which tested update this is
+#   baseline       The device as it was, and in "network" its routes and its firewall
+#   began          The boot in which its update began
+#   boot           The boot in which its versions last changed
+#   kept           There if the old versions were kept
+#   restarts       The services that were being restarted even before
+#   awaits         What its last examination found to take a reboot
+#   unproved       What a reboot must still prove
+#   why            What went wrong
+#   blamed         There if that counts against the new versions
+#   unconfirmed    There if no controller logged in
+#   ordered        There from the order to reboot until the next boot
+#   interruptions  A character for each
+#   aside          The copies of what a repair or a rollback has replaced
+# resume.sh, settings.sh and units.sh describe their own notes. While a newer update is staged or installed, $STATE/earlier
+# holds the folders of one that a reboot must still prove.
+
+__ROLLOUT_FOLDERS='old new scratch rollout'
 
 __rollout_step() { for at in "$STATE"/rollout/at-*; do [ ! -e "$at" ] || __say "${at##*/at-}"; done; }
 
@@ -35,8 +44,11 @@ verb_progress() {
     __say update "$(__rollout_note update)"
     __say why "$(__rollout_note why)"
     __say awaits "$(__rollout_note awaits)"
+    __say unproved "$(__rollout_note unproved)"
+    __say interruptions "$(__interruptions)"
     ! __has_rebooted_since boot || __say rebooted
-    [ ! -e "$STATE/rollout/blamed" ] || __say blamed
+    for mark in blamed unconfirmed; do [ ! -e "$STATE/rollout/$mark" ] || __say "$mark"; done
+    __rollout_note aside | sed 's/^/aside /'
     __rollout_note baseline | sed 's/^/saved /'
 }
 
@@ -59,11 +71,29 @@ verb_services() {
 
 verb_log() { tail -c 1000000 "$STATE/rollout/log" 2>/dev/null || true; }
 
+__drop_packages() {
+    ! __have verb_release || verb_release >&2
+    rm -rf "$STATE/new" "$STATE/old" "$STATE/scratch" "$STATE/rollout/settings"
+}
+
 # The step goes first, so that none outlasts the packages that it needs.
 verb_discard_rollout() {
     [ -d "$STATE" ] || return 0
-    case $(__rollout_step) in '' | staged | watched | rolled_back) ;; *) __die "another run is updating it" ;; esac
-    ! __have verb_release || verb_release >&2
-    rm -f "$STATE"/rollout/at-* && sync && rm -rf "$STATE/rollout" "$STATE/new" "$STATE/old" "$STATE/scratch"
+    case $(__rollout_step) in '' | staged | watched | proved | rolled_back) ;; *) __die "another run is updating it" ;; esac
+    __stop_resuming_at_boot
+    rm -f "$STATE"/rollout/at-* && sync && __drop_packages && rm -rf "$STATE/rollout"
+    if [ -d "$STATE/earlier" ]; then
+        __move_rollout "$STATE/earlier" "$STATE" && rmdir "$STATE/earlier"
+        [ ! -d "$STATE/rollout/job" ] || __enable_resume_unit
+    fi
     rmdir "$STATE" 2>/dev/null || true
+}
+
+# Usage: __move_rollout FROM TO
+__move_rollout() { for name in $__ROLLOUT_FOLDERS; do [ ! -d "$1/$name" ] || mv -T "$1/$name" "$2/$name" || return; done && sync; }
+
+# The download may come to nothing, so an update that a reboot must still prove keeps its old versions.
+verb_prepare_download() {
+    __is_at_step watched && ! __has_rebooted_since boot || verb_discard_rollout
+    ! __is_at_step watched || { mkdir -p "$STATE/earlier" && __move_rollout "$STATE" "$STATE/earlier"; } || __die "cannot write to $STATE"
 }

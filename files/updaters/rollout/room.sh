@@ -1,8 +1,36 @@
 #!/bin/sh
-# Refuses an update for which a filesystem has too little room.
+# Refuses an update for which a filesystem has too little room. $ROOM_FOR is "update", or "rollback" for both.
 
 # For the logs and the data that the device writes meanwhile.
 __SPARE_KB=51200
+
+# Usage: __require_room_for DOWNLOAD_KB INSTALLED_KB CACHE_FOLDER [PACKAGE...]
+# Takes the update's sizes, and the installed packages that it replaces. Reads "KB FOLDER" for any further need.
+__require_room_for() {
+    download_kb=$1 new_kb=$2 cache=$3 old_kb=0 largest_kb=0
+    shift 3
+    [ "$ROOM_FOR" != rollback ] || for package; do
+        kb=$(__installed_kb "$package")
+        old_kb=$((old_kb + kb)) largest_kb=$((kb > largest_kb ? kb : largest_kb))
+    done
+    {
+        cat
+        # The package manager copies the download to its cache. Before that, an old version may be packed from a copy.
+        __say $((download_kb > largest_kb ? download_kb : largest_kb)) "$cache"
+        # Files are unpacked beside the ones that they replace, in the installation and in the rollback.
+        __say $((new_kb > old_kb ? new_kb : old_kb)) "$ROOT/usr"
+    } >"$WORK/room"
+    { cat "$WORK/room" && __say $((download_kb + old_kb)) "$STATE"; } | __require_room || return
+    [ -n "${PREVIEW:-}" ] || cp "$WORK/room" "$STATE/old/room"
+}
+
+__installed_kb() {
+    __files_of "$1" | while IFS= read -r path; do [ ! -f "$ROOT$path" ] || printf '%s\0' "$ROOT$path"; done |
+        du -kc --files0-from=- | tail -n 1 | cut -f 1
+}
+
+# Hours may have passed since the download.
+verb_require_room() { { [ ! -f "$STATE/old/room" ] || cat "$STATE/old/room"; } | __require_room; }
 
 # Reads "KB FOLDER" for each need. The spare room is wanted in /var.
 __require_room() {

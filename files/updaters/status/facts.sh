@@ -106,6 +106,7 @@ __status_in_json() {
     printf '"self_repairs":%s,"boot_fallbacks":%s,"attempts_used":%s,' "$repairs" "$fallbacks" "$attempts"
     printf '"reboot_pending":%s,"reboot_reason":%s,' "$reboot" "$(__json_text "$why_reboot")"
     printf '"unclean_shutdowns":%s,"last_shutdown_unclean":%s,' "$shutdowns" "$last_unclean"
+    printf '"kept_boot_files":%s,' "$(__json_text "$(if __boots_kept_set; then __say selected; else __report_missing_proof | cut -d ' ' -f 2; fi)")"
     printf '"under_voltage":%s}\n' "$(__under_voltage_state)"
 }
 

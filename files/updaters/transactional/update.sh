@@ -18,6 +18,7 @@ stage() {
     cut -d ' ' -f 1-4 "$WORK/staged"
     wanted=$(awk '$4 != "-" { print $2 "." $5 "=" $4 }' "$WORK/staged")
     [ -n "$wanted" ] || return 0
+    require_room || return
     # shellcheck disable=SC2086 # one word for each package
     ask_zypper --no-refresh --pkg-cache-dir "$STATE/scratch" download $wanted >&2 || die "cannot download the update"
     mkdir "$STATE/new/packages" && find "$STATE/scratch" -name '*.rpm' -exec mv -t "$STATE/new/packages" {} + || return
@@ -26,6 +27,16 @@ stage() {
     printf '%s\n' '[edgelab-frozen]' 'name=Frozen update' enabled=1 autorefresh=1 type=plaindir \
         "baseurl=dir:$STATE/new/packages" "gpgcheck=$check" repo_gpgcheck=0 "pkg_gpgcheck=$check" >"$STATE/new/frozen.repo"
 }
+
+# The new snapshot holds all the new files beside the old ones. zypper gives only their download's size, and packages seldom
+# unpack to over four times that.
+require_room() {
+    [ -n "$ROOM_FOR" ] || return 0
+    bytes=$(sed -n 's/.*<install-summary.* download-size="\([0-9]*\)".*/\1/p' "$WORK/plan")
+    __require_room_for $((${bytes:-0} / 1024)) $((${bytes:-0} / 256)) /var/cache </dev/null
+}
+
+__automatic_updaters() { say transactional-update.service; }
 
 # In a trial zypper sees only the frozen update. It looks for repositories inside the snapshot, which shares /var/cache.
 use_frozen_update() {

@@ -83,6 +83,21 @@ class DeviceConnection:
             if type(self.plugin).reset is not ConnectionBase.reset:
                 self.plugin.reset()
 
+    @contextlib.contextmanager
+    def new_logins(self) -> Iterator[None]:
+        """Within this, a script gets no connection that was open before, nor one that ssh's own settings share."""
+        if self.plugin.transport != "ssh":
+            self.reconnect()
+            yield
+            return
+        own = self.plugin.get_option("ssh_args") or ""
+        # ssh takes the first value of an option.
+        self.plugin.set_option("ssh_args", f"-oControlPath=none {own}")
+        try:
+            yield
+        finally:
+            self.plugin.set_option("ssh_args", own)
+
     def enable_keepalive(self) -> None:
         """Makes ssh give up a link that has gone quiet, on which it would otherwise wait for hours."""
         if self.plugin.transport == "ssh":

@@ -45,16 +45,18 @@ if ! is_running && ! { [ -s "$job/pid" ] && [ -e "$job/order-$order" ]; }; then
     rm -rf "$job" && mkdir -m 700 "$job" && printf %s "$script" >"$job/script" && : >"$job/order-$order" || exit
     printf %s "$runner" >"$job/runner"
     if [ "$(id -u)" != 0 ] || [ -z "$(systemd-run --version 2>/dev/null)" ] ||
-        ! systemd-run -q --collect --setenv="PATH=$PATH" --setenv="HOME=$HOME" /bin/sh "$job/runner" 2>/dev/null; then
+        ! systemd-run -q --collect --setenv="PATH=$PATH" --setenv="HOME=$HOME" $properties \\
+            /bin/sh "$job/runner" 2>/dev/null; then
         setsid /bin/sh "$job/runner" >/dev/null 2>&1 </dev/null &
     fi
     for _ in $(seq 500); do [ -s "$job/pid" ] || sleep 0.02; done
 fi
 """
 # The empty lines are keepalives: a shell notices a closed connection only when it writes.
+# A script makes the file "news" to have its lines read at once.
 _FOLLOW = """
 for _ in $(seq "$seconds"); do
-    is_running || break
+    is_running && ! rm "$job/news" 2>/dev/null || break
     : >"$job/followed"
     echo
     pause
@@ -62,6 +64,7 @@ done
 if is_running; then echo running; else echo "ended $(cat "$job/done" 2>/dev/null)"; fi
 cat "$job/lines" 2>/dev/null
 """
+_RESTARTS = "-p Restart=on-abnormal -p OOMPolicy=continue"
 _STOP_ON_DISCONNECT = "trap 'stop >/dev/null 2>&1; exit' PIPE HUP INT TERM\n"
 
 
@@ -73,20 +76,26 @@ class StillRunningError(RigError):
 class Detached:
     shell: Shell
     folder: str
+    #: How long the device may stay silent, if that is longer than usual.
+    patience: float | None = None
+    #: Whether the script goes on from where it was, so that systemd may start it again after it is killed.
+    is_resumable: bool = False
 
     def run(self, script: str, seconds: int, watch: Callable[[list[str]], None], *, tethered: bool = False) -> Result:
         """Runs the script to its end. If a script is already running in the folder, follows that one instead.
 
         `watch` gets the new lines every few seconds. A `tethered` script is stopped when its connection closes.
         """
-        deadline, shown = time.monotonic() + seconds, 0
+        deadline, shown = time.monotonic() + seconds, list[str]()
         trap = _STOP_ON_DISCONNECT if tethered else ""
         follow = f"seconds={seconds if tethered else _FOLLOW_SECONDS}{_FOLLOW}"
-        start = f"order={uuid.uuid4().hex} script={shlex.quote(script)} runner={shlex.quote(_RUNNER)}{_START}"
+        start = f"order={uuid.uuid4().hex} properties='{_RESTARTS if self.is_resumable else ''}' "
+        start += f"script={shlex.quote(script)} runner={shlex.quote(_RUNNER)}{_START}"
         while True:
             state, *lines = _skip_keepalives(self._send(f"{trap}{start}{follow}"))
-            watch(lines[shown:])
-            start, shown = "", len(lines)
+            # A script that was started again has new lines.
+            watch(lines[len(shown) :] if lines[: len(shown)] == shown else lines)
+            start, shown = "", lines
             if state != "running":
                 status = state.removeprefix("ended").strip()
                 log = self._send('cat "$job/log"; rm -rf "$job"')
@@ -100,7 +109,8 @@ class Detached:
         self._send("stop")
 
     def _send(self, script: str) -> list[str]:
-        return retry_until_reachable(self.shell, f"job={shlex.quote(self.folder)}{_FUNCTIONS}{script}").lines
+        text = f"job={shlex.quote(self.folder)}{_FUNCTIONS}{script}"
+        return retry_until_reachable(self.shell, text, self.patience).lines
 
 
 def _skip_keepalives(lines: list[str]) -> list[str]:

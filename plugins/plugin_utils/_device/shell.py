@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol, TypeVar
 
 from ...module_utils._errors import RigError
@@ -36,11 +37,12 @@ class RootConnection(Protocol):
     def log_in_as_root(self) -> Identity: ...
     def shell(self, script: str) -> Result: ...
     def reconnect(self) -> None: ...
+    def new_logins(self) -> AbstractContextManager[None]: ...
 
 
-def retry_until_reachable(step: Callable[[str], T], argument: str) -> T:
+def retry_until_reachable(step: Callable[[str], T], argument: str, seconds: float | None = None) -> T:
     """Repeats a step, such as a shell with its script, until the device answers."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + (seconds or PATIENCE_SECONDS)
     while True:
         try:
             return step(argument)

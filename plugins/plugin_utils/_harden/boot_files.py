@@ -9,29 +9,39 @@ from ...module_utils._errors import InputError
 from .._provision.device import ManagedDevice
 from .._updaters.lines import after, read_examinations
 from . import rescue
+from .survey import HardeningSurvey
 
-#: Off; a second set to be installed, or in use; the rescue alone; or all left to Ubuntu's own scheme.
-BootState = Literal["off", "wanted", "selected", "rescue", "ubuntu"]
+#: Off; a second set to be installed, waiting for its first try, in use, or given up after that try; the rescue alone;
+#: or all left to Ubuntu's own scheme.
+BootState = Literal["off", "wanted", "pending", "selected", "failed", "rescue", "ubuntu"]
 
 _PROGRAM = "/usr/local/lib/edgelab-harden/boot"
 _CONFIG = "/boot/firmware/config.txt"
 _CARD_FUNCTIONS = "boot/usr/local/lib/edgelab-harden/card.sh"
+_TRY_FUNCTIONS = "boot/usr/local/lib/edgelab-harden/try.sh"
 _ADVICE = "Nothing was changed. To harden it without touching its boot, leave harden_boot unset for this host."
 
 
-def survey(device: ManagedDevice, role_files: Path, updater: str) -> BootState:
-    """Refuses a device whose boot files are laid out in a way that is not understood, or are unsound."""
-    if updater not in ("apt", "pacman", "dnf"):
+def survey(device: ManagedDevice, role_files: Path, found: HardeningSurvey) -> BootState:
+    """Refuses a device whose boot files are unsound, or on which not even the rescue fits."""
+    if (updater := found["updater"]) not in ("apt", "pacman", "dnf"):
         raise InputError(f"harden_boot serves apt, pacman and dnf, and this uses {updater}. {_ADVICE}")
-    seen = _layout(device, role_files) if updater == "apt" else []
+    will_have_watchdog = "watchdog" in found["has"] and "own watchdog" not in found["has"]
+    seen = _layout(device, role_files, will_have_watchdog) if updater == "apt" else []
     if "ubuntu" in seen:
         return "ubuntu"
-    if reasons := after("unfit", seen) or after("unfit", rescue.layout(device, role_files)):
-        raise InputError(f"harden_boot does not fit it. {' '.join(reasons)} {_ADVICE}")
+    if reasons := after("unfit", rescue.layout(device, role_files)):
+        raise InputError(f"harden_boot does not fit this device. {' '.join(reasons)} {_ADVICE}")
     if updater != "apt":
         return "rescue"
-    if "selected" in seen:
-        return "selected"
+    if reasons := after("unfit", seen):
+        if "boot" in found["has"]:
+            raise InputError(f"harden_boot no longer fits this device. {' '.join(reasons)} {_ADVICE}")
+        device.tell(f"warning: it gets the rescue, and no second set of boot files. {' '.join(reasons)}")
+        return "rescue"
+    for state in ("selected", "pending", "failed"):
+        if state in seen:
+            return state
     lines = device.updater_client(updater).run_checked("examine_boot idle")
     if findings := read_examinations(lines)[-1].findings:
         raise InputError(
@@ -40,14 +50,17 @@ def survey(device: ManagedDevice, role_files: Path, updater: str) -> BootState:
     return "wanted"
 
 
-def install(device: ManagedDevice, role_files: Path) -> None:
-    names = after("copy", _layout(device, role_files))
-    if device.wants_diffs:
+def install(device: ManagedDevice, role_files: Path) -> BootState:
+    """Returns the state in which that leaves the device."""
+    seen = _layout(device, role_files)
+    names = after("copy", seen)
+    if device.wants_diffs and names:
         (config,) = device.read_all([_CONFIG]).values()
         added = device.run(f'{(role_files / _CARD_FUNCTIONS).read_text()}\necho "$REMARK"; echo "$SELECTION"')
         device.note_diffs({_CONFIG: "".join(f"{line}\n" for line in added) + (config or "")})
         device.diffs.append({"prepared": "\n".join(f"copies {name} to /boot/firmware/edgelab" for name in names)})
-    device.change(f"copy {len(names)} boot files to /boot/firmware/edgelab, and boot them", f"sh {_PROGRAM} install")
+    device.change("keep a second set of boot files in /boot/firmware/edgelab", f"sh {_PROGRAM} install")
+    return "pending" if "pending" in _layout(device, role_files) else "selected"
 
 
 def remove(device: ManagedDevice, role_files: Path) -> None:
@@ -58,8 +71,7 @@ def remove(device: ManagedDevice, role_files: Path) -> None:
     device.change("go back to the stock boot files", f"sh {_PROGRAM} remove")
 
 
-def _layout(device: ManagedDevice, role_files: Path) -> list[str]:
-    return device.run(
-        (role_files / _CARD_FUNCTIONS).read_text() + (role_files / "boot_layout.sh").read_text(),
-        "read its boot partition",
-    )
+def _layout(device: ManagedDevice, role_files: Path, will_have_watchdog: bool = False) -> list[str]:
+    texts = [(role_files / name).read_text() for name in (_CARD_FUNCTIONS, _TRY_FUNCTIONS, "boot_layout.sh")]
+    setting = f"WILL_HAVE_WATCHDOG={'1' if will_have_watchdog else ''}\n"
+    return device.run("".join([setting, *texts]), "read its boot partition")

@@ -344,6 +344,7 @@ class ConditionFields(TypedDict):
     unclean_shutdowns: Annotated[list[str] | None, about("When the device started after each one.")]
     last_shutdown_unclean: Annotated[bool | None, about("true if this boot replayed a filesystem's journal.")]
     under_voltage: Annotated[bool | None, about("Since the boot.")]
+    kept_boot_files: NotRequired[Literal["pending", "selected", "failed"] | None]
 
 
 class KnownCondition(TypedDict, total=False):

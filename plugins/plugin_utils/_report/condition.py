@@ -15,6 +15,10 @@ UNKNOWN = "unknown"
 #: A device lists no more of one kind of event.
 _MOST_EVENTS = 20
 _MOST_ATTEMPTS = 3
+_UNUSED_BOOT_FILES: dict[str | None, str] = {
+    "pending": "The protection of harden_boot is pending until the next reboot",
+    "failed": "The kept boot files failed their first try, so the device boots its stock ones",
+}
 
 
 def cells(condition: ConditionFields | None) -> tuple[str, ...]:
@@ -54,6 +58,7 @@ def sentences(condition: ConditionFields | None) -> Iterator[tuple[str, str]]:
         return
     yield "Self-repairs: ", _last([_repair(repair) for repair in condition["self_repairs"] or ()])
     yield "Fell back to the old boot files: ", _last([_moment(time) for time in condition["boot_fallbacks"] or ()])
+    yield "", _UNUSED_BOOT_FILES.get(condition.get("kept_boot_files"), "")
     if (condition["attempts_used"] or 0) >= _MOST_ATTEMPTS:
         yield "", "Its self-repair has used up its attempts"
     yield "Started after an unclean shutdown: ", _last([_moment(time) for time in condition["unclean_shutdowns"] or ()])

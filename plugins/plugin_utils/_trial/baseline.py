@@ -11,6 +11,7 @@ from ...module_utils._errors import InputError
 from .._settings.bench import Bench
 from .._updaters.lines import after, findings_in_words, read_examinations
 from . import checks
+from .boot_files import finish_try_of_boot_files
 from .device import TrialDevice
 from .experiment import Experiment
 from .recovery import Recovery
@@ -26,6 +27,7 @@ def run_baseline(experiment: Experiment) -> None:
         experiment.state.expected.has_update = experiment.design.during == "update"
         _identify(experiment.bench, experiment.state, recovery, experiment.show)
         experiment.save()
+        finish_try_of_boot_files(recovery, experiment.show)
         if experiment.state.expected.has_update:
             _freeze(experiment, recovery.device)
         else:

@@ -19,6 +19,7 @@ from .._records.kinds import TrialRecord
 from .._settings.bench import Bench
 from .._updaters.lines import after, error_of, obstacles_in
 from .._updaters.script import LONG_SECONDS
+from .boot_files import finish_try_of_boot_files
 from .experiment import Experiment
 from .recovery import Recovery
 from .state import ExperimentState
@@ -135,6 +136,10 @@ def verify_start(experiment: Experiment, recovery: Recovery) -> None:
         device.run("record")
     awaiting = f"await {state.grace:.0f} {state.boot_timeout:.0f}"
     lines = device.run("obstacles", awaiting, "baseline", "examine", "digest").lines
+    # The roles of testbed_prepare have hardened it anew.
+    if "proof pending" in lines:
+        finish_try_of_boot_files(recovery, experiment.show)
+        lines = device.run("obstacles", awaiting, "baseline", "examine", "digest").lines
     seen = recovery.evidence.start = device.examinations_in(lines)[-1]
     differences = obstacles_in(lines, state.expected.has_update) + [
         f"{code} {detail}" for code, detail in seen.findings

@@ -16,10 +16,14 @@ from .._settings.bench import Bench
 from .._updaters.client import UpdaterClient
 from .._updaters.condition import read_condition
 from .._updaters.lines import Examination, after, read_examinations, read_without_baseline
-from .._updaters.script import LONG_SECONDS, defines
+from .._updaters.script import LONG_SECONDS, TRY_SECONDS, defines
+from .confirmation import JOB_FOLDER, Confirmation
+from .options import UpdateOptions
 
-# In memory: a reboot ends a job, and should end the claim to it too.
-_DOWNLOAD_JOB, _UPDATE_JOB = "/run/edgelab-download", "/run/edgelab-rollout"
+_DOWNLOAD_JOB = "/run/edgelab-download"
+_BASELINE_WORDS = ("package", "service", "boot", "hardening", "proof")
+#: The least time for which a check must fail at a boot that no controller watches. A network may be that slow.
+_LEAST_BOOT_PATIENCE = 300
 
 
 class RolloutState(NamedTuple):
@@ -31,16 +35,27 @@ class RolloutState(NamedTuple):
     update: str
     why: str
     awaits_reboot: str
+    #: What a reboot must still prove.
+    unproved: str
     has_rebooted: bool
+    interruptions: int
+    #: Whether it has waited in vain for a controller's login.
+    is_unconfirmed: bool
     #: Whether the flaw that it found counts against the new versions.
     blames_versions: bool
     saved: list[str]
+    #: The copies of what a repair or a rollback has replaced.
+    set_aside: list[str]
     #: "NAME VERSION" for what it has rolled back from, in any rollout.
     failed_versions: list[str]
 
     @property
     def installed(self) -> set[str]:
         return set(after("package", self.baseline))
+
+    @property
+    def awaits_try_of_boot_files(self) -> bool:
+        return "proof pending" in self.baseline
 
 
 class UpdateDevice:
@@ -62,17 +77,24 @@ class UpdateDevice:
 
     def rollout_state(self) -> RolloutState:
         lines = self.client.run_checked("progress", "baseline", "status")
-        step, update, why, awaits = ("".join(after(word, lines)[:1]) for word in ("at", "update", "why", "awaits"))
+
+        def note(word: str) -> str:
+            return "".join(after(word, lines)[:1])
+
         return RolloutState(
-            baseline=[line for line in lines if line.startswith(("package ", "service ", "boot ", "hardening "))],
+            baseline=[line for line in lines if line.partition(" ")[0] in _BASELINE_WORDS],
             condition=read_condition(lines),
-            step=step,
-            update=update,
-            why=why,
-            awaits_reboot=awaits,
+            step=note("at"),
+            update=note("update"),
+            why=note("why"),
+            awaits_reboot=note("awaits"),
+            unproved=note("unproved"),
             has_rebooted="rebooted" in lines,
+            interruptions=int(note("interruptions") or 0),
+            is_unconfirmed="unconfirmed" in lines,
             blames_versions="blamed" in lines,
             saved=after("saved", lines),
+            set_aside=after("aside", lines),
             failed_versions=after("failed_version", lines),
         )
 
@@ -109,28 +131,49 @@ class UpdateDevice:
         job = Detached(self._shell, _DOWNLOAD_JOB)
         shell = functools.partial(job.run, seconds=LONG_SECONDS, watch=lambda _: None)
         stage, room_for = ("stage rewind", "rollback") if keeps_old else ("stage", "update")
-        return self._run("discard_rollout", stage, shell=shell, ROOM_FOR=room_for)
+        return self._run("prepare_download", stage, shell=shell, ROOM_FOR=room_for)
 
     def discard_rollout(self) -> None:
         """Removes the device's download, its old versions and its notes of progress."""
         self.client.run_checked("discard_rollout")
 
-    def roll_out(self, update: str, baseline: Sequence[str], soak: int, **settings: str) -> Result:
-        # Services get as long to start as they are watched for, within these bounds.
-        settings |= {"FROZEN": "1", "ROLLOUT_SOAK": str(soak), "ROLLOUT_GRACE": str(min(max(soak, 10), 90))}
-        job = Detached(self._shell, _UPDATE_JOB)
-        shell = functools.partial(job.run, seconds=2 * LONG_SECONDS + soak, watch=self._show_progress)
+    def confirmation(self, seconds: int) -> Confirmation:
+        return Confirmation(self.connection, self._shell, self.tell, seconds)
+
+    def roll_out(
+        self, update: str, baseline: Sequence[str], options: UpdateOptions, confirmation: Confirmation
+    ) -> Result:
+        """Starts the device's job, or finds it running, and follows it to its end through any reboot."""
+        settings = {
+            "FROZEN": "1",
+            "ROLLOUT_SOAK": str(options.soak),
+            # Services get as long to start as they are watched for, within these bounds.
+            "ROLLOUT_GRACE": str(min(max(options.soak, 10), 90)),
+            "ROLLOUT_CONFIRM": str(options.confirm),
+            "ROLLOUT_BOOT_PATIENCE": str(max(options.confirm, _LEAST_BOOT_PATIENCE)),
+            "ROLLOUT_REBOOT": "1" if options.reboot else "",
+            "ROLLOUT_ROLLBACK": "1" if options.rollback else "",
+            "ROLLOUT_NO_RESTART": " ".join(options.no_restart),
+        }
+        # A device that is cut off ends its soak, waits for a login, rolls back, waits again, and reboots.
+        silence = options.soak + 2 * options.confirm + 3 * PATIENCE_SECONDS
+        job = Detached(confirmation.shell, JOB_FOLDER, patience=silence, is_resumable=True)
+
+        def watch(lines: list[str]) -> None:
+            for words in after("doing", lines):
+                self.tell(words)
+            confirmation.answer(lines)
+
+        shell = functools.partial(job.run, seconds=2 * LONG_SECONDS + 2 * silence, watch=watch)
         return self._run(f"roll_out {update}", shell=shell, baseline=baseline, **settings)
 
-    def reboot(self) -> None:
-        self.tell("rebooting")
+    def finish_try_of_boot_files(self) -> None:
+        """Reboots a device whose harden_boot is pending. It then tries its kept set, with one or two more reboots."""
+        self.tell("rebooting, so that harden_boot has its try")
         shell = self.connection.shell
-        reboot(shell, lambda: self._run("reboot", shell=shell), self.connection.reconnect, 2 * PATIENCE_SECONDS)
+        reboot(shell, lambda: self._run("reboot", shell=shell), self.connection.reconnect, TRY_SECONDS)
+        self._run("await_try", shell=functools.partial(retry_until_reachable, self._shell, seconds=TRY_SECONDS))
 
     def _run(self, *calls: str, shell: Shell | None = None, baseline: Sequence[str] = (), **settings: str) -> Result:
         services = after("required", baseline) if self.bench.services is None else self.bench.services
         return self.client.run(*calls, shell=shell, baseline=baseline, services=services, **settings)
-
-    def _show_progress(self, lines: list[str]) -> None:
-        for words in after("doing", lines):
-            self.tell(words)

@@ -22,11 +22,11 @@ from .options import UpdateOptions
 from .tested import TestedUpdate, read_tested
 
 _FILE = "logs/rollout.json"
-_IN_PLACE = "what the packages' scripts have done, or what the new versions have written"
+_IN_PLACE = "what the packages' scripts have done outside /etc, or what the new versions have written"
 _BEYOND_ROLLBACK = {
     "apt": _IN_PLACE,
     "pacman": _IN_PLACE,
-    "dnf": f"{_IN_PLACE}; and it puts back /boot and those packages' settings as they were at the download",
+    "dnf": f"{_IN_PLACE}; and it puts back /boot as it was at the download",
     "nix": "what the new versions have written outside the store",
     "transactional": "what the new versions have written outside the snapshot",
 }
@@ -93,10 +93,11 @@ class Rollout:
             if update.clean < update.trials:
                 yield "A device that loses its power in this update may need a repair or a visit."
         if not options.reboot:
-            yield "No device is rebooted, so what takes a reboot to run is not watched. update_reboot allows one."
+            yield "Services that run replaced code are restarted. No device is rebooted, unless it is cut off."
         if not options.rollback:
             yield "A device that fails is not rolled back."
             return
+        yield f"A device rolls itself back if this run cannot log in to it for {options.confirm} s, or is stopped."
         for updater in dict.fromkeys(update.updater for update in self.updates):
             beyond = _BEYOND_ROLLBACK.get(updater, "what that script's rewind leaves")
             yield f"A rollback with {updater} cannot undo {beyond}."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._device.detached import INTERRUPTED
@@ -28,6 +28,25 @@ WITHOUT_ROLLBACK = "To go on with no rollback, set update_rollback: false."
 def damage_in_words(seen: Examination) -> str:
     found = listed([f"{code} {detail}" for code, detail in seen.findings], "; ", 3)
     return f"The device is damaged or unwell, and was left alone: {found}. Run recover."
+
+
+def refusal_for_hardening(update: TestedUpdate, state: RolloutState, *, may_reboot: bool) -> Verdict | None:
+    """A reboot lets a pending harden_boot have its try."""
+    has = hardening_of(bool(state.condition and state.condition["hardened"]), state.baseline)
+    if state.awaits_try_of_boot_files and may_reboot:
+        has = [*has, "harden_boot"]
+    if not (lacking := [part for part in update.hardening if part not in has]):
+        return None
+    if "harden_boot" not in lacking:
+        advice = "Run harden."
+    elif state.awaits_try_of_boot_files:
+        advice = "Its harden_boot is pending: reboot it, or set update_reboot: true."
+    elif "proof failed" in state.baseline:
+        advice = "Its kept boot files failed their try."
+    else:
+        advice = "Run harden with harden_boot: true."
+    reason = f"The tested device was hardened with {listed(lacking)}, and this one is not. {advice}"
+    return Verdict("differs", reason, update.id)
 
 
 def _differs(update: TestedUpdate, found: Sequence[str]) -> Verdict:
@@ -76,6 +95,10 @@ class DeviceSurvey:
         self.device.tell("examining")
         state = self.device.rollout_state()
         is_ours = state.update in [update.id for update in candidates]
+        if is_ours and state.step == "rolled_back" and state.is_unconfirmed and not state.blames_versions:
+            # Nobody saw why no login came, so this device shows that before any other gets the update.
+            verdict = self._compare(candidates, state)
+            return replace(verdict, goes_first=True, stops_rollout=verdict.stops_rollout or not verdict.is_ready)
         if is_ours and state.step in _UNFINISHED:
             words = "finish the update that an earlier run began"
             return Verdict("not_tried", words, state.update, is_ready=True, is_again=True)
@@ -137,8 +160,9 @@ class DeviceSurvey:
         is_watched = state.step == "watched"
         if state.step and not (is_watched and not state.has_rebooted) and not self.is_check:
             self.device.discard_rollout()
-        reason, is_proved = "The device has the tested versions.", is_watched and state.update == update.id
-        return Verdict("current", reason, update.id, reboot_reason(state), clears_versions=is_proved)
+        reason = "The device has the tested versions."
+        was_well = state.step in ("watched", "proved") and state.update == update.id
+        return Verdict("current", reason, update.id, reboot_reason(state), clears_versions=was_well)
 
     def _refusal(self, update: TestedUpdate, state: RolloutState) -> Verdict | None:
         """Why the device must not even download this update."""
@@ -146,12 +170,7 @@ class DeviceSurvey:
         reasons = [by_controller, _why_device_blocks(update, state)]
         if any(reasons):
             return Verdict("not_tried", " ".join(filter(None, reasons)), update.id, stops_rollout=True)
-        has = hardening_of(bool(state.condition and state.condition["hardened"]), state.baseline)
-        if lacking := [part for part in update.hardening if part not in has]:
-            command = "harden with harden_boot: true" if "harden_boot" in lacking else "harden"
-            reason = f"The tested device was hardened with {listed(lacking)}, and this one is not. Run {command}."
-            return Verdict("differs", reason, update.id)
-        return None
+        return refusal_for_hardening(update, state, may_reboot=self.options.reboot)
 
     def _match(self, candidates: list[TestedUpdate], state: RolloutState, staged: Result) -> Verdict:
         has_failed = staged.status not in (0, script.NOTHING_PENDING)

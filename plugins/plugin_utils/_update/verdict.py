@@ -24,6 +24,8 @@ class Verdict:
     is_ready: bool = False
     #: Whether an earlier run left it unfinished or failed, so that it goes first.
     is_again: bool = False
+    #: Whether it goes first though its update is to begin anew.
+    goes_first: bool = False
     #: Whether the update's versions are to be remembered as failed.
     blames_versions: bool = False
     #: Whether the device has been watched on the update's versions, and was well.

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...module_utils._errors import RigError
 from .._device.detached import INTERRUPTED
 from .._report.health import folders_aside
 from .._text import count_of, listed
 from .._updaters.lines import after, error_of
+from .confirmation import Confirmation
 from .device import RolloutState, UpdateDevice
 from .options import UpdateOptions
-from .survey import damage_in_words
+from .survey import damage_in_words, refusal_for_hardening
 from .tested import TestedUpdate
 from .verdict import Verdict, reboot_reason
 
-#: One more may be the update's doing, so it counts as a flaw.
-_MOST_INTERRUPTIONS = 3
-#: Those, as many in a rollback, and a reboot each way.
-_MOST_JOBS = 2 * _MOST_INTERRUPTIONS + 4
+#: The device's job may end with no outcome, as in a shutdown. The device itself counts its interruptions.
+_MOST_JOBS = 12
 
 
 @dataclass
@@ -27,8 +26,6 @@ class Wave:
     device: UpdateDevice
     options: UpdateOptions
     update: TestedUpdate
-    interruptions: int = 0
-    set_aside: list[str] = field(default_factory=list)
 
     def run(self, on_begin: Callable[[], None]) -> Verdict:
         """Calls `on_begin` before the device's versions can change."""
@@ -38,16 +35,28 @@ class Wave:
         else:
             try:
                 self.device.await_package_manager()
+                if refusal := self._finish_hardening(state):
+                    self.device.discard_rollout()
+                    return refusal
                 baseline = self._fresh_baseline(self.device.rollout_state())
             except RigError:
                 self.device.discard_rollout()
                 raise
         on_begin()
-        outcome, _, trouble = self._follow(baseline).partition(" ")
-        # Only a new login shows that the update has not locked us out.
-        self.device.connection.reconnect()
+        confirmation = self.device.confirmation(self.options.confirm)
+        outcome, _, trouble = self._follow(baseline, confirmation).partition(" ")
         self.device.client.run("log")
-        return self._verdict(outcome, trouble, self.device.rollout_state())
+        end = self.device.rollout_state()
+        if end.is_unconfirmed and confirmation.have_logins_failed:
+            self.device.client.run_checked("blame_versions")
+            end = end._replace(why="the controller could not log in", blames_versions=True)
+        return self._verdict(outcome, trouble, end)
+
+    def _finish_hardening(self, state: RolloutState) -> Verdict | None:
+        if not (state.awaits_try_of_boot_files and self.options.reboot):
+            return None
+        self.device.finish_try_of_boot_files()
+        return refusal_for_hardening(self.update, self.device.rollout_state(), may_reboot=False)
 
     def _fresh_baseline(self, state: RolloutState) -> list[str]:
         """Hours may have passed since the download."""
@@ -57,13 +66,14 @@ class Wave:
             raise RigError(damage_in_words(seen))
         if state.installed != set(after("package", state.saved)):
             raise RigError("The device's packages have changed since the download. Run this again.")
+        self.device.client.run_checked("require_room")
         baseline = [line for line in state.saved if line.startswith("pending ")] + state.baseline
         baseline += [f"required {unit}" for unit in self._services()]
         return baseline + self.device.existing_faults(baseline) + self.update.harmless
 
     def _edits_since(self, state: RolloutState) -> list[str]:
         """Makes known what its owner may have changed since an earlier run: all that is not proven damaged."""
-        if state.step == "rolled_back":
+        if state.step in ("rolled_back", "proved"):
             return []
         seen = self.device.examine()
         if seen.findings and state.step == "watched" and not state.has_rebooted:
@@ -89,56 +99,42 @@ class Wave:
         own = [unit for unit in " ".join(after("enabled", lines)).split() if unit not in self.update.seen_services]
         return [unit for unit in self.update.services if unit not in down] + own
 
-    def _follow(self, baseline: list[str]) -> str:
+    def _follow(self, baseline: list[str], confirmation: Confirmation) -> str:
         """Returns the device's outcome."""
         for _ in range(_MOST_JOBS):
-            restarts_too_often = self.interruptions > _MOST_INTERRUPTIONS
-            result = self.device.roll_out(
-                self.update.id,
-                baseline,
-                self.options.soak,
-                ROLLOUT_REBOOT="1" if self.options.reboot else "",
-                ROLLOUT_ROLLBACK="1" if self.options.rollback else "",
-                ROLLOUT_FLAW=f"it restarted {self.interruptions} times by itself" if restarts_too_often else "none",
-            )
-            self.set_aside += after("aside", result.lines)
-            outcome = "".join(after("outcome", result.lines)[-1:])
-            if outcome == "reboot":
-                self.device.reboot()
-            elif outcome:
+            result = self.device.roll_out(self.update.id, baseline, self.options, confirmation)
+            if outcome := "".join(after("outcome", result.lines)[-1:]):
                 return outcome
-            elif result.status == INTERRUPTED:
-                self.interruptions += 1
-                self.device.tell("it was interrupted, as by a loss of power; going on")
-            else:
+            if result.status != INTERRUPTED:
                 raise RigError(f"The update broke off: {error_of(result).rstrip('.')}.")
-        raise RigError(f"The update was interrupted {self.interruptions} times.")
+        raise RigError(f"The update was interrupted {_MOST_JOBS} times.")
 
     def _verdict(self, outcome: str, trouble: str, end: RolloutState) -> Verdict:
-        verdict = Verdict("failed", "", self.update.id, reboot_reason(end), stops_rollout=outcome != "watched")
-        verdict.blames_versions = outcome != "watched" and end.blames_versions
-        if outcome == "watched":
+        is_updated = outcome in ("watched", "proved")
+        verdict = Verdict("failed", "", self.update.id, reboot_reason(end), stops_rollout=not is_updated)
+        verdict.blames_versions = not is_updated and end.blames_versions
+        if is_updated:
             verdict.status, verdict.clears_versions = "updated", True
             changed = count_of(len(after("pending", end.saved)), "package")
             verdict.reason = f"{changed} changed, and it was well for {self.options.soak} s"
             verdict.reason += " after a reboot." if end.has_rebooted else ", with no reboot."
-            is_unproved = end.awaits_reboot or after("boot", end.baseline) != after("boot", end.saved)
-            if is_unproved and not end.has_rebooted:
-                verdict.reboot_pending = verdict.reboot_pending or "its boot files have changed"
-                verdict.reason += " Its next boot is unproved: run this again with update_reboot: true."
-            else:
-                self.device.discard_rollout()
+            if outcome == "watched":
+                verdict.reboot_pending = end.unproved or verdict.reboot_pending
+                verdict.reason += (
+                    f" A reboot must still prove the update: {verdict.reboot_pending}. The device keeps its old "
+                    "versions, and checks its next boot."
+                )
         elif outcome == "rolled_back":
             verdict.status = "rolled_back"
             verdict.reason = f"After the update: {end.why.rstrip('.')}. It has its old versions, and is well again."
-            if verdict.blames_versions:
-                verdict.reason += " The new versions are now blocked."
-            self.device.discard_rollout()
+            verdict.reason += " The new versions are now blocked." if end.blames_versions else " No version is blocked."
         else:
             trouble = trouble or "it was not rolled back"
             verdict.reason = f"After the update: {end.why.rstrip('.')}. Then {trouble.rstrip('.')}."
-        if self.interruptions:
-            verdict.reason += f" It was interrupted {count_of(self.interruptions, 'time')}."
-        if self.set_aside:
-            verdict.reason += f" What its repair replaced is in {folders_aside(self.set_aside)}."
+        if outcome in ("proved", "rolled_back"):
+            self.device.discard_rollout()
+        if end.interruptions:
+            verdict.reason += f" It was interrupted {count_of(end.interruptions, 'time')}."
+        if end.set_aside:
+            verdict.reason += f" The files that were replaced are in {folders_aside(end.set_aside)}."
         return verdict

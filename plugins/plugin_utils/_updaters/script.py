@@ -16,6 +16,8 @@ STATE_FOLDER = "/var/lib/edgelab-testbed"
 HARDEN_FOLDER = "/var/lib/edgelab-harden"
 #: The bound on anything that installs packages. A Pi can take hours over a large update.
 LONG_SECONDS = 6 * 3600
+#: The bound on a try of boot files, with the boot before it and the boot after a failure.
+TRY_SECONDS = 40 * 60
 #: The exit status of stage with no update.
 NOTHING_PENDING = 3
 _FUNCTIONS = ("packages", "stage", "update", "examine", "ladder")
@@ -66,6 +68,7 @@ def assemble(updater: str, settings: Mapping[str, str], *calls: str, parts: Sequ
             # A variable of the same name in the device's environment must not pass for one of ours.
             "unset ROOT STORE BASELINE SERVICES CHECKS FROZEN UPGRADE RETRY_FAILED NOW CLOCK_LAG WAIT_SECONDS",
             "unset MEMORY_NAME IS_ROLLBACK IS_SELF_REPAIR IS_ABOUT_TO_BOOT RESTORE CHECK_NAMES LOOKING ROOM_FOR",
+            "unset IS_ROLLOUT PREVIEW",
             *(f"{name}={shlex.quote(value)}" for name, value in settings.items()),
             *(shared, own, run, "exit\n"),
         ]

@@ -30,3 +30,12 @@ argument_specs:
         description: Gives a device that fails its old versions back.
         type: bool
         default: true
+      update_confirm:
+        description: An updated device waits this many seconds for a new login from the controller, and then rolls itself back.
+        type: int
+        default: 600
+      update_no_restart:
+        description: Lists the units that a rollout must not restart, such as [plc.service].
+        type: list
+        elements: str
+        default: []

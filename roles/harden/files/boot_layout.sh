@@ -1,6 +1,7 @@
 #!/bin/sh
-# Comes after card.sh. Prints "unfit SENTENCE" for each reason not to keep a second set of boot files, and otherwise
-# "copy NAME" for each file of that set. Prints "ubuntu" for Ubuntu's own scheme, and "selected" once the set boots.
+# Comes after card.sh and try.sh. Prints "unfit SENTENCE" for each reason not to keep a second set of boot files, and
+# otherwise "copy NAME" for each file of that set. Prints "ubuntu" for Ubuntu's own scheme. For a set that is installed, prints
+# "selected", "pending" or "failed", or "unproved" if release 0.2 has selected it with no try.
 set +e
 
 unfit() { echo "unfit $*"; }
@@ -38,9 +39,9 @@ check_config() {
             unfit "$CARD/$file chooses boot files. Move those lines to config.txt."
         fi
     done
-    if grep -qs bcm2712 /proc/device-tree/compatible && ! stock_config | grep -q '^initramfs ' &&
-        ! grep -Eq 'root=(PARTUUID=|/dev/(mmcblk|nvme|sd))' "$CARD/cmdline.txt"; then
-        unfit "The device's root needs the initramfs, which a Pi 5 may not find under a prefix. Name that in config.txt."
+    if ! can_prove_kept_set && needs_unnamed_initramfs; then
+        unfit "The device's root needs the initramfs, which its firmware may not find under a prefix, and it has no tryboot with a" \
+            "watchdog to try that. Name the initramfs in config.txt."
     fi
     stock_files | grep -Eq '^(kernel|vmlinuz)[^/]*$' || unfit "$CARD has no kernel under a name that Pi OS or Debian gives it."
 }
@@ -49,8 +50,12 @@ if [ "$(findmnt -n -o FSTYPE "$CARD")" != vfat ] || [ ! -f "$CARD/config.txt" ] 
     unfit "No FAT partition with config.txt and cmdline.txt is mounted at $CARD, as on Pi OS and Debian 12 or newer."
 elif [ -d "$CARD/current" ] && grep -q '^os_prefix=current/' "$CARD/config.txt"; then
     echo ubuntu
-elif is_selected; then
+elif is_selected && may_select_kept; then
     echo selected
+elif is_selected; then
+    echo unproved
+elif [ -e "$NOTES/wanted" ] && { [ "$(proof)" = failed ] || { [ "$(proof)" = pending ] && [ -d "$KEPT" ]; }; }; then
+    proof
 elif ! ls /etc/kernel/postinst.d/z50-*firmware >/dev/null 2>&1; then
     unfit "The device's boot files are not copied by raspi-firmware's hooks, which are the ones that we know."
 else

@@ -3,7 +3,8 @@
   edgelab.testbed._harden:
     step: install_rescue
 
-- name: Boot from a verified copy of the boot files
+- name: Keep a verified copy of the boot files, to boot from once it has passed a try
   edgelab.testbed._harden:
     step: install_boot_files
   when: __harden_device.boot == 'wanted'
+  register: __harden_boot_files

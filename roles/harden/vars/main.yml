@@ -32,7 +32,7 @@ __harden_parts:
 __harden_has_part:
   self_repair: "{{ __harden_has_self_repair }}"
   rescue: "{{ __harden_has_rescue }}"
-  boot_files: "{{ 'boot' in __harden_device.has if __harden_device.boot == 'kept' else __harden_device.boot in ['wanted', 'selected'] }}"
+  boot_files: "{{ 'boot' in __harden_device.has if __harden_device.boot == 'kept' else __harden_device.boot not in ['off', 'rescue', 'ubuntu'] }}"
   watchdog: "{{ 'watchdog' in __harden_device.has and 'own watchdog' not in __harden_device.has }}"
 __harden_busybox: /usr/local/lib/edgelab-harden/busybox
 __harden_service_link: /etc/systemd/system/multi-user.target.wants/edgelab-heal.service
@@ -46,7 +46,8 @@ __harden_watchdog: >-
   {% else %} keeps its own watchdog setting {% endif %}
 __harden_boot_words:
   "off": ""
-  wanted: "boots from a kept set of files, has a rescue, "
+  pending: "has a kept set of boot files whose protection is pending until its next reboot, has a rescue, "
+  failed: "has a rescue but only one set of boot files, since the kept set failed its try, "
   selected: "boots from a kept set of files, has a rescue, "
   rescue: "has a rescue but only one set of boot files, "
   kept: "keeps what harden_boot has installed, "
@@ -57,7 +58,7 @@ __harden_in_words: >-
   {% elif not __harden_is_wanted %} is not hardened
   {% elif __harden_device.distro == 'nixos' %} is hardened: flushes the Nix store
   {% elif __harden_has_self_repair %} is hardened: flushes its updates, repairs itself at boot,
-  {{ __harden_boot_words[__harden_device.boot] }}{{ __harden_watchdog | trim }}
+  {{ __harden_boot_words[__harden_boot_files.boot | default(__harden_device.boot)] }}{{ __harden_watchdog | trim }}
   {% elif __harden_device.updater == 'nix' %} is hardened: flushes the Nix store, {{ __harden_watchdog | trim }}
   {% elif __harden_has_part.watchdog %} is hardened: has a watchdog
   {% else %} {{ __harden_watchdog | trim }}, and nothing to harden in its updater {% endif %}

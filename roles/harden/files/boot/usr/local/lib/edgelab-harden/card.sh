@@ -70,18 +70,3 @@ fill_kept() {
     echo 1 >/proc/sys/vm/drop_caches
     is_kept_whole
 }
-
-# The stock set with a command line that ends a failed boot. The firmware's watchdog runs until systemd takes it over.
-write_try() {
-    printf '%s panic=10 edgelab.try\n' "$(head -n 1 "$CARD/cmdline.txt" | tr -d '\r')" >"$RUN/text"
-    replace edgelab.try "$RUN/text" || return
-    {
-        echo "# Written by edgelab.testbed.harden."
-        stock_config
-        printf '\n%s\n' '[all]' cmdline=edgelab.try
-        case $(systemctl show -p RuntimeWatchdogUSec --value) in [1-9]*) echo kernel_watchdog_timeout=120 ;; esac
-    } >"$RUN/text"
-    replace tryboot.txt "$RUN/text"
-}
-
-remove_try() { rm -f "$CARD/tryboot.txt" "$CARD/edgelab.try" "$CARD/edgelab.new" && flush; }
