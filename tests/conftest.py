@@ -22,6 +22,8 @@ LONGEST = [
     "integration/test_molecule.py",
     "integration/test_harden.py",
     "integration/test_update.py",
+    "integration/test_update_unattended.py",
+    "integration/test_update_twin.py",
     "integration/updaters/test_rollout.py",
     "integration/provision/test_nixos.py",
     "integration/updaters/test_cut_repair.py",

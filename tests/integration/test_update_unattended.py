@@ -143,7 +143,8 @@ def test_a_spared_unit_that_fails_at_the_next_boot_has_the_update_rolled_back(fl
 
 
 def test_a_service_that_its_owner_has_retired_does_not_fail_the_next_boot(fleet, unproved):
-    unproved.sh("systemctl disable -q app")
+    # A container has its host's boot id.
+    unproved.sh(f"systemctl disable -q app; echo earlier >{STATE}/rollout/boot")
     pi = fleet.boot_anew("pi")
     fleet.await_step("pi", "proved")
     wait_until(lambda: pi.sh(OUR_UNITS) == "", 60)

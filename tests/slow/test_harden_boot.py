@@ -26,15 +26,34 @@ def test_no_cut_is_fatal_while_it_is_installed_or_removed(tmp_path):
         shown = device.harden("--check", "--diff")
         assert ("+os_prefix=edgelab/" in shown, "copies vmlinuz to" in shown) == (True, True)
         assert device.sh(LISTING) == before
-        with boots_after_any_cut(device.guest, tmp_path) as boots:
-            assert "boots from a kept set" in device.harden()
-            kept = device.boots()
+        with boots_after_any_cut(device.guest, tmp_path) as installing:
+            assert "pending until its next reboot" in device.harden()
             assert "will " not in device.harden()
+        # The rescue has joined the stock command line.
+        _, with_rescue = device.boots()
+        assert set(installing) == {("vmlinuz", stock), ("vmlinuz", with_rescue)}
+        status = play(tmp_path, "recover", {"pi": device.site.vars}, "--check")
+        assert (status.returncode, "harden_boot is pending" in " ".join(status.stdout.split())) == (0, True)
+
+        assert "passed their first try" in device.reboot()
+        assert device.boots() == ("edgelab/vmlinuz", with_rescue)
+        assert "boots from a kept set" in device.harden()
+        with boots_after_any_cut(device.guest, tmp_path) as removing:
             device.harden("-e", "harden_state=absent")
-        print(f"{len(boots) // 2} states")
-        # The rescue joins the stock command line before that is copied.
-        assert (kept[0], set(boots)) == ("edgelab/vmlinuz", {("vmlinuz", stock), ("vmlinuz", kept[1]), kept})
+        assert set(removing) == {("vmlinuz", stock), ("vmlinuz", with_rescue), ("edgelab/vmlinuz", with_rescue)}
         assert device.sh(LISTING) == before
+
+
+def test_firmware_that_loses_the_initramfs_under_a_prefix_leaves_the_device_on_its_stock_files(tmp_path):
+    with device_of(tmp_path) as device:
+        device.sh(f"echo lab_prefix_loses_initramfs=1 >>{CARD}/config.txt; sed -i 's/$/ rootwait/' {CARD}/cmdline.txt")
+        device.harden()
+        assert "failed their first try" in device.reboot()
+        assert device.boots()[0] == "vmlinuz"
+        assert "the kept set failed its try" in device.harden()
+        status = play(tmp_path, "recover", {"pi": device.site.vars}, "--check").stdout
+        assert "failed their first try" in " ".join(status.split())
+        assert device.reboot() == ""
 
 
 def test_it_takes_over_and_removes_what_the_first_release_left(tmp_path):
@@ -43,8 +62,7 @@ def test_it_takes_over_and_removes_what_the_first_release_left(tmp_path):
         before = device.sh(listing)
         device.sh((CHECKOUT / "tests/data/released/harden-d225f08.sh").read_text())
         assert device.sh(listing) != before
-        assert "boots from a kept set" in device.harden()
-        device.reboot()
+        device.harden_and_prove()
         device.sh("grep edgelab-harden/init /proc/cmdline")
         assert play(tmp_path, "recover", {"pi": device.site.vars}, "--check").returncode == 0
         device.harden("-e", "harden_state=absent")
@@ -53,7 +71,7 @@ def test_it_takes_over_and_removes_what_the_first_release_left(tmp_path):
 
 def test_no_cut_is_fatal_in_an_update_of_the_kernel_and_the_firmware(tmp_path):
     with device_of(tmp_path, update="full") as device:
-        device.harden()
+        device.harden_and_prove()
         old, release = device.boots(), device.sh("uname -r").strip()
         with boots_after_any_cut(device.guest, tmp_path) as boots:
             device.sh("apt-get -y install linux-image-lab lab-firmware")
@@ -80,7 +98,7 @@ def test_no_cut_is_fatal_in_an_update_of_the_kernel_and_the_firmware(tmp_path):
 )
 def test_the_old_files_return_when_the_new_ones_fail(tmp_path, fault):
     with device_of(tmp_path) as device:
-        device.harden()
+        device.harden_and_prove()
         old = device.boots()
         device.sh(fault)
         said = device.reboot()
@@ -93,6 +111,7 @@ def test_the_old_files_return_when_the_new_ones_fail(tmp_path, fault):
 def test_the_watchdog_resets_a_hung_guest_and_a_damaged_copy_is_made_again(tmp_path):
     with device_of(tmp_path) as device:
         assert "has a watchdog" in device.harden()
+        device.reboot()
         boot = device.site.ssh(BOOT_ID).stdout
         device.sh(f"echo damage >{CARD}/edgelab/overlays/dwc2.dtbo && sync")
         assert "keep_boot_files" in play(tmp_path, "recover", {"pi": device.site.vars}).stdout

@@ -21,7 +21,7 @@ kill -STOP -$!; $busybox rm $libc; $busybox sync
 def test_a_guest_that_has_lost_libc_repairs_itself(tmp_path, updater):
     with device_of(tmp_path, updater=updater, update="quick" if updater == "apt" else "full") as device:
         assert "has a rescue" in device.harden()
-        device.sh("sync")
+        device.reboot()
         boot = device.site.ssh(BOOT_ID).stdout
         device.sh(LOSE_LIBC.format(programs=PROGRAMS, update=UPDATES[updater]))
         with device.site.console() as shows:
@@ -41,6 +41,7 @@ def test_a_panic_reboots_it_until_ten_boots_in_a_row_have_ended_early(tmp_path):
     with device_of(tmp_path) as device:
         device.harden()
         assert device.sh(armed).split() == ["10", "1min"]
+        device.reboot()
         boot = device.site.ssh(BOOT_ID).stdout
         device.sh("printf xxxxxxxxxx >/var/lib/edgelab-harden/short-boots; sync")
         with device.site.console() as shows:

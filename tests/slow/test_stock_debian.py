@@ -9,9 +9,12 @@ import subprocess
 from contextlib import closing
 
 import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from support.lab import needs_lab
 from support.playbooks import only_run, start, valid_records
+from support.rollouts import last_words, passed_run
 from support.stock_debian import BOOT_SECONDS, StockDevice, stock_debian
+from support.twins import tree_of
 
 pytestmark = [needs_lab, pytest.mark.skipif(platform.machine() != "x86_64", reason="the stock Debian is a PC")]
 SETTINGS = {
@@ -22,6 +25,8 @@ SETTINGS = {
 }
 REPAIRED = ("clean", "needs_repair", "silent_damage")
 PLAYBOOK_SECONDS = 4 * 3600
+#: What the system makes anew from the packages' files, with other bytes each time.
+GENERATED = "/boot/initrd.img-* /var/lib/systemd/timers /var/lib/systemd/timesync *.pyc"
 QUESTIONS = {
     "packages": "dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\\n'",
     "automatic packages": "apt-mark showauto",
@@ -106,3 +111,21 @@ def test_a_hardened_device_repairs_itself_after_each_cut(folder, device, capsys)
     trials = [it for it in valid_records(only_run(folder)) if it["kind"] == "trial" and it["outcome"] != "missed"]
     assert [trial["outcome"] for trial in trials] == ["clean"] * 3
     assert any("self_repair" in trial for trial in trials)
+
+
+def test_a_genuine_update_that_fails_its_check_leaves_the_device_as_its_twin(folder, device):
+    def sh(script):
+        return device.as_root(script).stdout
+
+    # Its trials are the tests above.
+    passed_run(folder, sh(assemble("apt", {}, "preview")).splitlines())
+    # The untouched twin is the device itself, before the rollout.
+    baseline, twin = state_of(device), tree_of(sh, GENERATED)
+    libc = sh("dpkg-query -W -f '${Version}' libc6")
+    host = device.vars | {"testbed_checks": [f"dpkg-query -W libc6 | cut -f 2 | grep -qxF '{libc}'"]}
+    with start(folder, "update", {"stock": host}, "-e", "update_from=tested update_soak=10") as process:
+        print(process.communicate(timeout=PLAYBOOK_SECONDS)[0])
+    assert last_words(folder)["stock"]["status"] == "rolled_back"
+    assert sorted(tree_of(sh, GENERATED) ^ twin) == []
+    sh("rm /etc/apt/preferences.d/edgelab-failed-versions")
+    assert state_of(device) == baseline

@@ -75,7 +75,7 @@ def test_a_second_run_finishes_what_a_killed_controller_began(tested, sites, tmp
     assert {host: it["status"] for host, it in last_words(tmp_path).items()} == {"one": "failed", "two": "not_tried"}
     result = roll_out(tmp_path, hosts, source=tested, soak=10)
     assert (result.returncode, result.statuses["two"]) == (0, "updated")
-    assert result.statuses["one"] in ("updated", "current")
+    assert result.statuses["one"] == "updated"
     assert [site.sudo(f"{IS_NEW} && dpkg --audit && echo ok").stdout for site in (one, two)] == ["ok\n"] * 2
 
 
@@ -90,7 +90,7 @@ def test_a_hardened_device_loses_power_in_mid_rollout_repairs_itself_and_says_so
         said, _ = process.communicate(timeout=1800)
     print(said)
     assert (process.returncode, last_words(tmp_path)["one"]["status"]) == (0, "updated")
-    assert "one: repairing it, and finishing the update" in said
+    assert "It was interrupted 1 time." in last_words(tmp_path)["one"]["reason"]
 
     status = play(tmp_path, "recover", hosts, "--check")
     print(status.stdout)

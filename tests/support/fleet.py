@@ -72,7 +72,10 @@ class Fleet(dict):
         return roll_out(self.folder, self.hosts, *arguments, **options)
 
     def await_step(self, name, step):
-        wait_until(lambda: self[name].pipe(f"test -e {STATE}/rollout/at-{step}").returncode == 0, 300)
+        try:
+            wait_until(lambda: self[name].pipe(f"test -e {STATE}/rollout/at-{step}").returncode == 0, 300)
+        finally:
+            print(self[name].pipe(f"cd {STATE}/rollout; ls; tail -n 40 log /run/edgelab-rollout/l*").stdout)
 
     def kill_controller_when(self, name, condition, how=signal.SIGTERM):
         with start(self.folder, "update", self.hosts, "-e", "update_from=tested update_soak=0") as process:

@@ -26,6 +26,10 @@ class Device:
         assert (result.returncode == 0) == succeeds, result.stdout
         return " ".join(result.stdout.split())
 
+    def harden_and_prove(self):
+        assert "pending until its next reboot" in self.harden()
+        assert "passed their first try" in self.reboot()
+
     def boots(self):
         return what_boots(boot_partition(self.guest / "disk"))
 

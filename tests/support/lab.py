@@ -34,7 +34,7 @@ PLAYBOOK = """
         dest: "{{ playbook_dir }}/{{ inventory_hostname }}.json"
       delegate_to: localhost
       no_log: true
-    - wait_for: {path: "{{ playbook_dir }}/finish", timeout: 1800}
+    - wait_for: {path: "{{ playbook_dir }}/finish", timeout: 14400}
       delegate_to: localhost
 """
 

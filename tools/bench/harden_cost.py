@@ -46,6 +46,7 @@ def main(folder: Path) -> None:
             (folder / value).mkdir()
             devices.append(guests.enter_context(device_of(folder / value, update="full")))
             devices[-1].harden("-e", f"harden_boot={value}")
+            devices[-1].reboot()
         compare("a healthy boot (target: under 1 s)", boot_seconds, BOOTS, devices)
         compare("an update of libc and OpenSSH (target: under 10%)", timed(REINSTALL), REPEATS, devices)
         compare("the rest, with the kernel (target: under 10%)", timed("apt-get -y full-upgrade"), 1, devices)

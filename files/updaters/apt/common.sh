@@ -20,7 +20,7 @@ apt() {
             -o "Dir::State::Lists=$STATE/scratch/lists" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= "$@"
         # The plan has followed the device's pins and its default release, which know nothing of this source.
         [ ! -e "$STATE/scratch/preferences" ] || set -- -o "Dir::Etc::Preferences=$STATE/scratch/preferences" \
-            -o Dir::Etc::PreferencesParts=- --allow-downgrades "$@"
+            -o Dir::Etc::PreferencesParts=/dev/null --allow-downgrades "$@"
         set -- -o APT::Default-Release= "$@"
     fi
     system_apt "$@"

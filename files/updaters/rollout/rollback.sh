@@ -35,7 +35,7 @@ __roll_back() {
         __with_time_limit __repair_as_recover_does
         __rewind_noting_error || __end_rollout failed "its rollback failed: $(sed -n 's/^error //p' "$WORK/refusal" | tail -n 1 | grep . || cat "$WORK/stalled")"
     fi
-    __restore_settings >&2 || __end_rollout failed "its settings could not be put back from $STATE/rollout/settings"
+    __restore_settings || __end_rollout failed "its settings were not put back, since $STATE/aside has no room for the new ones"
     # The self-repair would finish the abandoned update at the next boot.
     [ ! -e "$__RESCUE/heal" ] || sh "$__RESCUE/heal" end >&2
     [ ! -e "$STATE/rollout/blamed" ] || __block_new_versions

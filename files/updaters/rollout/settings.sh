@@ -60,11 +60,11 @@ __keep_later_settings() {
     sort -k 6 "$WORK/wanted" | __write_whole "$kept/wanted" && rm "$kept/settled" && sync
 }
 
-# What it replaces or deletes is set aside first.
+# What it replaces or deletes is set aside first. Fails only if that does.
 __restore_settings() {
     __has_kept_settings || return 0
     kept=$STATE/rollout/settings
-    ! __have __forget_added_packages || __forget_added_packages || return
+    ! __have __forget_added_packages || __forget_added_packages >&2
     __list_settings >"$WORK/settings-now"
     __paths_that_differ "$kept/wanted" "$WORK/settings-now" >"$WORK/changed"
     cut -d ' ' -f 6- "$kept/wanted" >"$WORK/wanted-paths"
@@ -76,13 +76,20 @@ __restore_settings() {
         if [ "$type" = d ]; then rmdir --ignore-fail-on-non-empty "$path"; else rm -f "$path"; fi
     done
     __entries_of "$WORK/changed" yes <"$kept/wanted" | while read -r type mode owner _ _ path; do
-        if [ "$type" = d ]; then
-            [ -L "$path" ] || { mkdir -p "$path" && chown "$owner" "$path" && chmod "$mode" "$path"; } || exit
-        elif [ -e "$kept/files$path" ] || [ -L "$kept/files$path" ]; then
-            [ -d "$path" ] && [ ! -L "$path" ] && continue
-            cp -aT --remove-destination "$kept/files$path" "$path.edgelab-new" && sync -f "${path%/*}" && mv -fT "$path.edgelab-new" "$path" || exit
-        fi
-    done && sync
+        __put_back_setting || __say doing "warning: could not put back $path"
+    done
+    sync
+}
+
+# For the entry that __restore_settings has read.
+__put_back_setting() {
+    if [ "$type" = d ]; then
+        [ -L "$path" ] || { mkdir -p "$path" && chown "$owner" "$path" && chmod "$mode" "$path"; }
+    else
+        cp -aT --remove-destination "$kept/files$path" "$path.edgelab-new" && sync -f "${path%/*}" && mv -fT "$path.edgelab-new" "$path" && return
+        rm -f "$path.edgelab-new"
+        return 1
+    fi
 }
 
 # Usage: __is_setting_as_before PATH

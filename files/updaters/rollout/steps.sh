@@ -48,6 +48,7 @@ __install_update() {
     __staged_packages | __record_transaction "$STATE/scratch/transaction" >&2 && __mark_life_of $$ "$STATE/scratch/transaction"
     __go_to_step installing
     __say doing updating
+    __alert_controller
     __with_time_limit repair_update >&2
     update_status=$?
     sync && rm -rf "$STATE/scratch/transaction"

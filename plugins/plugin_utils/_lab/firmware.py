@@ -58,6 +58,9 @@ def load_as_pi(fat: Fat, *, tryboot: bool = False) -> BootFiles:
     initramfs_names = [_under(prefix, name) for name in config.get("ramfsfile", "").split(",") if name]
     if not initramfs_names and _is_set(config, "auto_initramfs"):
         initramfs_names = [name for name in [_initramfs_for(kernel)] if fat.has(name)]
+    # Our own setting, which imitates a fault of some real firmware.
+    if prefix and _is_set(config, "lab_prefix_loses_initramfs"):
+        initramfs_names = []
     return BootFiles(
         kernel_name=kernel,
         kernel=_load(fat, kernel, check_kernel),

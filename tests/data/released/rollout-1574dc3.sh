@@ -1,5 +1,5 @@
 #!/bin/sh
-# What a rollout of the release 1574dc3 left on a device when its controller died after the installation. It follows
+# What a rollout of the release 1574dc3 left on a device when its controller died at the end of the installation. It follows
 # apt_fixtures.sh, on a device whose /etc/foo.conf is edited.
 state=/var/lib/edgelab-testbed
 mkdir -p $state/new $state/old/edited/etc $state/scratch $state/rollout
@@ -17,6 +17,5 @@ cp /etc/foo.conf $state/old/edited/etc && echo /etc/foo.conf >$state/old/edited.
 dpkg --force-confold -i $state/new/*.deb
 cd $state/rollout || exit
 echo e0eca3b914525c3a >update
-tee began >boot </proc/sys/kernel/random/boot_id
-echo >awaits
-touch kept restarts log at-installed
+cat >began </proc/sys/kernel/random/boot_id
+touch kept restarts log at-installing

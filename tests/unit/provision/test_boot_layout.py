@@ -22,7 +22,7 @@ echo root=PARTUUID=4e-02 rootwait >cmdline.txt; printf 'auto_initramfs=1\\r\\n' 
 
 def said(folder, change):
     subprocess.run(["sh", "-ec", f"{PI_OS}{change}"], cwd=folder, check=True)
-    card = (FILES / "boot/usr/local/lib/edgelab-harden/card.sh").read_text()
+    card = "".join((FILES / "boot/usr/local/lib/edgelab-harden" / name).read_text() for name in ("card.sh", "try.sh"))
     output = ""
     for script in (card + (FILES / "boot_layout.sh").read_text(), (FILES / "rescue_layout.sh").read_text()):
         moved = script.replace("/boot/firmware", f"{folder}/boot/firmware").replace("/etc/k", f"{folder}/etc/k")
@@ -33,6 +33,11 @@ def said(folder, change):
 
 def test_pi_os_fits(tmp_path):
     assert said(tmp_path, "") == ["copy cmdline.txt", "copy kernel8.img", "card /boot/firmware"]
+
+
+def test_a_root_may_need_an_initramfs_that_config_txt_names(tmp_path):
+    named = "echo root=LABEL=system >cmdline.txt; echo initramfs initramfs8 followkernel >>config.txt"
+    assert not [line for line in said(tmp_path, named) if line.startswith("unfit")]
 
 
 def test_ubuntus_own_scheme_is_known(tmp_path):
@@ -49,6 +54,8 @@ def test_ubuntus_own_scheme_is_known(tmp_path):
         ("echo kernel=u-boot.bin >>config.txt", "boots u-boot.bin"),
         ("echo include more.txt >>config.txt; echo kernel=a.img >more.txt", "more.txt chooses boot files"),
         ("echo noatime,ro >../../options", "root is read-only"),
+        ("echo root=LABEL=system >cmdline.txt", "root needs the initramfs"),
+        ("sed -i 's/$/ overlayroot=tmpfs/' cmdline.txt", "root needs the initramfs"),
         ("rm kernel8.img", "has no kernel"),
         ("rm ../../etc/kernel/postinst.d/*", "not copied by raspi-firmware's hooks"),
         ("sed -i 's|$| init=/sbin/overlayRoot.sh|' cmdline.txt", "has init=/sbin/overlayRoot.sh,"),

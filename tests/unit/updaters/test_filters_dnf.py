@@ -92,6 +92,7 @@ XML_START = (
 )
 
 CASES = [
+    Case("sizes_in_kb", "the download, and then its files", "size a 1024 4096\nsize b 2048 4096\n", "3 8\n"),
     Case(
         "roles_in_transaction asked 7000",
         "installed, still to be replaced, and leaving",

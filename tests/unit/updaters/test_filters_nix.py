@@ -30,6 +30,12 @@ FILES = f"{KERNEL}file /boot/nixos/jgm38n8j-linux-6.12.2-dtbs\n"
 
 CASES = [
     Case(
+        "sizes_in_kb",
+        "the download, and then its files",
+        "these 2 paths will be fetched (1.50 MiB download, 8.00 MiB unpacked):\n",
+        "1536 8192\n",
+    ),
+    Case(
         "names_and_versions",
         "with an output's name, and with no version",
         input="""

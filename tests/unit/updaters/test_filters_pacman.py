@@ -97,6 +97,12 @@ PLAN = """
 
 CASES = [
     Case(
+        "sizes_in_kb",
+        "the download, and then its files",
+        "Download Size   : 1.50 MiB\nInstalled Size  : 2.00 GiB\nDownload Size   : 2048.00 B\n",
+        "1538 2097152\n",
+    ),
+    Case(
         "kinds_of_differing /var/lib/pacman/local/ scripts backup records",
         "each kind",
         files={

@@ -29,6 +29,108 @@ CASES = [
         """,
         output="/ has 100 MB free, and the rollout needs 111 MB\n",
     ),
+    Case(
+        "__descendants_of 10",
+        "parents come first, and a name may have brackets",
+        input="""
+        9 (other) S 1 0 0 0 0 0 0 0 0 0 5 5 5 5
+        12 (a) b) D 11 0 0 0 0 0 0 0 0 0 1 0 0 0
+        11 (dpkg) S 10 0 0 0 0 0 0 0 0 0 1 2 3 4
+        """,
+        output="11 10 S dpkg\n12 1 D a) b\n",
+    ),
+    Case(
+        "__files_by_unit",
+        "a user's own services belong to the session, and a login belongs to no service",
+        input="""
+        /proc/5/cgroup:0::/system.slice/system-vpn.slice/vpn@wg0.service
+        /proc/6/cgroup:0::/user.slice/user@1000.service/app.slice/player.service
+        /proc/7/cgroup:0::/user.slice/session-3.scope
+        /proc/5/maps:7f-80 r-xp 0 08:02 44 /usr/lib/libc.so.6
+        /proc/5/maps:81-82 r-xp 0 08:02 44 /usr/lib/libc.so.6
+        /proc/5/maps:83-84 r-xp 0 00:00 0 [vdso]
+        /proc/6/maps:7f-80 r-xp 0 08:02 45 /usr/bin/player (deleted)
+        /proc/7/maps:7f-80 r-xp 0 08:02 44 /usr/lib/libc.so.6
+        """,
+        output="vpn@wg0.service /usr/lib/libc.so.6\nuser@1000.service /usr/bin/player\n",
+    ),
+    Case(
+        "__plan_restarts updated mapped spared",
+        "each reason to restart a unit, to spare it, or to leave it alone",
+        files={
+            "updated": "/lib/libc.so.6\n/usr/lib/ours.service\n/usr/bin/tool\n",
+            "mapped": "app.service /usr/lib/libc.so.6\nbackup.service /usr/lib/libc.so.6\n",
+            "spared": "docker.service\n",
+        },
+        input="""
+        Id=app.service
+        RequiredBy=client.service docker.service
+
+        Id=client.service
+
+        Id=docker.service
+        RequiredBy=compose.service
+
+        Id=compose.service
+
+        Id=backup.service
+        TriggeredBy=backup.timer
+
+        Id=script.service
+        ExecStart={ path=/usr/bin/tool ; argv[]=/usr/bin/tool }
+
+        Id=once.service
+        Type=oneshot
+        ExecStart={ path=/usr/bin/tool ; argv[]=/usr/bin/tool }
+
+        Id=fsck@root.service
+        Type=oneshot
+        DefaultDependencies=no
+        FragmentPath=/lib/ours.service
+
+        Id=networking.service
+        Type=oneshot
+        DefaultDependencies=no
+        Before=shutdown.target network.target
+        FragmentPath=/lib/ours.service
+
+        Id=wg-quick@wg0.service
+        Type=oneshot
+        """,
+        output="""
+        restart app.service
+        restart client.service
+        restart networking.service
+        restart script.service
+        spare docker.service
+        spare fsck@root.service
+        watch wg-quick@wg0.service
+        """,
+        any_order=True,
+    ),
+    Case(
+        "__units_that_must_run",
+        "one that starts at each boot or has failed, unless it has gone or its condition is unmet",
+        input="".join(
+            f"Id={name}\nLoadState=loaded\nUnitFileState=enabled\nResult=success\n{more}\n"
+            for name, more in {
+                "enabled": "",
+                "idle": "TriggeredBy=idle.socket\n",
+                "failed": "UnitFileState=static\nResult=exit-code\n",
+                "gone": "LoadState=not-found\n",
+                "unmet": "ConditionResult=no\nConditionTimestampMonotonic=5\n",
+                "never": "ConditionResult=no\nConditionTimestampMonotonic=0\n",
+            }.items()
+        ),
+        output="enabled\nfailed\nnever\n",
+    ),
+    Case(
+        "__entries_of paths no",
+        "a path may have spaces",
+        files={"paths": "/etc/a b\n"},
+        input="f 644 0:0 1 5.0 /etc/a b\nf 644 0:0 1 5.0 /etc/a\n",
+        output="f 644 0:0 1 5.0 /etc/a\n",
+    ),
     Case("__summarize_flaws cat", "three at most", "a;b\nc\nd\ne\n", "a;b; c; d\n"),
     Case("__summarize_flaws cat", "none", "", "none\n"),
     Case("__summarize_flaws exit", "silence is no proof", "", "it could not be judged\n"),

@@ -1,0 +1,59 @@
+"""Cuts the power of a hardened guest in a rollout whose controller has died, and sees how that ends."""
+
+import os
+import signal
+import time
+
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
+from support.fleet import STATE
+from support.lab import wait_until
+from support.playbooks import start
+from support.rollouts import passed_run
+
+CONFIRM_SECONDS = 20
+#: The step of each phase, and about how many seconds it lasts on the lab's guest.
+PHASES = {"installation": ("installing", 20), "wait": ("installed", CONFIRM_SECONDS), "rollback": ("rolling_back", 20)}
+# By Debian's own tools, and none of the collection's scripts.
+PACKAGES = """dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\\n'; dpkg --audit; ls /var/lib/dpkg/updates
+dpkg --verify libc6 libc-bin openssh-client openssh-server openssh-sftp-server | grep -v ' /usr/share/'
+systemctl is-active ssh edge-app"""
+
+
+def kill_controller_at(words, folder, hosts, options=""):
+    """Starts a rollout of the run "tested", and kills it when it prints the words."""
+    options = f"update_from=tested update_soak=5 update_confirm={CONFIRM_SECONDS} {options}"
+    with start(folder, "update", hosts, "-e", options) as process:
+        said = []
+        for line in process.stdout:
+            said.append(line)
+            if words in line:
+                os.killpg(process.pid, signal.SIGKILL)
+                return
+    raise AssertionError("".join(said))
+
+
+def await_end(site, seconds=1200):
+    """Returns the step at which the device has stopped by itself."""
+    ask = f"cd {STATE}/rollout && test ! -e job && ls -d at-*"
+    deadline = time.monotonic() + seconds
+    while not (step := site.sudo(ask).stdout.strip()):
+        assert time.monotonic() < deadline, site.sudo(f"ls {STATE}/rollout; tail -n 60 {STATE}/rollout/log")
+        time.sleep(5)
+    return step.removeprefix("at-")
+
+
+def prepare(device):
+    """Hardens the guest, and makes up a run that has tested its update. Returns its packages."""
+    device.harden_and_prove()
+    passed_run(device.folder, device.site.as_root(assemble("apt", {}, "preview")).stdout.splitlines())
+    return device.sh(PACKAGES)
+
+
+def cut_in(device, phase, share):
+    """Returns the step at which the device ended, and its packages then."""
+    step, seconds = PHASES[phase]
+    kill_controller_at("pi: updating", device.folder, {"pi": device.site.vars})
+    wait_until(lambda: device.site.sudo(f"until [ -e {STATE}/rollout/at-{step} ]; do sleep 0.5; done").returncode == 0)
+    time.sleep(share * seconds)
+    device.cut()
+    return await_end(device.site), device.site.sudo(PACKAGES).stdout

@@ -1,0 +1,34 @@
+"""Seeded power cuts of a hardened guest in a rollout whose controller has died. Usage: rollout_cuts.py [CUTS]
+
+Nobody confirms the update, so each cut must end with the guest wholly on its old versions.
+"""
+
+from __future__ import annotations
+
+import itertools
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from lab_runs import SEED
+from support.cut_rollouts import PHASES, cut_in, prepare
+from support.hardened import device_of
+
+
+def main(folder: Path, cuts: int) -> None:
+    draw, whole = random.Random(SEED), 0
+    plan = [(phase, draw.random()) for phase in itertools.islice(itertools.cycle(PHASES), cuts)]
+    with device_of(folder) as device:
+        before = prepare(device)
+        for phase, share in plan:
+            step, packages = cut_in(device, phase, share)
+            whole += (step, packages) == ("rolled_back", before)
+            which = "the old" if packages == before else "other"
+            print(f"{share:.0%} into the {phase}: {step}, with {which} packages", flush=True)
+    print(f"{whole} of {cuts} ended wholly rolled back (target: all)")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name), int(sys.argv[1]) if sys.argv[1:] else 20)
