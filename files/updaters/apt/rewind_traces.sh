@@ -23,7 +23,8 @@ keep_records() {
 restore_records() {
     [ -d "$STATE/old/checksums" ] || return 0
     for checksums in "$STATE"/old/checksums/*; do
-        [ -f "$checksums" ] && info_stem "${checksums##*/}" || continue
+        [ -f "$checksums" ] || continue
+        info_stem "${checksums##*/}"
         [ -e "$STATE/old/info/${stem##*/}.conffiles" ] || rm -f "$stem.conffiles"
         grep -q . "$checksums" || continue
         query -s "${checksums##*/}" | sed '/^Conffiles:/,/^[^ ]/{/^Conffiles:/d; /^ /d}' && say Conffiles: && cat "$checksums" && say
@@ -66,7 +67,8 @@ remove_update_from_cache() {
 # script's purge may delete data. The caller puts /etc back afterwards.
 __forget_added_packages() {
     for package in $(added_packages | __unseen_lines "$STATE/old/removed-earlier"); do
-        states | grep -q "^config-files [^ ]* $package " && info_stem "$package" || continue
+        states | grep -q "^config-files [^ ]* $package " || continue
+        info_stem "$package"
         case $package in linux-image-*) ;; *) rm -f "$stem.postrm" ;; esac
         dpkg --purge "$package" || return
     done

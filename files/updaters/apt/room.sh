@@ -8,7 +8,8 @@ require_room() {
     plan=$1
     shift
     apt-cache ${ROOT:+-o "Dir=$ROOT"} "$@" show $(awk '$4 != "-" { print $2 "=" $4 }' "$plan") | new_sizes >"$WORK/new-sizes"
-    room_for_kernels <"$plan" | __require_room_for $(cat "$WORK/new-sizes") "$ROOT/var/cache/apt" $(awk '$3 != "-" { print $2 }' "$plan")
+    room_for_kernels <"$plan" >"$WORK/kernel-room"
+    __require_room_for $(cat "$WORK/new-sizes") "$ROOT/var/cache/apt" $(awk '$3 != "-" { print $2 }' "$plan") <"$WORK/kernel-room"
 }
 
 # Reads the "pending" lines, and prints "KB FOLDER" for what no package counts: each new kernel comes with an initramfs,

@@ -33,7 +33,7 @@ __check_first_boot() {
             return
         elif [ $((failed - passed)) -ge "$ROLLOUT_BOOT_PATIENCE" ]; then
             # If it cannot be rolled back, other packages have changed since, and any of them may be at fault.
-            [ -n "$ROLLOUT_ROLLBACK" ] && [ -e "$STATE/rollout/kept" ] && [ -z "$(__rollback_obstacle)" ] || break
+            if ! __may_roll_back || [ -n "$(__rollback_obstacle)" ]; then break; fi
             __roll_back_if_flawed "at its next boot, $flaws"
             return
         fi

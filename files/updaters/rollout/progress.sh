@@ -94,6 +94,6 @@ __move_rollout() { for name in $__ROLLOUT_FOLDERS; do [ ! -d "$1/$name" ] || mv 
 
 # The download may come to nothing, so an update that a reboot must still prove keeps its old versions.
 verb_prepare_download() {
-    __is_at_step watched && ! __has_rebooted_since boot || verb_discard_rollout
+    if ! __is_at_step watched || __has_rebooted_since boot; then verb_discard_rollout; fi
     ! __is_at_step watched || { mkdir -p "$STATE/earlier" && __move_rollout "$STATE" "$STATE/earlier"; } || __die "cannot write to $STATE"
 }

@@ -1,6 +1,8 @@
 #!/bin/sh
 # Gives a device its old versions back, and blocks the ones that failed.
 
+__may_roll_back() { [ -n "$ROLLOUT_ROLLBACK" ] && [ -e "$STATE/rollout/kept" ]; }
+
 # Prints why the old versions cannot be put back, if they cannot.
 __rollback_obstacle() {
     if [ ! -d "$STATE/old" ]; then
@@ -11,8 +13,11 @@ __rollback_obstacle() {
     [ "$others" != none ] || return 0
     __from_baseline pending | cut -d ' ' -f 1 >"$WORK/updated-names"
     # Some rewinds put back a whole database or a whole system.
-    __have __rewind_spares_other_packages && ! __other_packages | cut -d ' ' -f 1 | grep -qxFf "$WORK/updated-names" &&
-        __rewind_spares_other_packages >&2 || __say "$others"
+    if ! __have __rewind_spares_other_packages || __other_packages | cut -d ' ' -f 1 | grep -qxFf "$WORK/updated-names"; then
+        __say "$others"
+    else
+        __rewind_spares_other_packages >&2 || __say "$others, and may need the new versions"
+    fi
 }
 
 __repair_before_rollback() {
@@ -45,7 +50,8 @@ __roll_back() {
 
 # For the controller, whose own failed logins count against the new versions.
 verb_blame_versions() {
-    touch "$STATE/rollout/blamed" && __rollout_note baseline >"$WORK/baseline" || __die "cannot write to $STATE"
+    touch "$STATE/rollout/blamed" || __die "cannot write to $STATE"
+    __rollout_note baseline >"$WORK/baseline"
     ! __is_at_step rolled_back || __block_new_versions
 }
 

@@ -76,20 +76,20 @@ __restore_settings() {
         if [ "$type" = d ]; then rmdir --ignore-fail-on-non-empty "$path"; else rm -f "$path"; fi
     done
     __entries_of "$WORK/changed" yes <"$kept/wanted" | while read -r type mode owner _ _ path; do
-        __put_back_setting || __say doing "warning: could not put back $path"
+        __put_back_setting "$path" "$type" "$mode" "$owner" || __say doing "warning: could not put back $path"
     done
     sync
 }
 
-# For the entry that __restore_settings has read.
+# Usage: __put_back_setting PATH TYPE MODE OWNER
 __put_back_setting() {
-    if [ "$type" = d ]; then
-        [ -L "$path" ] || { mkdir -p "$path" && chown "$owner" "$path" && chmod "$mode" "$path"; }
-    else
-        cp -aT --remove-destination "$kept/files$path" "$path.edgelab-new" && sync -f "${path%/*}" && mv -fT "$path.edgelab-new" "$path" && return
-        rm -f "$path.edgelab-new"
-        return 1
+    if [ "$2" = d ]; then
+        [ -L "$1" ] || { mkdir -p "$1" && chown "$4" "$1" && chmod "$3" "$1"; }
+        return
     fi
+    cp -aT --remove-destination "$kept/files$1" "$1.edgelab-new" && sync -f "${1%/*}" && mv -fT "$1.edgelab-new" "$1" && return
+    rm -f "$1.edgelab-new"
+    return 1
 }
 
 # Usage: __is_setting_as_before PATH

@@ -25,7 +25,7 @@ __roll_back_if_flawed() {
     __await_any_shutdown
     __say "$1" | __write_whole "$STATE/rollout/why"
     [ -n "${2:-}" ] || touch "$STATE/rollout/blamed"
-    if [ -n "$ROLLOUT_ROLLBACK" ] && [ -e "$STATE/rollout/kept" ]; then __go_to_step rolling_back; else __go_to_step failed; fi
+    if __may_roll_back; then __go_to_step rolling_back; else __go_to_step failed; fi
     return 1
 }
 

@@ -26,6 +26,8 @@ WAIT_FOR_BOOT = shlex.join(
 sync && cat /proc/sys/kernel/random/boot_id""",
     ]
 )
+#: How long a running sshd may refuse the inventory's login, while a first boot creates that account.
+_REFUSAL_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,8 @@ class GuestLogin:
             attempt = await run(*ssh, timeout=seconds, env=ssh_environment(account.password))
             if attempt.returncode == 0:
                 return attempt.stdout
+            if "Permission denied" in attempt.stdout and self._is_from_inventory:
+                deadline = min(deadline, time.monotonic() + _REFUSAL_SECONDS)
             can_retry = is_first_boot or attempt.returncode == SSH_FAILED
             if not can_retry or not machine.is_running or time.monotonic() > deadline:
                 raise RigError(
