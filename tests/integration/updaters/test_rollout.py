@@ -55,6 +55,6 @@ def test_it_is_planned_then_rolled_back_then_updated(system, tmp_path):
         assert (result.returncode, result.statuses, container.pipe(check).returncode) == (0, {"pi": "updated"}, 1)
         if system == "transactional":
             assert "is the default, and 1 is running" in last_words(tmp_path)["pi"]["reboot_pending"]
-            assert "Its next boot is unproved" in result.reasons["pi"]
+            assert "A reboot must still prove the update" in result.reasons["pi"]
             container.sh("boot; echo an-earlier-boot >/var/lib/edgelab-testbed/rollout/boot")
             assert roll_out(tmp_path, hosts).reasons["pi"].endswith("well for 0 s after a reboot.")
