@@ -162,6 +162,15 @@ def test_an_update_with_too_little_room_is_not_downloaded(fleet):
     assert fleet.roll_out().statuses == {"pi": "updated"}
 
 
+def test_a_disk_that_fills_after_the_download_gets_no_installation(fleet):
+    pi = fleet.add("pi")
+    full = f'[ -e {STATE}/rollout/at-staged ] || exec /bin/df "$@"; echo; echo card 1 1 1024 1% /'
+    Updater(pi, "apt").stand_in("df", full)
+    result = fleet.roll_out()
+    assert (result.statuses, pi.sh(VERSIONS)) == ({"pi": "not_tried"}, "1 1 1")
+    assert "/ has 1 MB free" in result.reasons["pi"]
+
+
 def test_a_new_kernel_needs_room_on_the_fat_partition_too(fleet):
     pi = fleet.add(
         "pi",

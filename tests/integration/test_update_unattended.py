@@ -102,6 +102,22 @@ def test_a_unit_that_fails_on_the_new_code_stops_the_rollout(fleet, script, unit
     assert first.sh(f"{VERSIONS}; systemctl is-active {unit}") == "1 1 1 active"
 
 
+def test_a_service_that_a_script_has_reconfigured_or_stopped_has_its_old_settings_after_the_rollback(fleet):
+    units = """
+    echo open >/etc/gate.conf; load='/usr/bin/cp /etc/gate.conf /run/gate'
+    unit /etc/systemd/system/gate.service "ExecStartPre=$load" "ExecReload=$load" 'ExecStart=/bin/sleep 9999'
+    for name in tunnel bystander; do unit /etc/systemd/system/$name.service 'ExecStart=/bin/sleep 9999'; done
+    systemctl start gate tunnel bystander
+    add_to foo_2 postinst 'echo shut >/etc/gate.conf; systemctl daemon-reexec
+        systemctl reload gate; systemctl stop tunnel'
+    """
+    pi = fleet.add("pi", units + ALL_NEW, testbed_checks=["grep -qx open /run/gate"])
+    state = "cat /run/gate; systemctl is-active tunnel; systemctl show -p MainPID bystander"
+    before = pi.sh(state)
+    assert fleet.roll_out().statuses == {"pi": "rolled_back"}
+    assert pi.sh(state) == before
+
+
 def test_a_restart_reaches_neither_a_spared_unit_nor_a_stopped_one(fleet):
     units = """
     unit /etc/systemd/system/app.service Environment=LD_PRELOAD=/usr/lib/foo/lib.so \

@@ -56,6 +56,16 @@ def test_firmware_that_loses_the_initramfs_under_a_prefix_leaves_the_device_on_i
         assert device.reboot() == ""
 
 
+def test_a_device_with_a_tryboot_of_its_own_gets_the_rescue_alone(tmp_path):
+    with device_of(tmp_path) as device:
+        device.sh(f"cp {CARD}/config.txt {CARD}/tryboot.txt")
+        assert "tryboot.txt" in device.harden()
+        assert device.reboot() == ""
+        device.sh(
+            f"cd {CARD}; cmp config.txt tryboot.txt && test ! -e edgelab && grep edgelab-harden/init /proc/cmdline"
+        )
+
+
 def test_it_takes_over_and_removes_what_the_first_release_left(tmp_path):
     listing = f"find /etc /usr/local /var/lib -iname '*edgelab*' ! -name edgelab-testbed | sort; {LISTING}"
     with device_of(tmp_path) as device:

@@ -25,10 +25,10 @@ __repair_before_rollback() {
         __end_rollout failed "its rollback was interrupted again and again"
     fi
     __keep_later_settings
-    __with_time_limit __repair_as_recover_does
+    __change_packages __repair_as_recover_does
 }
 
-__rewind_noting_error() { __with_time_limit verb_rewind >&2 4>"$WORK/refusal"; }
+__rewind_noting_error() { __change_packages verb_rewind >&2 4>"$WORK/refusal"; }
 
 __roll_back() {
     __say doing "rolling back: $(__rollout_note why)"
@@ -37,7 +37,7 @@ __roll_back() {
     IS_ROLLBACK=1
     __keep_later_settings
     if ! __rewind_noting_error; then
-        __with_time_limit __repair_as_recover_does
+        __change_packages __repair_as_recover_does
         __rewind_noting_error || __end_rollout failed "its rollback failed: $(sed -n 's/^error //p' "$WORK/refusal" | tail -n 1 | grep . || cat "$WORK/stalled")"
     fi
     __restore_settings || __end_rollout failed "its settings were not put back, since $STATE/aside has no room for the new ones"

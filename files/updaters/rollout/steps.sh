@@ -49,7 +49,7 @@ __install_update() {
     __go_to_step installing
     __say doing updating
     __alert_controller
-    __with_time_limit repair_update >&2
+    __change_packages repair_update >&2
     update_status=$?
     sync && rm -rf "$STATE/scratch/transaction"
     __roll_back_if_stalled || return
@@ -82,7 +82,7 @@ __finish_update() {
     rm -f "$STATE/rollout/unconfirmed"
     __keep_later_settings
     __say doing "repairing it, and finishing the update"
-    __with_time_limit __repair_as_recover_does UPGRADE=1 RETRY_FAILED=1
+    __change_packages __repair_as_recover_does UPGRADE=1 RETRY_FAILED=1
     __roll_back_if_stalled && __accept_installation
 }
 

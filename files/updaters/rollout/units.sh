@@ -1,6 +1,7 @@
 #!/bin/sh
 # Restarts the services that run an update's old code, so that the soak watches the new code.
 # The note "units" has a line "restart UNIT", "spare UNIT" or "watch UNIT" for each one that matters to the update.
+# Each other service that may be restarted has "other UNIT", and "disturbed UNIT" once a package's script has touched it.
 
 # A restart of these ends sessions, containers or guests, or repeats the work of a boot. needrestart spares most of them,
 # and network and VPN units too. Those are restarted here, since an unreachable device can still roll back now.
@@ -81,8 +82,23 @@ __plan_restarts() {
         END {
             for (id in runs_old_code) affect(id)
             for (id in instance) if (!(id in affected)) print "watch", id
+            for (id in action) if (!(id in affected) && action[id] == "restart") print "other", id
         }
     ' "$1" "$2" "$3" RS= FS='\n' -
+}
+
+# Prints "UNIT TIME" for when each of the other services was last started, stopped or reloaded.
+# shellcheck disable=SC2046 # one word for each unit
+__last_state_changes() { __show_units Id,StateChangeTimestampMonotonic $(__units_to other) | awk -v RS= '{ print substr($1, 4), $2 }'; }
+
+# Usage: __change_packages COMMAND...
+# A service that a package's script has stopped, restarted or reloaded would keep the update's settings after a rollback.
+__change_packages() {
+    __last_state_changes >"$WORK/state-changes"
+    __with_time_limit "$@"
+    change_status=$?
+    __last_state_changes | __unseen_lines "$WORK/state-changes" | sed 's/ .*//; s/^/disturbed /' >>"$STATE/rollout/units"
+    return "$change_status"
 }
 
 # Reads systemctl show. Prints the units that must be active: those that start at each boot, and those that have failed.
@@ -110,9 +126,10 @@ __watch_affected_units() {
 # first, so a unit that fails gets more tries.
 # shellcheck disable=SC2046,SC2086 # one word for each unit
 __restart_affected_units() {
-    [ -n "$(__units_to restart)" ] || return 0
+    units=$({ __units_to restart; [ -z "$IS_ROLLBACK" ] || __units_to disturbed; } | sort -u)
+    [ -n "$units" ] || return 0
     systemctl daemon-reload
-    units=$(for unit in $(__units_to restart); do ! __show_units LoadState "$unit" | grep -q =loaded || __say "$unit"; done)
+    units=$(for unit in $units; do ! __show_units LoadState "$unit" | grep -q =loaded || __say "$unit"; done)
     [ -n "$units" ] || return 0
     __say doing restarting $units
     __alert_controller

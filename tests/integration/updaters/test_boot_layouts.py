@@ -39,6 +39,18 @@ def test_rewind_puts_the_old_kernel_of_each_flavour_back_for_the_firmware(pi):
         assert pi.sh(SUMS) == before
 
 
+def test_rewind_finds_a_kernel_whose_package_only_copies_it_to_boot(pi):
+    """As Debian's do since Linux 7.3."""
+    pi.sh(f"""cd /var/lib/dpkg/info; for release in {OLD} 6.12.9+rpt-rpi-2712; do
+        cp /boot/vmlinuz-$release /usr/lib/modules/$release/vmlinuz.unsigned
+        sed -i '/vmlinuz/d' linux-image-$release.list linux-image-$release.md5sums
+    done""")
+    before = pi.sh(SUMS)
+    pi.begin_trial()
+    pi.run("update")
+    assert (pi.run("rewind").status, pi.sh(SUMS)) == (0, before)
+
+
 def test_rewind_fails_where_a_reboot_would_start_a_kernel_without_its_modules(pi):
     pi.begin_trial()
     pi.run("update")

@@ -24,12 +24,12 @@ def hardened(dnf):
 
 
 def test_a_frozen_update_keeps_every_dependency_and_is_rewound(dnf):
-    dnf.do("""package foo 3 'Requires: liba, libb'; package bar 3 'Provides: liba, libz'
-        package fresh 1 'Provides: libb, liby'; publish foo-3 bar-3 fresh-1""")
-    assert set(dnf.begin_trial().after("pending")) == {"foo 1-1 3-1", "bar 1-1 3-1", "fresh - 1-1"}
+    dnf.do("""package foo 3 'Requires: liba, libb' 'Recommends: weak'; package bar 3 'Provides: liba, libz'
+        package fresh 1 'Provides: libb, liby'; package weak 1; publish foo-3 bar-3 fresh-1 weak-1""")
+    assert set(dnf.begin_trial().after("pending")) == {"foo 1-1 3-1", "bar 1-1 3-1", "fresh - 1-1", "weak - 1-1"}
     dnf.sh("rm -r /srv/mirror")
     assert dnf.run("update", "examine").last.is_sound
-    assert dnf.installed() == ["bar-3", "foo-3", "fresh-1", "other-1"]
+    assert dnf.installed() == ["bar-3", "foo-3", "fresh-1", "other-1", "weak-1"]
     back = dnf.run("rewind", "examine").last
     assert (back.findings, back.versions, dnf.installed()) == ([], "old", OLD)
 

@@ -1,6 +1,7 @@
 """A rollout and its rollback with each updater but apt, which test_update.py has."""
 
 import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from support import dnf, nix, transactional
 from support.containers import Container
 from support.provision import needs_podman, ssh_host_of
@@ -44,6 +45,12 @@ def test_it_is_planned_then_rolled_back_then_updated(system, tmp_path):
         passed_run(tmp_path, pending, name)
         hosts = {"pi": ssh_host_of(container, tmp_path, testbed_updater=script)}
 
+        if system != "own":
+            device.stand_in("df", "echo; echo card 1 1 1024 1% /")
+            staged = container.pipe(assemble(name, {"ROOM_FOR": "rollback"}, "stage", parts=["rollout"]))
+            assert "/ has 1 MB free, and the rollout needs 5" in staged.stdout
+            container.sh("rm /usr/local/bin/df")
+
         plan = roll_out(tmp_path, hosts, "--check")
         assert (plan.returncode, plan.reasons["pi"][:19]) == (0, "In wave 1, it would")
         failed = roll_out(tmp_path, {"pi": hosts["pi"] | {"testbed_checks": [check]}})
@@ -58,3 +65,15 @@ def test_it_is_planned_then_rolled_back_then_updated(system, tmp_path):
             assert "A reboot must still prove the update" in result.reasons["pi"]
             container.sh("boot; echo an-earlier-boot >/var/lib/edgelab-testbed/rollout/boot")
             assert roll_out(tmp_path, hosts).reasons["pi"].endswith("well for 0 s after a reboot.")
+
+
+def test_the_automatic_updater_is_paused_while_a_version_is_blocked(tmp_path):
+    with Container(dnf.IMAGE_5) as container:
+        passed_run(tmp_path, [f"pending {name} 1-1 2-1" for name in ("foo", "bar", "other")], "dnf")
+        container.sh("mkdir -p /run/systemd/system /etc/systemd/system")
+        Updater(container, "dnf").stand_in("systemctl", '[ "$1" != cat ] || [ "$3" = dnf5-automatic.service ]')
+        hosts = {"pi": ssh_host_of(container, tmp_path, testbed_updater="dnf", testbed_checks=[STILL_OLD])}
+        assert roll_out(tmp_path, hosts).statuses == {"pi": "rolled_back"}
+        pause = container.sh("cd /etc/systemd/system; grep -r ^Condition")
+        unit, _, blocked = pause.partition(".d/edgelab-failed-versions.conf:ConditionPathExists=!")
+        assert (unit, "foo 2-1" in container.sh(f"cat {blocked}")) == ("dnf5-automatic.service", True)

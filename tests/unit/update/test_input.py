@@ -75,6 +75,8 @@ def test_waves_are_read_as_typed(waves):
         *(("update_waves", value) for value in ([], [1, 0], "10%", {"a": 1})),
         *(("update_soak", value) for value in ("5m", -1, 10**9)),
         *(("update_from", value) for value in ("", ["a"])),
+        *(("update_confirm", value) for value in ("10m", 0, 19, 10**9)),
+        *(("update_no_restart", [value]) for value in ("a b", "--all", "$(reboot)")),
         ("update_reboot", "maybe"),
         ("update_accept", "lots"),
     ],

@@ -105,6 +105,9 @@ CASES = [
         spare docker.service
         spare fsck@root.service
         watch wg-quick@wg0.service
+        other compose.service
+        other once.service
+        other wg-quick@wg0.service
         """,
         any_order=True,
     ),
