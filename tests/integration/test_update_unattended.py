@@ -6,7 +6,7 @@ from subprocess import run
 
 import pytest
 from support.fleet import STATE, VERSIONS, Fleet
-from support.playbooks import play
+from support.playbooks import play, start
 from support.plugs import wait_until
 from support.provision import needs_podman
 from support.rollouts import last_words, passed_run
@@ -156,6 +156,24 @@ def test_a_spared_unit_that_fails_at_the_next_boot_has_the_update_rolled_back(fl
     assert (
         pi.sh(f"{VERSIONS}; systemctl is-active app; cat /etc/foo.conf /etc/later.conf") == "1 1 1 active\nmine\nlater"
     )
+
+
+def test_a_service_that_its_owner_has_retired_does_not_fail_a_later_run(fleet):
+    pi = fleet.add("pi", APPLICATION, update_no_restart=["app"])
+    assert "A reboot must still prove the update" in fleet.roll_out().reasons["pi"]
+    pi.sh(f"systemctl disable -q --now app; echo earlier >{STATE}/rollout/boot")
+    assert fleet.roll_out().statuses == {"pi": "updated"}
+
+
+def test_an_update_is_not_rolled_back_once_a_package_that_the_old_versions_need_has_gone(fleet, tmp_path):
+    needy = "package foo 1 'Depends: library'; package library 1; dpkg -i /srv/pool/library_1.deb /srv/pool/foo_1.deb"
+    pi = fleet.add("pi", f"{needy}; publish foo_2 bar_2 other_2 library_1", testbed_checks=["test ! -e /srv/failing"])
+    with start(tmp_path, "update", fleet.hosts, "-e", "update_from=tested update_soak=600") as process:
+        fleet.await_step("pi", "installed")
+        pi.sh("dpkg --purge library; touch /srv/failing")
+        said = " ".join(process.stdout.read().split())
+    assert "not rolled back, since library:all has been removed" in said
+    assert pi.sh(f"{VERSIONS}; dpkg --audit") == "2 2 2"
 
 
 def test_a_service_that_its_owner_has_retired_does_not_fail_the_next_boot(fleet, unproved):

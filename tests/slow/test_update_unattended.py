@@ -68,4 +68,4 @@ def test_a_cut_in_each_phase_ends_wholly_rolled_back(tmp_path):
     with device_of(tmp_path) as device:
         before = prepare(device)
         for phase in PHASES:
-            assert cut_in(device, phase, 0.4) == ("rolled_back", before), phase
+            assert cut_in(device, phase, 8) == ("rolled_back", before), phase

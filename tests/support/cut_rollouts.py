@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from itertools import pairwise
 
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from support.fleet import STATE
@@ -11,8 +12,8 @@ from support.playbooks import start
 from support.rollouts import passed_run
 
 CONFIRM_SECONDS = 20
-#: The step of each phase, and about how many seconds it lasts on the lab's guest.
-PHASES = {"installation": ("installing", 20), "wait": ("installed", CONFIRM_SECONDS), "rollback": ("rolling_back", 20)}
+#: The step of each phase.
+PHASES = {"installation": "installing", "wait": "installed", "rollback": "rolling_back"}
 # By Debian's own tools, and none of the collection's scripts.
 PACKAGES = """dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\\n'; dpkg --audit; ls /var/lib/dpkg/updates
 dpkg --verify libc6 libc-bin openssh-client openssh-server openssh-sftp-server | grep -v ' /usr/share/'
@@ -49,11 +50,23 @@ def prepare(device):
     return device.sh(PACKAGES)
 
 
-def cut_in(device, phase, share):
-    """Returns the step at which the device ended, and its packages then."""
-    step, seconds = PHASES[phase]
+def await_step(site, step):
+    wait_until(lambda: site.sudo(f"until [ -e {STATE}/rollout/at-{step} ]; do sleep 0.5; done").returncode == 0)
+    return time.monotonic()
+
+
+def time_phases(device):
+    """Returns the seconds that each phase takes with no cut."""
     kill_controller_at("pi: updating", device.folder, {"pi": device.site.vars})
-    wait_until(lambda: device.site.sudo(f"until [ -e {STATE}/rollout/at-{step} ]; do sleep 0.5; done").returncode == 0)
-    time.sleep(share * seconds)
+    starts = [await_step(device.site, step) for step in (*PHASES.values(), "rewound")]
+    assert await_end(device.site) == "rolled_back"
+    return {phase: end - start for phase, (start, end) in zip(PHASES, pairwise(starts), strict=True)}
+
+
+def cut_in(device, phase, seconds):
+    """Cuts that long after the phase's start. Returns the step at which the device ended, and its packages then."""
+    kill_controller_at("pi: updating", device.folder, {"pi": device.site.vars})
+    await_step(device.site, PHASES[phase])
+    time.sleep(seconds)
     device.cut()
     return await_end(device.site), device.site.sudo(PACKAGES).stdout

@@ -15,7 +15,7 @@ from support.updaters import APT_FIXTURES, APT_QUICK
 
 VERSIONS = "dpkg-query -W -f '${Version} ' bar foo other"
 STATE = "/var/lib/edgelab-testbed"
-WITH_SYSTEMD = replace(Image("trixie", "systemd dbus openssh-server iproute2"), script=APT_QUICK.script)
+WITH_SYSTEMD = replace(Image("trixie", "systemd dbus openssh-server iproute2 libcap2-bin"), script=APT_QUICK.script)
 
 # Usage: add_to NAME_VERSION SCRIPT LINE; it makes the package anew. /tmp/NAME_VERSION is its tree.
 ADD_TO = r"""add_to() {

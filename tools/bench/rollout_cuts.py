@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from lab_runs import SEED
-from support.cut_rollouts import PHASES, cut_in, prepare
+from support.cut_rollouts import PHASES, cut_in, prepare, time_phases
 from support.hardened import device_of
 
 
@@ -21,8 +21,10 @@ def main(folder: Path, cuts: int) -> None:
     plan = [(phase, draw.random()) for phase in itertools.islice(itertools.cycle(PHASES), cuts)]
     with device_of(folder) as device:
         before = prepare(device)
+        seconds = time_phases(device)
+        print("With no cut:", ", ".join(f"{phase} {seconds[phase]:.0f} s" for phase in PHASES), flush=True)
         for phase, share in plan:
-            step, packages = cut_in(device, phase, share)
+            step, packages = cut_in(device, phase, share * seconds[phase])
             whole += (step, packages) == ("rolled_back", before)
             which = "the old" if packages == before else "other"
             print(f"{share:.0%} into the {phase}: {step}, with {which} packages", flush=True)

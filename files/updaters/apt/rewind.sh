@@ -84,12 +84,13 @@ rewind() {
     restore_records && remove_update_from_cache && rm -rf "$STATE/scratch/lists"
 }
 
-# True unless a package that was installed since the update depends on the new versions.
+# True if apt could put the old versions back without installing or removing any other package.
 # shellcheck disable=SC2046 # one word for each package or file
 __rewind_spares_other_packages() {
-    added_packages | sed 's/:.*//' >"$WORK/added"
-    system_apt -s --allow-downgrades --allow-change-held-packages install $(find "$STATE/old" -maxdepth 1 -name '*.deb') $(sed 's/$/-/' "$WORK/added") >"$WORK/plan" &&
-        [ -z "$(awk '$1 == "Remv" { sub(/:.*/, "", $2); print $2 }' "$WORK/plan" | __unseen_lines "$WORK/added")" ]
+    __from_baseline pending | awk '{ sub(/:.*/, "", $1); print ($2 == "-" ? "Remv" : "Inst"), $1 }' >"$WORK/expected"
+    system_apt -s --no-install-recommends --allow-downgrades --allow-change-held-packages install \
+        $(find "$STATE/old" -maxdepth 1 -name '*.deb') $(sed -n 's/^Remv \(.*\)/\1-/p' "$WORK/expected") >"$WORK/plan" &&
+        [ -z "$(awk '/^(Inst|Remv) / { sub(/:.*/, "", $2); print $1, $2 }' "$WORK/plan" | __unseen_lines "$WORK/expected")" ]
 }
 
 # Reads "NAME:ARCHITECTURE VERSION", and keeps apt and unattended-upgrades from installing those versions.

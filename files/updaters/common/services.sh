@@ -26,9 +26,16 @@ __services_down() {
     # shellcheck disable=SC2086 # one word for each unit
     set -- $states
     for unit in $SERVICES; do
-        [ "${1:-}" = active ] || __say "$unit"
+        [ "${1:-}" = active ] || __is_between_runs "$unit" || __say "$unit"
         [ $# = 0 ] || shift
     done
+}
+
+# Usage: __is_between_runs UNIT
+# A rollout names in $CYCLING_SERVICES those that systemd was starting again and again before the update.
+__is_between_runs() {
+    case " ${CYCLING_SERVICES:-} " in *" $1 "*) ;; *) return 1 ;; esac
+    [ "$(systemctl show -p ActiveState,Result -- "$1" | sort | xargs)" = "ActiveState=activating Result=success" ]
 }
 
 # Prints the name of each check that fails. A command may hold a secret, and so may what it prints, which is dropped.
@@ -94,14 +101,18 @@ __examine_services() {
     __checks_failing | sed 's/^/finding check_failed /'
 }
 
+# Usage: __last_job UNIT
+__last_job() {
+    journalctl -q -b -n 1 -o cat --output-fields=JOB_TYPE "UNIT=$(systemctl show -p Id --value -- "$1")" \
+        JOB_TYPE=start JOB_TYPE=stop JOB_TYPE=restart 2>/dev/null
+}
+
 # Usage: __was_stopped UNIT
 # True if its last job in this boot was a stop that somebody ordered. A failure, and the restart after one, are no stop.
 # Where the journal has lost its jobs, any end without a failure counts as one.
 __was_stopped() {
     [ "$(systemctl show -p ActiveState --value -- "$1")" != activating ] || return 1
-    last_job=$(journalctl -q -b -n 1 -o cat --output-fields=JOB_TYPE "UNIT=$(systemctl show -p Id --value -- "$1")" \
-        JOB_TYPE=start JOB_TYPE=stop JOB_TYPE=restart 2>/dev/null)
-    case $last_job:$(systemctl show -p Result --value -- "$1") in
+    case $(__last_job "$1"):$(systemctl show -p Result --value -- "$1") in
     *:start-limit-hit) return 1 ;;
     stop:*) return 0 ;;
     :success) [ "$(systemctl show -p ActiveExitTimestampMonotonic --value -- "$1")" != 0 ] && ! systemctl -q is-active -- "$1" ;;

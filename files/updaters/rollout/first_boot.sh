@@ -3,12 +3,7 @@
 # device waits for no controller, and looks only at what was well before the update.
 
 __first_boot_flaws() {
-    __watch_affected_units
-    # The owner may have retired a service since the update.
-    SERVICES=$(for unit in $SERVICES; do
-        case $(systemctl is-enabled -- "$unit" 2>/dev/null) in '' | not-found | disabled | masked*) continue ;; esac
-        __was_stopped "$unit" || __say "$unit"
-    done | xargs)
+    __watch_affected_units && __retire_stopped_units && __watch_affected_units
     { __services_down | sed 's/^/finding service_down /'; __checks_failing | sed 's/^/finding check_failed /'; __examine_try; } | sed -n 's/^finding //p'
     __looping_services | while read -r unit; do
         case " $SERVICES " in *" $unit "* | *" ${unit%.service} "*) __say service_down "$unit" ;; esac
@@ -23,6 +18,7 @@ __check_first_boot() {
     __say doing "checking its first boot on the new versions"
     while __is_trying_boot_files; do sleep 5; done
     __await_any_shutdown
+    __retire_disabled_units
     passed=$(__uptime) failed=$(__uptime)
     last_look=$((passed + 3 * ROLLOUT_BOOT_PATIENCE))
     while [ "$(__uptime)" -lt "$last_look" ]; do

@@ -73,7 +73,11 @@ __soak_flaws() {
     while left=$((soak_end - $(__uptime))) && [ "$left" -gt 0 ]; do
         sleep $((left < 5 ? left : 5))
         __watch_affected_units
-        __examine_services | sed -n 's/^finding //p' | grep . && return
+        __examine_services | sed -n 's/^finding //p' >"$WORK/soak-flaws"
+        [ -s "$WORK/soak-flaws" ] || continue
+        __retire_stopped_units
+        __units_to retired | sed 's/^/service_down /' >"$WORK/excused"
+        __unseen_lines "$WORK/excused" <"$WORK/soak-flaws" | grep . && return
     done
     # One that is back at once is up at every look. One that did so before the update may be meant to.
     __restart_counts | __unseen_lines "$WORK/restarts" | while read -r unit _; do

@@ -6,6 +6,7 @@
 #   began          The boot in which its update began
 #   boot           The boot in which its versions last changed
 #   kept           There if the old versions were kept
+#   packages       The names of the packages as the installation left them, until a rollback begins
 #   restarts       The services that were being restarted even before
 #   awaits         What its last examination found to take a reboot
 #   unproved       What a reboot must still prove

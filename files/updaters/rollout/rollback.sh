@@ -9,15 +9,21 @@ __rollback_obstacle() {
         __say "the old versions have gone from $STATE/old"
         return
     fi
-    others=$(__summarize_flaws __package_flaws)
+    others=$(__summarize_flaws __changes_since_update)
     [ "$others" != none ] || return 0
     __from_baseline pending | cut -d ' ' -f 1 >"$WORK/updated-names"
     # Some rewinds put back a whole database or a whole system.
-    if ! __have __rewind_spares_other_packages || __other_packages | cut -d ' ' -f 1 | grep -qxFf "$WORK/updated-names"; then
+    if ! __have __rewind_spares_other_packages || __changes_since_update | cut -d ' ' -f 1 | grep -qxFf "$WORK/updated-names"; then
         __say "$others"
     else
-        __rewind_spares_other_packages >&2 || __say "$others, and may need the new versions"
+        __rewind_spares_other_packages >&2 || __say "$others, so the old versions no longer fit"
     fi
+}
+
+__changes_since_update() {
+    __package_flaws
+    packages | cut -d ' ' -f 1 >"$WORK/names-now"
+    __rollout_note packages | __unseen_lines "$WORK/names-now" | sed 's/$/ has been removed/'
 }
 
 __repair_before_rollback() {
@@ -34,7 +40,9 @@ __roll_back() {
     __say doing "rolling back: $(__rollout_note why)"
     obstacle=$(__rollback_obstacle)
     [ -z "$obstacle" ] || __end_rollout failed "it was not rolled back, since $obstacle"
+    rm -f "$STATE/rollout/packages" && sync
     IS_ROLLBACK=1
+    __watch_affected_units
     __keep_later_settings
     if ! __rewind_noting_error; then
         __change_packages __repair_as_recover_does

@@ -3,6 +3,7 @@
 # What changes after the installation is the owner's, and stays. In $STATE/rollout/settings:
 #   wanted     The list of what a rollback is to leave
 #   files/     Copies of those files, up to 1 MB each
+#   granted    What getcap printed for the update's programs, since no package manager keeps an owner's capabilities
 #   settled    The list as the installation left it. There is none while packages are changing.
 
 # Prints "TYPE MODE OWNER SIZE TIME PATH". Accounts stay, since files may belong to them. The other files that are left out
@@ -33,10 +34,27 @@ __copy_settings() {
 }
 
 # A snapshot and a Nix generation have their own /etc.
+# shellcheck disable=SC2046 # one word for each package
 __keep_settings() {
     __have __files_of || return 0
     rm -rf "$STATE/rollout/settings" && mkdir -p "$STATE/rollout/settings/files" && __list_settings >"$WORK/settings-now" &&
-        __copy_settings <"$WORK/settings-now" && __write_whole "$STATE/rollout/settings/wanted" <"$WORK/settings-now"
+        __copy_settings <"$WORK/settings-now" && __write_whole "$STATE/rollout/settings/wanted" <"$WORK/settings-now" || return
+    __files_of $(__replaced_packages) | xargs -r -d '\n' getcap 2>/dev/null | __write_whole "$STATE/rollout/settings/granted"
+}
+
+# Reads a list. Prints the paths of the files that are a running service's data: those that belong to its own account, and
+# those that it has open for writing, with their journals.
+__live_data() {
+    { stat -c 'account %u' /proc/[0-9]*; find /proc/[0-9]*/fd -lname '/etc/*' -perm -u+w -printf 'open %l\n'; } >"$WORK/in-use" 2>/dev/null
+    awk '
+        FILENAME == ARGV[1] { if ($1 == "open") written[substr($0, 6)]; else runs[$2]; next }
+        $1 != "f" { next }
+        { path = substr($0, index($0, "/")); split($3, owner, ":"); database = path; sub(/-(wal|shm|journal)$/, "", database) }
+        owner[1] == 0 { is_roots[path] }
+        owner[1] in runs { is_services[path] }
+        path in written || database in written { print path }
+        END { for (path in is_services) if (!(path in is_roots)) print path }
+    ' "$WORK/in-use" -
 }
 
 __has_kept_settings() { [ -e "$STATE/rollout/settings/wanted" ]; }
@@ -66,7 +84,8 @@ __restore_settings() {
     kept=$STATE/rollout/settings
     ! __have __forget_added_packages || __forget_added_packages >&2
     __list_settings >"$WORK/settings-now"
-    __paths_that_differ "$kept/wanted" "$WORK/settings-now" >"$WORK/changed"
+    cat "$kept/wanted" "$WORK/settings-now" | __live_data >"$WORK/live"
+    __paths_that_differ "$kept/wanted" "$WORK/settings-now" | __unseen_lines "$WORK/live" >"$WORK/changed"
     cut -d ' ' -f 6- "$kept/wanted" >"$WORK/wanted-paths"
     __entries_of "$WORK/changed" yes <"$WORK/settings-now" | tee "$WORK/outgoing" | while read -r type _ _ _ _ path; do
         [ "$type" != f ] || cmp -s "$path" "$kept/files$path" || __copy_aside "$path" || exit
@@ -78,6 +97,7 @@ __restore_settings() {
     __entries_of "$WORK/changed" yes <"$kept/wanted" | while read -r type mode owner _ _ path; do
         __put_back_setting "$path" "$type" "$mode" "$owner" || __say doing "warning: could not put back $path"
     done
+    [ ! -f "$kept/granted" ] || while read -r path capabilities; do setcap "$capabilities" "$path" >&2; done <"$kept/granted"
     sync
 }
 

@@ -34,6 +34,7 @@ __roll_back_if_stalled() { [ ! -e "$WORK/stalled" ] || __roll_back_if_flawed "th
 __accept_installation() {
     __restart_affected_units
     __note_settings_now
+    packages | cut -d ' ' -f 1 | __write_whole "$STATE/rollout/packages"
     __say doing examining
     __roll_back_if_flawed "$(__summarize_flaws __installation_flaws)" && __note_this_boot boot && __go_to_step installed
 }
@@ -108,7 +109,7 @@ __why_unproved() {
     {
         __rollout_note awaits | grep . || __have __files_of || __reboot_reason
         [ "$(__boot_files)" = "$(__from_baseline boot)" ] || __say "its boot files have changed"
-        __units_to spare | paste -s -d ' ' | sed '/./s/^/these units were not restarted: /'
+        { __units_to spare; __units_left_on_old_code; } | paste -s -d ' ' | sed '/./s/^/these units were not restarted: /'
     } | grep . | paste -s -d ';' | sed 's/;/; /g'
 }
 
@@ -147,6 +148,7 @@ verb_roll_out() {
         if [ -n "$ROLLOUT_AT_BOOT" ]; then
             __check_first_boot
         elif [ -n "$ROLLOUT_REBOOT" ] || __has_rebooted_since boot; then
+            __retire_disabled_units && __watch_affected_units && __retire_stopped_units
             __go_to_step installed
         fi
         ;;

@@ -52,7 +52,7 @@ CASES = [
         /proc/6/maps:7f-80 r-xp 0 08:02 45 /usr/bin/player (deleted)
         /proc/7/maps:7f-80 r-xp 0 08:02 44 /usr/lib/libc.so.6
         """,
-        output="vpn@wg0.service /usr/lib/libc.so.6\nuser@1000.service /usr/bin/player\n",
+        output="vpn@wg0.service /usr/lib/libc.so.6\nuser@1000.service /usr/bin/player (deleted)\n",
     ),
     Case(
         "__plan_restarts updated mapped spared",
@@ -102,6 +102,7 @@ CASES = [
         restart client.service
         restart networking.service
         restart script.service
+        spare backup.service
         spare docker.service
         spare fsck@root.service
         watch wg-quick@wg0.service
@@ -110,6 +111,32 @@ CASES = [
         other wg-quick@wg0.service
         """,
         any_order=True,
+    ),
+    Case(
+        "__with_unloaded_settings 1000 settings",
+        "a file is a unit's by its name or its instance's, and counts if it is newer than the unit's start",
+        files={
+            "settings": """
+            1500.5 /etc/wireguard/wg0.conf
+            1500.5 /etc/systemd/network/10-wired.network
+            1500.5 /etc/apparmor.d/local
+            1500.5 /etc/nginx/nginx.conf
+            """
+        },
+        input="".join(
+            f"Id={name}.service\nStateChangeTimestampMonotonic={seconds}000000\n\n"
+            for name, seconds in {
+                "wg-quick@wg0": 9,
+                "wg-quick@wg1": 9,
+                "systemd-networkd": 9,
+                "app": 9,
+                "nginx": 600,
+            }.items()
+        ),
+        output="""
+        wg-quick@wg0.service /etc/wireguard/wg0.conf
+        systemd-networkd.service /etc/systemd/network/10-wired.network
+        """,
     ),
     Case(
         "__units_that_must_run",

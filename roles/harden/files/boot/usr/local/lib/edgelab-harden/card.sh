@@ -57,6 +57,11 @@ adopt_edit() {
     is_selected && grep -qs root= "$KEPT/cmdline.txt" || return 0
     sum=$(cd "$KEPT" && md5sum cmdline.txt)
     if [ ! -f "$KEPT/md5sums" ] || grep -qxF "$sum" "$KEPT/md5sums"; then return 0; fi
+    stock_sum=$(cd "$CARD" && md5sum cmdline.txt)
+    if [ "$stock_sum" != "$sum" ] && ! grep -qxF "$stock_sum" "$KEPT/md5sums" && [ -s "$CARD/cmdline.txt" ]; then
+        replace cmdline.txt.replaced "$CARD/cmdline.txt" || return
+        log "both command lines were edited; edgelab/cmdline.txt holds, and the other is now cmdline.txt.replaced"
+    fi
     sed "s/.*  cmdline.txt\$/$sum/" "$KEPT/md5sums" >"$RUN/text"
     replace cmdline.txt "$KEPT/cmdline.txt" && replace edgelab/md5sums "$RUN/text"
 }
