@@ -13,6 +13,7 @@ from support.playbooks import CHECKOUT, play
 pytestmark = needs_lab
 CARD = "/boot/firmware"
 LISTING = f"cd {CARD} && find . -type f -exec md5sum {{}} + | sort -k 2; cat /etc/fstab; ls /usr/local/lib"
+COMPARE_FIRMWARE = f"cd /usr/lib/raspi-firmware && for file in *; do cmp $file {CARD}/$file || exit; done"
 # A whole initramfs, whose first step is this.
 PLANT = """
 mkdir -p /etc/initramfs-tools/scripts/init-top && cd /etc/initramfs-tools/scripts/init-top
@@ -87,7 +88,7 @@ def test_no_cut_is_fatal_in_an_update_of_the_kernel_and_the_firmware(tmp_path):
             device.sh("apt-get -y install linux-image-lab lab-firmware")
         print(f"{len(boots) // 2} states")
         assert set(boots) == {old}
-        device.sh(f"cd /usr/lib/raspi-firmware && for file in *; do cmp $file {CARD}/$file || exit; done")
+        device.sh(COMPARE_FIRMWARE)
         removal = device.site.sudo(f"ln -s /bin/true /usr/local/bin/linux-check-removal; dpkg -r linux-image-{release}")
         assert "until a newer kernel has proved itself" in removal.stderr
         assert "kept a new set" in device.reboot()
@@ -95,6 +96,18 @@ def test_no_cut_is_fatal_in_an_update_of_the_kernel_and_the_firmware(tmp_path):
         assert device.boots()[0] == old[0]
         assert device.boots() != old
         assert device.reboot() == ""
+
+
+def test_firmware_that_a_cut_has_kept_from_the_card_is_copied_at_the_next_boot(tmp_path):
+    with device_of(tmp_path) as device:
+        device.harden_and_prove()
+        # The cut falls after the package is set up, and before dpkg's hook ends the guard.
+        device.sh(f"""set -e; sh /usr/local/lib/edgelab-harden/boot before install
+            echo new >>/usr/lib/raspi-firmware/fixup.dat; cp /usr/lib/raspi-firmware/* {CARD}; sync""")
+        boot = device.site.ssh(BOOT_ID).stdout
+        device.cut()
+        device.wait_for_boot_after(boot)
+        device.sh(COMPARE_FIRMWARE)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +155,7 @@ def test_it_follows_debians_own_hooks_and_boots_without_the_fat_partition(tmp_pa
     fat.write("cmdline.txt", fat.read("cmdline.txt").replace(b"/dev/mmcblk0p2", b"LABEL=RASPIROOT"))
     with device_of(tmp_path, image=str(image), capture_update=True) as device:
         device.sh("sed -i s,/dev/mmcblk0p2,LABEL=RASPIROOT, /etc/default/raspi-firmware")
-        device.harden()
+        device.harden_and_prove()
         kept = device.boots()
         device.sh("echo dtparam=audio=on >/etc/default/raspi-firmware-custom")
         with boots_after_any_cut(device.guest, tmp_path) as boots:

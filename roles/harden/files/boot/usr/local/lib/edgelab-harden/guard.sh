@@ -3,6 +3,8 @@
 # Packages overwrite those in place, so another file is mounted over each, and takes the writes.
 
 PACKAGED=/usr/lib/raspi-firmware
+# Takes the writes that are meant for the firmware. It is on the disk, so a copy that a cut has prevented is made at the next boot.
+FIRMWARE_DUE=$NOTES/firmware-due
 
 # Usage: cover NAME FILE
 cover() {
@@ -31,8 +33,8 @@ copy_firmware() {
 # Only after an unpacking, or with the action "install", can the firmware's package be set up.
 guard() {
     if [ "$1" = install ] || [ "$(firmware_signature)" != "$(cat "$NOTES/firmware" 2>/dev/null)" ]; then
-        : >>"$RUN/firmware"
-        for name in $(firmware_files); do cover "$name" "$RUN/firmware"; done
+        : >>"$FIRMWARE_DUE"
+        for name in $(firmware_files); do cover "$name" "$FIRMWARE_DUE"; done
     fi
     if is_config_generated && is_selected; then
         [ -e "$NOTES/config.txt" ] || config_on_card | note config.txt
@@ -46,8 +48,8 @@ unguard() {
         (cd "$CARD" && xargs umount --lazy <"$RUN/covered")
         rm "$RUN/covered"
     fi
-    [ ! -s "$RUN/firmware" ] || copy_firmware || log "could not copy the firmware; check the room in $CARD"
-    rm -f "$RUN/firmware" "$RUN/updating"
+    [ ! -s "$FIRMWARE_DUE" ] || copy_firmware || log "could not copy the firmware; check the room in $CARD"
+    rm -f "$FIRMWARE_DUE" "$RUN/updating"
     # Outside dpkg, Debian's hook writes to the card itself, and so selects the stock set.
     if [ -e "$NOTES/config.txt" ] && { ! is_selected || config_on_card | cmp -s - "$NOTES/config.txt"; }; then
         rm "$NOTES/config.txt"
