@@ -13,6 +13,7 @@ from pathlib import Path
 
 from lab_runs import SEED
 from support.cut_rollouts import PHASES, cut_in, prepare, time_phases
+from support.fleet import STATE
 from support.hardened import device_of
 
 
@@ -28,6 +29,8 @@ def main(folder: Path, cuts: int) -> None:
             whole += (step, packages) == ("rolled_back", before)
             which = "the old" if packages == before else "other"
             print(f"{share:.0%} into the {phase}: {step}, with {which} packages", flush=True)
+            if (step, packages) != ("rolled_back", before):
+                print(device.sh(f"cd {STATE}/rollout; cat why; tail -n 40 log"), packages, flush=True)
     print(f"{whole} of {cuts} ended wholly rolled back (target: all)")
 
 

@@ -66,8 +66,11 @@ verb_record_staged_update() {
 
 verb_services() {
     __services_down | sed 's/^/down /'
+    # One that is enabled only by an alias waits for the bus to start it.
     # shellcheck disable=SC2046 # one word for each unit
-    __say enabled "$(__enabled_units $(__running_services))"
+    __say enabled "$(for unit in $(__enabled_units $(__running_services)); do
+        ! __show_units WantedBy,RequiredBy "$unit" | grep -q '=.' || __say "$unit"
+    done | paste -s -d ' ')"
 }
 
 verb_log() { tail -c 1000000 "$STATE/rollout/log" 2>/dev/null || true; }

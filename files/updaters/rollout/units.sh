@@ -132,13 +132,14 @@ __units_that_must_run() {
     awk -v RS= -F '\n' '
         { split("", of); for (i = 1; i <= NF; i++) { split($i, pair, "="); of[pair[1]] = pair[2] } }
         of["LoadState"] != "loaded" || of["ConditionResult"] == "no" && of["ConditionTimestampMonotonic"] > 0 { next }
-        of["UnitFileState"] ~ /^enabled/ && of["TriggeredBy"] == "" || of["Result"] != "success" { print of["Id"] }
+        { starts_at_boot = of["UnitFileState"] ~ /^enabled/ && of["WantedBy"] of["RequiredBy"] != "" }
+        starts_at_boot && of["TriggeredBy"] == "" || of["Result"] != "success" { print of["Id"] }
     '
 }
 
 # Usage: __required_among UNIT...
 __required_among() {
-    __show_units Id,LoadState,UnitFileState,TriggeredBy,Result,ConditionResult,ConditionTimestampMonotonic "$@" | __units_that_must_run
+    __show_units Id,LoadState,UnitFileState,WantedBy,RequiredBy,TriggeredBy,Result,ConditionResult,ConditionTimestampMonotonic "$@" | __units_that_must_run
 }
 
 # Adds them to $SERVICES. Which of them must run depends on their state, so each examination asks again.

@@ -142,10 +142,11 @@ CASES = [
         "__units_that_must_run",
         "one that starts at each boot or has failed, unless it has gone or its condition is unmet",
         input="".join(
-            f"Id={name}\nLoadState=loaded\nUnitFileState=enabled\nResult=success\n{more}\n"
+            f"Id={name}\nLoadState=loaded\nUnitFileState=enabled\nWantedBy=a.target\nResult=success\n{more}\n"
             for name, more in {
                 "enabled": "",
                 "idle": "TriggeredBy=idle.socket\n",
+                "alias": "WantedBy=\n",
                 "failed": "UnitFileState=static\nResult=exit-code\n",
                 "gone": "LoadState=not-found\n",
                 "unmet": "ConditionResult=no\nConditionTimestampMonotonic=5\n",
