@@ -26,6 +26,6 @@ def test_the_background_container_runs_and_comes_back(tmp_path):
         podman("cp", f"{container.name}:/srv/repo", str(tmp_path / "packages"))
     # Repacking them leaves the guest nothing to decompress.
     source = fill_repository(tmp_path / "source", (tmp_path / "packages").glob("*.deb"), ("docker.io", "containerd"))
-    tasks = [role("lab"), role("stack"), {"raw": SURVIVES, "become": True}]
+    tasks = [role("_lab"), role("stack"), {"raw": SURVIVES, "become": True}]
     result = play_tasks(tmp_path, {"own": debian_12().host(update_source=source)}, tasks)
     assert result.returncode == 0, result.stdout

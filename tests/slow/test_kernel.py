@@ -21,7 +21,7 @@ def look(name):
 def test_a_guest_goes_from_6_1_to_6_12_and_reboots_once(tmp_path):
     image = debian_12()
     source = fill_repository(tmp_path / "source", image.kernel_6_12)
-    tasks = [role("lab"), *look("before"), role("kernel"), *look("after"), role("kernel"), *look("again")]
+    tasks = [role("_lab"), *look("before"), role("kernel"), *look("after"), role("kernel"), *look("again")]
     result = play_tasks(tmp_path, {"own": image.host(update_source=source)}, tasks)
     assert result.returncode == 0, result.stdout
     before, after, again = ((tmp_path / name).read_text().split() for name in ("before", "after", "again"))
