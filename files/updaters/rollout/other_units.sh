@@ -7,9 +7,15 @@
 
 # Prints the enabled services that ran in this boot until somebody stopped them.
 __stopped_services() {
-    systemctl show --all -p Id,ActiveState,UnitFileState,TriggeredBy,ActiveExitTimestampMonotonic '*.service' | awk -v RS= '
+    systemctl show --all -p Id,ActiveState,UnitFileState,TriggeredBy,ActiveExitTimestampMonotonic '*.service' | __units_that_have_ended |
+        while read -r unit; do ! __was_stopped "$unit" || __say "$unit"; done
+}
+
+# Reads systemctl show. One that a socket or a timer starts is left out.
+__units_that_have_ended() {
+    awk -v RS= '
         /ActiveState=inactive/ && /UnitFileState=enabled/ && !/TriggeredBy=[^\n]/ && /ActiveExitTimestampMonotonic=[1-9]/ { print substr($1, 4) }
-    ' | while read -r unit; do ! __was_stopped "$unit" || __say "$unit"; done
+    '
 }
 
 # Prints "UNIT TIME" for when each of the other services was last started, stopped or reloaded.

@@ -42,10 +42,13 @@ __keep_settings() {
     __files_of $(__replaced_packages) | xargs -r -d '\n' getcap 2>/dev/null | __write_whole "$STATE/rollout/settings/granted"
 }
 
+# Prints "account UID" for each process, and "open PATH" for each file in /etc that is open for writing.
+__accounts_and_files_in_use() { stat -c 'account %u' /proc/[0-9]*; find /proc/[0-9]*/fd -lname '/etc/*' -perm -u+w -printf 'open %l\n'; }
+
+# Usage: __live_data IN_USE_FILE
 # Reads a list. Prints the paths of the files that are a running service's data: those that belong to its own account, and
 # those that it has open for writing, with their journals.
 __live_data() {
-    { stat -c 'account %u' /proc/[0-9]*; find /proc/[0-9]*/fd -lname '/etc/*' -perm -u+w -printf 'open %l\n'; } >"$WORK/in-use" 2>/dev/null
     awk '
         FILENAME == ARGV[1] { if ($1 == "open") written[substr($0, 6)]; else runs[$2]; next }
         $1 != "f" { next }
@@ -54,7 +57,7 @@ __live_data() {
         owner[1] in runs { is_services[path] }
         path in written || database in written { print path }
         END { for (path in is_services) if (!(path in is_roots)) print path }
-    ' "$WORK/in-use" -
+    ' "$1" -
 }
 
 __has_kept_settings() { [ -e "$STATE/rollout/settings/wanted" ]; }
@@ -84,7 +87,8 @@ __restore_settings() {
     kept=$STATE/rollout/settings
     ! __have __forget_added_packages || __forget_added_packages >&2
     __list_settings >"$WORK/settings-now"
-    cat "$kept/wanted" "$WORK/settings-now" | __live_data >"$WORK/live"
+    __accounts_and_files_in_use >"$WORK/in-use" 2>/dev/null
+    cat "$kept/wanted" "$WORK/settings-now" | __live_data "$WORK/in-use" >"$WORK/live"
     __paths_that_differ "$kept/wanted" "$WORK/settings-now" | __unseen_lines "$WORK/live" >"$WORK/changed"
     cut -d ' ' -f 6- "$kept/wanted" >"$WORK/wanted-paths"
     __entries_of "$WORK/changed" yes <"$WORK/settings-now" | tee "$WORK/outgoing" | while read -r type _ _ _ _ path; do

@@ -139,6 +139,37 @@ CASES = [
         """,
     ),
     Case(
+        "__units_that_have_ended",
+        "one that is enabled and has run, unless a socket would start it again",
+        input="".join(
+            f"Id={name}\nTriggeredBy={trigger}\nActiveState=inactive\nUnitFileState={state}\n"
+            f"ActiveExitTimestampMonotonic={end}\n\n"
+            for name, trigger, state, end in [
+                ("ended", "", "enabled", 5),
+                ("never", "", "enabled", 0),
+                ("disabled", "", "disabled", 5),
+                ("idle", "idle.socket", "enabled", 5),
+            ]
+        ),
+        output="ended\n",
+    ),
+    Case(
+        "__live_data in-use",
+        "a file that a script has taken from root, or given to an account that runs nothing, is no data",
+        files={"in-use": "account 0\naccount 999\nopen /etc/a.db\n"},
+        input="""
+        f 644 0:0 1 1 /etc/a.db
+        f 644 0:0 1 1 /etc/a.db-wal
+        f 644 0:0 1 1 /etc/a.conf
+        f 644 999:0 1 1 /etc/my leases
+        f 644 998:0 1 1 /etc/added
+        f 644 0:0 1 1 /etc/taken
+        f 644 999:0 1 2 /etc/taken
+        d 755 999:0 0 0 /etc/folder
+        """,
+        output="/etc/a.db\n/etc/a.db-wal\n/etc/my leases\n",
+    ),
+    Case(
         "__units_that_must_run",
         "one that starts at each boot or has failed, unless it has gone or its condition is unmet",
         input="".join(
