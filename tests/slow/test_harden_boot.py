@@ -155,7 +155,8 @@ def test_it_follows_debians_own_hooks_and_boots_without_the_fat_partition(tmp_pa
     fat.write("cmdline.txt", fat.read("cmdline.txt").replace(b"/dev/mmcblk0p2", b"LABEL=RASPIROOT"))
     with device_of(tmp_path, image=str(image), capture_update=True) as device:
         device.sh("sed -i s,/dev/mmcblk0p2,LABEL=RASPIROOT, /etc/default/raspi-firmware")
-        device.harden_and_prove()
+        # Debian's kernel has no tryboot.
+        assert "boots from a kept set" in device.harden()
         kept = device.boots()
         device.sh("echo dtparam=audio=on >/etc/default/raspi-firmware-custom")
         with boots_after_any_cut(device.guest, tmp_path) as boots:

@@ -22,8 +22,9 @@ __rollback_obstacle() {
 
 __changes_since_update() {
     __package_flaws
-    packages | cut -d ' ' -f 1 >"$WORK/names-now"
-    __rollout_note packages | __unseen_lines "$WORK/names-now" | sed 's/$/ has been removed/'
+    # What a snapshot or a generation removes is gone only after its reboot.
+    { packages; __from_baseline pending | grep ' -$'; } | cut -d ' ' -f 1 >"$WORK/accounted-for"
+    __rollout_note packages | __unseen_lines "$WORK/accounted-for" | sed 's/$/ has been removed/'
 }
 
 __repair_before_rollback() {

@@ -7,6 +7,7 @@ mkdir -p $state/new $state/old/edited/etc $state/scratch $state/rollout
     printf 'pending %s:all 1 2\n' bar foo other
     dpkg-query -W -f 'package ${Package}:${Architecture} ${Version}\n'
     echo known file_changed /etc/foo.conf
+    printf 'unavailable %s\n' kernel_log services
 } >$state/rollout/baseline
 INSTALL='echo "# The original was not kept." >etc/foo.conf' package foo 1
 for name in bar foo other; do
