@@ -46,7 +46,7 @@ repair_update() {
 
 # Prints the first error in the update's output, or else its last words.
 __update_error() {
-    grep -Ei -m 1 '^(E:|error)' "$WORK/update.log" || grep -v '^phase ' "$WORK/update.log" | grep '[^[:space:]]' | tail -n 1 |
+    grep -Ei -m 1 '^(E:|error([^s]|$)|dpkg: error)' "$WORK/update.log" || grep -v '^phase ' "$WORK/update.log" | grep '[^[:space:]]' | tail -n 1 |
         grep . || __say "it gave no reason"
 }
 

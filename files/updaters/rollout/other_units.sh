@@ -34,6 +34,8 @@ __change_packages() {
     __last_state_changes >"$WORK/state-changes"
     __with_time_limit "$@"
     change_status=$?
+    # The packages may have put another program in the place of one that the shell remembers.
+    hash -r
     __last_state_changes | __unseen_lines "$WORK/state-changes" | sed 's/ .*//; s/^/disturbed /' >>"$STATE/rollout/units"
     [ -z "$kept_stopped" ] || { rm -f /run/systemd/system/*.d/edgelab-stopped.conf && systemctl daemon-reload; }
     return "$change_status"
