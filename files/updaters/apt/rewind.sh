@@ -81,7 +81,7 @@ rewind() {
     # Pi OS's hooks copy a kernel for the firmware only as it is set up, and put no older one back when it is removed.
     # shellcheck disable=SC2046 # one word for each package
     ! say "$added" | grep -q '^linux-image-' || __guarding_boot_files dpkg-reconfigure $(newest_kernels) || return
-    restore_records && remove_update_from_cache && rm -rf "$STATE/scratch/lists"
+    restore_records && end_abandoned_run && remove_update_from_cache && rm -rf "$STATE/scratch/lists"
 }
 
 # True if apt could put the old versions back without installing or removing any other package.

@@ -54,6 +54,12 @@ restore_unowned_files() {
     done
 }
 
+# After a cut, apt's history still asks for the update, and an examination would call it unfinished.
+end_abandoned_run() {
+    history=$ROOT/var/log/apt/history.log
+    [ ! -f "$history" ] || [ -z "$(tr -d '\000' <"$history" | unended_run)" ] || date '+%nEnd-Date: %F  %T' >>"$history"
+}
+
 # The owner's own packages stay in the cache.
 remove_update_from_cache() {
     __from_baseline pending | while read -r package _ version; do
