@@ -3,6 +3,7 @@
   hosts: all:localhost
   gather_facts: false
   strategy: linear
+  tags: [always]
   roles:
     - edgelab.testbed._run
 
@@ -10,6 +11,7 @@
   hosts: "{{ testbed_hosts | default('testbed') }}"
   gather_facts: false
   strategy: linear
+  tags: [always]
   any_errors_fatal: true
   tasks:
     - name: Check the input and open the run
@@ -21,8 +23,21 @@
   hosts: "{{ testbed_hosts | default('testbed') }}"
   gather_facts: false
   strategy: linear
+  tags: [always]
   roles:
     - edgelab.testbed._update
+
+- name: End with the download, if only that is asked for
+  hosts: "{{ testbed_hosts | default('testbed') }}"
+  gather_facts: false
+  strategy: linear
+  tags: [never, download]
+  tasks:
+    - name: Record that the device has its download
+      edgelab.testbed._update:
+        step: record_download
+        run: "{{ __run_opened }}"
+      when: __update_surveyed.queue is not none and not __update_surveyed.is_begun
 
 # The groups are in the order in which the surveys happened to end, and `all` in that of the inventory.
 - name: Update the devices that an earlier run left unfinished or failed
@@ -51,6 +66,7 @@
   hosts: "{{ testbed_hosts | default('testbed') }}"
   gather_facts: false
   strategy: linear
+  tags: [always]
   tasks:
     - name: Close the run
       ansible.builtin.import_role:

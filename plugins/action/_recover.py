@@ -1,4 +1,4 @@
-"""The steps of the playbook recover."""
+"""The steps of the playbooks recover and status."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from ..plugin_utils._records.store import RunFolder, write_text
 from ..plugin_utils._records.writer import RecordWriter
 from ..plugin_utils._recover.options import RecoverOptions, read_options
 from ..plugin_utils._recover.repair import Health, Repairer
+from ..plugin_utils._recover.status import read_status
+from ..plugin_utils._settings.bench import Bench
 from ..plugin_utils._variables import names_of
 
 
@@ -24,7 +26,16 @@ def check(action: Action) -> TaskResult:
 
 
 def examine(action: Action, run: TaskResult) -> TaskResult:
-    return _run_on_device(action, folder_of(run), "recover-examine.log", Repairer.examine)
+    return _run_on_device(action, folder_of(run), "recover-examine.log", lambda *on: _repairer(action, *on).examine())
+
+
+def status(action: Action, run: TaskResult) -> TaskResult:
+    """The step of the playbook status."""
+
+    def ask(bench: Bench, updater: str, log: list[str]) -> Health:
+        return read_status(bench, updater, action.connection.shell, log)
+
+    return _run_on_device(action, folder_of(run), "status.log", ask, if_failed="failing")
 
 
 def repair(action: Action, run: TaskResult) -> TaskResult:
@@ -36,24 +47,34 @@ def repair(action: Action, run: TaskResult) -> TaskResult:
         writer = RecordWriter(folder, bench.site, bench.host, bench.label, earlier["distro"])
         reason = f"Not repaired, since {worse[0]} got worse."
         return _record_health(action, writer, {**earlier, **writer.head("health"), "reason": reason})
-    return _run_on_device(action, folder, "recover-repair.log", Repairer.repair)
+    return _run_on_device(action, folder, "recover-repair.log", lambda *on: _repairer(action, *on).repair())
 
 
 def _options(action: Action) -> RecoverOptions:
     return read_options(action.variables(*names_of("recover")), action.connection.is_controller)
 
 
-def _run_on_device(action: Action, folder: RunFolder, log_name: str, work: Callable[[Repairer], Health]) -> TaskResult:
-    """Does the work, and records the device's health. A failure is a state of health too."""
-    bench, options, connection = action.production_bench(), _options(action), action.connection
+def _repairer(action: Action, bench: Bench, updater: str, log: list[str]) -> Repairer:
+    return Repairer(bench, _options(action), updater, action.connection, action.tell, log)
+
+
+def _run_on_device(
+    action: Action,
+    folder: RunFolder,
+    log_name: str,
+    work: Callable[[Bench, str, list[str]], Health],
+    if_failed: str = "needs a visit",
+) -> TaskResult:
+    """Does the work with the device's updater and a log, and records the device's health, also after a failure."""
+    bench, connection = action.production_bench(), action.connection
     distro, log = bench.distro or "unknown", list[str]()
     try:
         distro, updater = _distros.name_and_updater(connection.log_in_as_root(), bench.distro, bench.updater)
-        health = work(Repairer(bench, options, updater, connection, action.tell, log))
+        health = work(bench, updater, log)
     except UnreachableError as error:
         health = Health("unreachable", reason=str(error))
     except EdgelabError as error:
-        health = Health("needs a visit", reason=str(error))
+        health = Health(if_failed, reason=str(error))
     if log:
         write_text(folder.logs(bench.host) / log_name, "".join(f"{line}\n" for line in log))
     writer = RecordWriter(folder, bench.site, bench.host, bench.label, distro)
@@ -69,4 +90,4 @@ def _record_health(action: Action, writer: RecordWriter, record: HealthRecord) -
 
 
 class ActionModule(Action):
-    STEPS = (check, examine, repair)
+    STEPS = (check, examine, repair, status)

@@ -9,9 +9,9 @@ from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, record
 from ..plugin_utils._settings.results import RESULTS_VARIABLES, read_results
 from ..plugin_utils._text import listed, printable
 from ..plugin_utils._update.device_rollout import DeviceRollout
+from ..plugin_utils._update.download import WITHOUT_ROLLBACK
 from ..plugin_utils._update.options import UpdateOptions, read_options, wave_of
 from ..plugin_utils._update.rollout import Rollout
-from ..plugin_utils._update.survey import WITHOUT_ROLLBACK
 from ..plugin_utils._update.verdict import Verdict
 from ..plugin_utils._updaters.script import require_functions
 from ..plugin_utils._variables import names_of
@@ -40,9 +40,11 @@ def read_tested_run(action: Action, checked: Mapping[str, TaskResult], run: Task
     if run_name and (results / run_name).resolve() == options.source.resolve():
         raise InputError("testbed_run names the tested run, whose report would be overwritten. Give it a new name.")
     rollout = Rollout.read(options, {str(host): str(own["site"]) for host, own in checked.items()}, results)
-    if run:
-        rollout.save(folder_of(run))
-        action.show("\n".join(map(printable, rollout.introduction(options))))
+    if not run:
+        rollout.verify_packages()
+        return
+    rollout.save(folder_of(run))
+    action.show("\n".join(map(printable, rollout.introduction(options))))
 
 
 def survey(action: Action, run: TaskResult) -> TaskResult:
@@ -57,6 +59,11 @@ def survey(action: Action, run: TaskResult) -> TaskResult:
     return _result(device, verdict) | plan
 
 
+def record_download(action: Action, run: TaskResult) -> TaskResult:
+    device = _device_rollout(action, run)
+    return _result(device, device.record_download())
+
+
 def install(action: Action, run: TaskResult, survey: TaskResult) -> TaskResult:
     """Updates the device and watches it, unless another device has stopped the rollout."""
     device = _device_rollout(action, run)
@@ -64,9 +71,8 @@ def install(action: Action, run: TaskResult, survey: TaskResult) -> TaskResult:
     when = "Ahead of the others" if survey["queue"] == "again" else f"In wave {wave}"
     verdict = device.install(
         str(survey["id"]),
-        plan=f"{when}, it would {survey['work']}.",
+        forecast=f"{when}, it would {survey['work']}.",
         batch=action.task_vars["ansible_play_batch"],
-        is_first_wave=wave == 1,
         is_begun=survey["is_begun"],
     )
     return _result(device, verdict)
@@ -87,4 +93,4 @@ def _result(device: DeviceRollout, verdict: Verdict) -> TaskResult:
 
 
 class ActionModule(Action):
-    STEPS = (check, read_tested_run, survey, install)
+    STEPS = (check, read_tested_run, survey, record_download, install)

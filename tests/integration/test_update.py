@@ -6,9 +6,8 @@ import signal
 from contextlib import ExitStack
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from junitparser import JUnitXml
-from support.fleet import STATE, VERSIONS, Fleet
+from support.fleet import STATE, VERSIONS, Fleet, files_of
 from support.playbooks import play, start
 from support.plugs import wait_until
 from support.provision import GONE, NO_SYSTEMD, apply, holding, needs_podman
@@ -41,32 +40,29 @@ def fleet(tmp_path):
         yield Fleet(tmp_path, stack)
 
 
-def files(container):
-    return {it for it in Updater(container, "apt").fingerprint() if not it.startswith(("/tmp ", "/var ", "/var/tmp "))}
-
-
 def test_only_the_tested_versions_are_installed_and_only_on_sound_devices(fleet, tmp_path):
     fleet.add("newer", "package foo 3; publish foo_3 bar_2 other_2")
+    fleet.add("both", "package foo 3; publish foo_2 foo_3 bar_2 other_2")
     fleet.add("damaged", ": >/usr/lib/foo/program")
     fleet.add("=good", "echo mine >/etc/foo.conf; apt-mark auto bar")
     fleet.add("half", "apt-get -y install foo")
     fleet.hosts["gone"] = GONE
-    before = {name: files(container) for name, container in fleet.items()}
+    before = {name: files_of(container) for name, container in fleet.items()}
     plan = fleet.roll_out("--check")
-    assert plan.reasons["=good"].startswith("In wave 1, it would take bar:all from 1 to 2, take foo:all from 1 to 2")
+    assert plan.reasons["=good"].startswith("In wave 2, it would take bar:all from 1 to 2, take foo:all from 1 to 2")
     assert plan.reasons["half"] == "In wave 2, it would take bar:all from 1 to 2, take other:all from 1 to 2."
     assert plan.statuses["newer"] == "differs"
-    assert {name: files(container) for name, container in fleet.items()} == before
+    assert {name: files_of(container) for name, container in fleet.items()} == before
 
     result = fleet.roll_out()
-    expected = {"newer": "differs", "damaged": "not_tried", "=good": "updated", "half": "updated"}
+    expected = {"newer": "differs", "damaged": "not_tried", "both": "updated", "=good": "updated", "half": "updated"}
     assert (result.returncode > 0, result.statuses) == (True, expected | {"gone": "unreachable"})
-    assert "it would take foo:all from 1 to 3, and the test was to take foo:all from 1 to 2" in result.reasons["newer"]
+    assert "it cannot take foo:all from 1 to 2: that is held or no longer on offer" in result.reasons["newer"]
     assert "file_empty /usr/lib/foo/program" in result.reasons["damaged"]
     assert "A rollback with apt cannot undo" in result.stdout
-    assert [container.sh(VERSIONS) for container in fleet.values()] == ["1 1 1", "1 1 1", "2 2 2", "2 2 2"]
+    assert [container.sh(VERSIONS) for container in fleet.values()] == ["1 1 1", "2 2 2", "1 1 1", "2 2 2", "2 2 2"]
     assert fleet["=good"].sh("cat /etc/foo.conf; apt-mark showauto bar") == "mine\nbar"
-    assert [name for name, container in fleet.items() if container.pipe(f"ls {STATE}").returncode == 0] == []
+    assert {container.pipe(f"ls {STATE}").stdout for container in fleet.values()} == {"", "tested-run\n"}
     assert "'=good" in (last_run(tmp_path) / "update.csv").read_text()
     assert "The rollout" in (last_run(tmp_path) / "report.html").read_text()
 
@@ -180,8 +176,8 @@ def test_a_new_kernel_needs_room_on_the_fat_partition_too(fleet):
     updater = Updater(pi, "apt")
     updater.stand_in("mountpoint", 'test "$2" = /boot/firmware')
     updater.stand_in("df", '[ "$*" = "-Pk /boot/firmware" ] || exec /bin/df "$@"; echo; echo fat 1 1 5120 1% $2')
-    staged = pi.pipe(assemble("apt", {"ROOM_FOR": "update"}, "preview", parts=["rollout"]))
-    assert "/boot/firmware has 5 MB free, and the rollout needs 7 MB" in staged.stdout
+    passed_run(fleet.folder, ["pending foo:all 1 2", "pending linux-image-9:all - 1"])
+    assert "/boot/firmware has 5 MB free, and the rollout needs 7 MB" in fleet.roll_out("--check").reasons["pi"]
 
 
 def test_a_running_package_manager_is_waited_for(fleet, tmp_path):

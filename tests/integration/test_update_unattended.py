@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from subprocess import run
 
 import pytest
-from support.fleet import STATE, VERSIONS, Fleet
+from support.fleet import STATE, TOOLS, VERSIONS, Fleet
 from support.playbooks import play, start
 from support.plugs import wait_until
 from support.provision import needs_podman
@@ -151,6 +151,10 @@ def test_a_spared_unit_that_fails_at_the_next_boot_has_the_update_rolled_back(fl
     # A download that comes to nothing leaves the old versions.
     passed_run(tmp_path, ["pending foo:all 2 3"])
     assert fleet.roll_out().statuses == {"pi": "differs"}
+    # So does one that waits for its maintenance window.
+    unproved.sh(f"{TOOLS}package bar 3; publish bar_3")
+    passed_run(tmp_path, ["pending bar:all 2 3"])
+    assert fleet.roll_out("--tags", "download").returncode == 0
     pi = fleet.boot_anew("pi")
     fleet.await_step("pi", "rolled_back")
     assert (

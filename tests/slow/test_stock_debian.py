@@ -9,10 +9,9 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from support.lab import needs_lab
 from support.playbooks import only_run, start, valid_records
-from support.rollouts import last_words, passed_run
+from support.rollouts import kept_run, last_words
 from support.stock_debian import BOOT_SECONDS, StockDevice, stock_debian
 from support.twins import tree_of
 
@@ -25,8 +24,8 @@ SETTINGS = {
 }
 REPAIRED = ("clean", "needs_repair", "silent_damage")
 PLAYBOOK_SECONDS = 4 * 3600
-#: What the system makes anew from the packages' files, with other bytes each time.
-GENERATED = "/boot/initrd.img-* /var/lib/systemd/timers /var/lib/systemd/timesync *.pyc"
+#: What the system makes anew, with other bytes each time: from the packages' files, or from the clock and the network.
+GENERATED = "/boot/initrd.img-* *.pyc /var/lib/systemd/timers /var/lib/systemd/timesync /var/lib/dhcp/*.leases"
 QUESTIONS = {
     "packages": "dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\\n'",
     "automatic packages": "apt-mark showauto",
@@ -118,7 +117,7 @@ def test_a_genuine_update_that_fails_its_check_leaves_the_device_as_its_twin(fol
         return device.as_root(script).stdout
 
     # Its trials are the tests above.
-    passed_run(folder, sh(assemble("apt", {}, "preview")).splitlines())
+    kept_run(folder, sh)
     # The untouched twin is the device itself, before the rollout.
     baseline, twin = state_of(device), tree_of(sh, GENERATED)
     libc = sh("dpkg-query -W -f '${Version}' libc6")

@@ -6,10 +6,9 @@ import signal
 from contextlib import closing
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from support.lab import BOOT_ID, Run, needs_lab, wait_until
 from support.playbooks import only_run, play, start
-from support.rollouts import last_words, passed_run, roll_out
+from support.rollouts import kept_run, last_words, roll_out
 
 pytestmark = needs_lab
 IS_NEW = "dpkg-query -W libc6 | grep -q +lab1"
@@ -137,8 +136,7 @@ def test_a_kernel_that_fails_after_its_reboot_is_rolled_back_with_another(tmp_pa
         state = "uname -r; dpkg -l | grep ^ii | tr -s ' ' | cksum"
         before = site.ssh(state).stdout
         # Its trials would take many minutes.
-        preview = site.as_root(assemble("apt", {}, "preview"))
-        source = passed_run(tmp_path, preview.stdout.splitlines())
+        source = kept_run(tmp_path, lambda script: site.as_root(script).stdout)
         host = site.vars | {"testbed_checks": [f"test $(uname -r) = {before.split()[0]}"]}
         result = roll_out(tmp_path, {"one": host}, "-e", "update_reboot=true", source=source, soak=10)
         assert (result.statuses, result.stdout.count("one: rebooting")) == ({"one": "rolled_back"}, 2)

@@ -5,11 +5,10 @@ import signal
 import time
 from itertools import pairwise
 
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from support.fleet import STATE
 from support.lab import wait_until
 from support.playbooks import start
-from support.rollouts import passed_run
+from support.rollouts import kept_run
 
 CONFIRM_SECONDS = 20
 #: The step of each phase.
@@ -46,7 +45,7 @@ def await_end(site, seconds=1200):
 def prepare(device):
     """Hardens the guest, and makes up a run that has tested its update. Returns its packages."""
     device.harden_and_prove()
-    passed_run(device.folder, device.site.as_root(assemble("apt", {}, "preview")).stdout.splitlines())
+    kept_run(device.folder, lambda script: device.site.as_root(script).stdout)
     return device.sh(PACKAGES)
 
 

@@ -4,13 +4,16 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 from support.containers import Container, Image, podman
 from support.playbooks import start
 from support.plugs import wait_until
 from support.provision import ssh_host_of
 from support.rollouts import roll_out
+from support.updater import Updater
 from support.updaters import APT_FIXTURES, APT_QUICK
 
 VERSIONS = "dpkg-query -W -f '${Version} ' bar foo other"
@@ -31,14 +34,19 @@ UNIT = r"""unit() {
 TOOLS = f"{APT_FIXTURES}\n{ADD_TO}\n{UNIT}\n"
 
 
+def files_of(container):
+    """Changes when any file does, but for the folders in which temporary files come and go."""
+    return {it for it in Updater(container, "apt").fingerprint() if not it.startswith(("/tmp ", "/var ", "/var/tmp "))}
+
+
 class Fleet(dict):
     """The containers by name, and their inventory in `hosts`."""
 
     def __init__(self, folder, stack, systemd=False):
         self.folder, self.stack, self.hosts, self.systemd = folder, stack, {}, systemd
 
-    def add(self, name, script=":", **variables):
-        image = WITH_SYSTEMD if self.systemd else APT_QUICK
+    def add(self, name, script=":", image=None, **variables):
+        image = image or (WITH_SYSTEMD if self.systemd else APT_QUICK)
         self[name] = self.stack.enter_context(Container(image, systemd=self.systemd))
         self[name].sh(TOOLS + script)
         self.hosts[name] = ssh_host_of(self[name], self.folder, **variables)
@@ -56,6 +64,19 @@ class Fleet(dict):
         )
         self.hosts[name] = {"ansible_host": f"{name}.site.example", "ansible_ssh_common_args": f"-F {config}"}
         return ["ssh", "-n", "-F", config, "-oBatchMode=yes", f"{name}.site.example"]
+
+    def use_jump_host(self, name, bytes_a_second, drop_after_bytes):
+        """A second sshd in the container is the jump host, behind a bad link. Returns the file that lists the drops."""
+        self.use_real_ssh(name)
+        config, drops = self.folder / "ssh-config", self.folder / "drops"
+        link = [sys.executable, "-I", Path(__file__).with_name("bad_link.py"), bytes_a_second, drop_after_bytes, drops]
+        command, rest = config.read_text().removeprefix("ProxyCommand ").split("\n", 1)
+        config.write_text(
+            f"Host jump.site.example\nProxyCommand {shlex.join(map(str, link))} {command}\n"
+            f"Host {name}.site.example\nHostName 127.0.0.1\nProxyJump jump.site.example\nHost *\n{rest}"
+        )
+        self[name].sh("/usr/sbin/sshd >/dev/null 2>&1")
+        return drops
 
     def boot_anew(self, name):
         """A new container on what this one has written, as after a power cut."""

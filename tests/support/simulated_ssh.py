@@ -57,6 +57,14 @@ def stage():
     say(*(f"pending {name} 1 2" for name in PACKAGES), "digest abc")
 
 
+def export():
+    # Every other call would pay for this import.
+    import tarfile
+
+    with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as archive:
+        archive.add(folder / "frozen", "new/update")
+
+
 def update():
     mark("updates")
     if count("updates") in fate.get("failing_updates", []):
@@ -110,6 +118,7 @@ VERBS = {
     "obstacles": lambda: say(*(f"obstacle {it}" for it in fate.get("obstacles", []))),
     "cautions": lambda: say(*(f"caution {it}" for it in fate.get("cautions", []))),
     "stage": stage,
+    "export": export,
     "digest": lambda: say("digest abc"),
     "baseline": lambda: say(
         *(f"package {name} {2 if count('state-installed') else 1}" for name in PACKAGES), "service ssh", "service app"
@@ -148,7 +157,7 @@ if "-xmf" in sys.argv[-1]:
 if "; sleep " in sys.argv[-1]:
     say("")
     time.sleep(1)
-script = sys.stdin.read()
+script = sys.stdin.buffer.read().decode(errors="replace")
 has_no_update = "\nFROZEN=''\n" in script
 if script.startswith("test -e"):
     sys.exit(not count("frozen"))

@@ -69,6 +69,8 @@ added_packages() { __from_baseline pending | awk '$2 == "-" { print $1 }'; }
 
 rewind() {
     __require_no_holders
+    # Unpacking ends a hold that the owner has set since the download.
+    dpkg --get-selections | grep '[[:space:]]hold$' >>"$STATE/old/holds"
     set -- "$STATE"/old/*.deb
     [ ! -f "$1" ] || dpkg_keeping_config --force-depends --force-breaks --force-conflicts --force-overwrite --unpack "$@" || return
     added=$(added_packages)
@@ -81,6 +83,7 @@ rewind() {
     # Pi OS's hooks copy a kernel for the firmware only as it is set up, and put no older one back when it is removed.
     # shellcheck disable=SC2046 # one word for each package
     ! say "$added" | grep -q '^linux-image-' || __guarding_boot_files dpkg-reconfigure $(newest_kernels) || return
+    { [ ! -s "$STATE/old/holds" ] || dpkg --set-selections <"$STATE/old/holds"; } && rm -f "$STATE/old/holds" || return
     restore_records && end_abandoned_run && remove_update_from_cache && rm -rf "$STATE/scratch/lists"
 }
 

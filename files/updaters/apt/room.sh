@@ -1,15 +1,13 @@
 #!/bin/sh
 # Works out how much room a rollout's update needs with apt.
 
-# Usage: require_room PENDING_FILE [APT_OPTION...]
+# Usage: require_room PENDING_FILE
+# Reads the output of apt-cache show for the new versions.
 # shellcheck disable=SC2046 # one word for each package or size
 require_room() {
-    [ -n "$ROOM_FOR" ] && [ -s "$1" ] || return 0
-    plan=$1
-    shift
-    apt-cache ${ROOT:+-o "Dir=$ROOT"} "$@" show $(awk '$4 != "-" { print $2 "=" $4 }' "$plan") | new_sizes >"$WORK/new-sizes"
-    room_for_kernels <"$plan" >"$WORK/kernel-room"
-    __require_room_for $(cat "$WORK/new-sizes") "$ROOT/var/cache/apt" $(awk '$3 != "-" { print $2 }' "$plan") <"$WORK/kernel-room"
+    new_sizes >"$WORK/new-sizes"
+    room_for_kernels <"$1" >"$WORK/kernel-room"
+    __require_room_for $(cat "$WORK/new-sizes") "$ROOT/var/cache/apt" $(awk '$3 != "-" { print $2 }' "$1") <"$WORK/kernel-room"
 }
 
 # Reads the "pending" lines, and prints "KB FOLDER" for what no package counts: each new kernel comes with an initramfs,

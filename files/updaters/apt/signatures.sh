@@ -17,24 +17,29 @@ named_keyrings() {
 is_verified_by_apt() {
     method=gpgv
     [ ! -e /usr/lib/apt/methods/sqv ] || method=sqv
+    case $1 in *InRelease) signature=$1 ;; *) signature=$1.gpg ;; esac
     {
         say 601 Configuration
         apt-config -o APT::Sandbox::User=root dump --no-empty --format 'Config-Item: %f=%V%n'
-        printf '\n600 URI Acquire\nURI: %s:%s\nFilename: %s\n%s\n\n' "$method" "$1" "$1" "${2:+Signed-By: $2}"
+        printf '\n600 URI Acquire\nURI: %s:%s\nFilename: %s\n%s\n\n' "$method" "$signature" "$1" "${2:+Signed-By: $2}"
     } 2>/dev/null | TMPDIR=$WORK "/usr/lib/apt/methods/$method" 2>&1 | grep -q '^201 URI Done'
+}
+
+is_verified_by_any_keyring() {
+    for keyring in '' $(named_keyrings); do ! is_verified_by_apt "$1" "$keyring" || return 0; done
+    return 1
 }
 
 # A list that fails may come from a source that is gone, or has no signature by its owner's choice. That is damage only if
 # something that the check needs is lost.
 examine_signatures() {
-    keyrings=$(named_keyrings)
     for release in /var/lib/apt/lists/*InRelease; do
         { [ -f "$release" ] && is_whole_release "$release"; } || continue
-        for keyring in '' $keyrings; do ! is_verified_by_apt "$release" "$keyring" || continue 2; done
+        ! is_verified_by_any_keyring "$release" || continue
         note signature_unverified "$release"
         __need_files_matching /usr/lib/apt/methods/gpgv /usr/lib/apt/methods/sqv '*/bin/sqv' '*/bin/gpgv' '*/bin/apt-key'
         for program in sqv gpgv; do ! have "$program" || __is_working "$program" --version || __blame_program "$program"; done
-        for keyring in $keyrings /etc/apt/trusted.gpg.d/*.gpg /etc/apt/trusted.gpg.d/*.asc; do
+        for keyring in $(named_keyrings) /etc/apt/trusted.gpg.d/*.gpg /etc/apt/trusted.gpg.d/*.asc; do
             case $keyring in *'*'*) continue ;; esac
             # Keyrings are often links to one another.
             target=$(readlink -m "$keyring")

@@ -1,31 +1,24 @@
 #!/bin/sh
 # Freezes and runs an update with apt.
 
-# Usage: pending_by APT_FUNCTION
-pending_by() {
-    refresh "$1" >&2 || die "a package source cannot be read; check the device's network, its sources and its clock"
-    # Ubuntu offers a phased update to some machines only, so like devices would get different plans.
-    "$1" -s --allow-downgrades -o APT::Get::Never-Include-Phased-Updates=true full-upgrade >"$WORK/plan" || die "apt-get cannot plan the upgrade"
-    packages | pending_in_plan "$WORK/plan"
-}
-
-preview_apt() {
-    system_apt -o "Dir::State::Lists=$PREVIEW" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o Dir::Log::Planner=/dev/null "$@"
-}
-
-verb_preview() {
-    __open_preview && mkdir "$PREVIEW/partial" && pending_by preview_apt >"$WORK/staged" && cat "$WORK/staged" &&
-        require_room "$WORK/staged" -o "Dir::State::Lists=$PREVIEW" -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache=
+# Usage: planned_upgrade APT_FUNCTION
+# Ubuntu offers a phased update to some machines only, so like devices would get different plans.
+planned_upgrade() {
+    "$1" -s --allow-downgrades -o APT::Get::Never-Include-Phased-Updates=true full-upgrade >"$WORK/plan" && packages | pending_in_plan "$WORK/plan"
 }
 
 stage() {
     __require_no_holders
-    pending_by system_apt >"$WORK/staged"
+    refresh system_apt >&2 || die "a package source cannot be read; check the device's network, its sources and its clock"
+    planned_upgrade system_apt >"$WORK/staged" || die "apt-get cannot plan the upgrade"
     cat "$WORK/staged"
     [ -s "$WORK/staged" ] || return 0
-    require_room "$WORK/staged" || return
     # shellcheck disable=SC2046 # one word for each package
     download "$STATE/new" $(awk '$4 != "-" { print $2 "=" $4 }' "$WORK/staged") >&2 || die "cannot download the update"
+    freeze_downloads
+}
+
+freeze_downloads() {
     index "$STATE/new" || die "cannot index the update"
     printf '%s\n' 'Package: *' 'Pin: origin ""' 'Pin-Priority: 1001' >"$STATE/scratch/preferences"
 }

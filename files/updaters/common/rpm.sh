@@ -28,6 +28,24 @@ __rpm_packages() {
 # Prints "NAME VERSION NEVRA" for package files. Whoever installs them checks their signatures.
 __rpm_describe() { rpm --dbpath "$WORK/no-database" -qp --nosignature --qf '%{NAME} %{EVR} %{NEVRA}\n' "$@"; }
 
+# Usage: __rpm_describe_frozen PROOF_FOLDER FILE...
+# Prints the lines of packages.txt. Each file carries its own signature, and the proof is what rpm says of that.
+__rpm_describe_frozen() {
+    proof=$1/rpm.txt
+    shift
+    __rpm_copy_database && __rpm_query -Kv "$@" >"$proof" 2>&1
+    for file; do
+        case $(__rpm_query -K "$file" 2>/dev/null) in
+        *"signatures OK") verdict="verified by a key in rpm's database" ;;
+        *) verdict="unverified since it has no signature from a key in rpm's database" ;;
+        esac
+        __say "${file#./} $(__rpm_describe "$file" | cut -d ' ' -f 1,2) $verdict"
+    done
+}
+
+# Usage: __rpm_is_newer VERSION VERSION
+__rpm_is_newer() { [ "$(A=$1 B=$2 rpm -E '%{lua:print(rpm.vercmp(os.getenv("A"), os.getenv("B")))}')" = 1 ]; }
+
 __rpm_all_signed() {
     ! rpm --dbpath "$WORK/no-database" -qp --nosignature \
         --qf '%|OPENPGP?{}:{%|RSAHEADER?{}:{%|DSAHEADER?{}:{unsigned}|}|}|' "$@" 2>/dev/null | grep -q unsigned

@@ -4,7 +4,7 @@
 
 : "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}" "${NOW:=}"
 : "${MEMORY_NAME:=}" "${IS_ROLLBACK:=}" "${IS_SELF_REPAIR:=}" "${RESTORE:=}" "${CHECK_NAMES:=}" "${LOOKING:=}" "${ROOM_FOR:=}"
-: "${IS_ROLLOUT:=}"
+: "${IS_ROLLOUT:=}" "${INBOX:=}" "${IS_CHECK:=}"
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/run/current-system/sw/bin
 
@@ -35,6 +35,7 @@ verb_cautions() {
 
 verb_baseline() {
     packages | sed 's/^/package /'
+    __say machine "$(uname -m)"
     __running_services | sed 's/^/service /'
     __boot_files | sed 's/^/boot /'
     ! __has_boot_hardening || __say hardening harden_boot
@@ -42,29 +43,19 @@ verb_baseline() {
 }
 
 # With the argument "rewind", also keeps what it takes to make the update pending again.
-verb_stage() {
+verb_stage() { __stage_by stage "$@"; }
+
+# Usage: __stage_by FUNCTION [rewind]
+__stage_by() {
     rm -rf "$STATE/new" "$STATE/old" "$STATE/scratch"
     mkdir -p "$STATE/new" "$STATE/old" "$STATE/scratch" || __die "cannot write to $STATE"
     # The old versions are packed with the device's own settings, which may hold passwords.
     chmod 700 "$STATE/old"
-    stage >"$WORK/pending" || exit 1
+    "$1" >"$WORK/pending" || exit 1
     cat "$WORK/pending"
     grep -q '^pending ' "$WORK/pending" || return 3
-    [ "${1:-}" != rewind ] || keep_old >&2 || __die "cannot keep the installed versions, which rewind needs"
+    [ "${2:-}" != rewind ] || keep_old >&2 || __die "cannot keep the installed versions, which rewind needs"
     verb_digest
-}
-
-# Makes the folder $PREVIEW, for a look at the pending update that leaves nothing behind. Package lists are too large for memory.
-__open_preview() {
-    PREVIEW=$(mktemp -d -p /var/tmp) || __die "cannot make a folder in /var/tmp"
-    chmod 755 "$PREVIEW"
-    trap 'rm -rf "$WORK" "$PREVIEW"' EXIT
-}
-
-verb_digest() {
-    sync
-    cd "$STATE/new" 2>/dev/null || return 0
-    __say digest "$(find . -type f -exec sha256sum {} + | sort -k 2 | sha256sum | cut -d ' ' -f 1)"
 }
 
 # Makes the package files that harden has kept in $STATE/new fit for a repair.

@@ -86,13 +86,17 @@ sizes_in_kb() {
 __automatic_updaters() { say nixos-upgrade.service; }
 
 freeze_flake() {
-    without_nix_caches nix flake update --flake "$(flake)" || return
-    cp "$(flake)/flake.lock" "$STATE/new" && nix flake archive --to "$cache" "$(flake)"
+    if [ -n "$INBOX" ]; then lock_tested_inputs; else without_nix_caches nix flake update --flake "$(flake)"; fi || return
+    cp "$(flake)/flake.lock" "$STATE/new" && without_nix_caches nix flake archive --to "$cache" "$(flake)"
 }
 
 freeze_channel() {
-    url=$(nix-channel --list | awk '$1 == "nixos" { print $2 }')
-    [ -n "$url" ] && tarball=$(nix-prefetch-url --print-path "$url/nixexprs.tar.xz" | grep '^/') || return
+    if [ -n "$INBOX" ]; then
+        tarball=$INBOX/nixos/nixexprs.tar.xz
+    else
+        url=$(nix-channel --list | awk '$1 == "nixos" { print $2 }')
+        [ -n "$url" ] && tarball=$(nix-prefetch-url --print-path "$url/nixexprs.tar.xz" | grep '^/') || return
+    fi
     mkdir "$STATE/new/nixos" && cp "$tarball" "$STATE/new/nixos/nixexprs.tar.xz" && (use_frozen_channel && nix-channel --update nixos)
 }
 

@@ -1,16 +1,17 @@
 #!/bin/sh
 # Freezes and runs an update with pacman.
 
-stage() {
-    read_config
+stage() { read_config && stage_from "$WORK/config"; }
+
+# Usage: stage_from CONFIG_FILE
+stage_from() {
     __require_no_holders
     # A database folder of its own leaves the refresh to the update.
     ln -s "$database/local" "$STATE/scratch/local" && chmod 755 "$STATE" "$STATE/new" "$STATE/scratch"
-    sed '/^CacheDir/d' "$WORK/config" >"$WORK/stage.conf"
+    sed '/^CacheDir/d' "$1" >"$WORK/stage.conf"
     set -- --config "$WORK/stage.conf" --dbpath "$STATE/scratch" --cachedir "$STATE/new" --logfile /dev/null
     noting_errors system_pacman "$@" -Sy >&2 ||
         die "a mirror cannot be read; check the device's network, its mirrors and its clock ($(first_error))"
-    require_room "$@" || return
     fetch_update "$@" || { renew_keyrings "$@" && fetch_update "$@"; } ||
         die "cannot download the update; check the device's mirrors, its clock and pacman's keyring ($(first_error))"
     grep -q '^planned ' "$WORK/plan" || return 0
@@ -19,30 +20,6 @@ stage() {
     served_from "$STATE/new" <"$WORK/config" >"$STATE/new/pacman.conf"
     chmod -R a+rX "$STATE/new"
     packages | pending_in_plan "$WORK/plan"
-}
-
-verb_preview() {
-    read_config
-    __open_preview && ln -s "$database/local" "$PREVIEW/local"
-    set -- --dbpath "$PREVIEW" --logfile /dev/null
-    { noting_errors system_pacman "$@" -Sy >&2 && noting_errors system_pacman "$@" -Sup --print-format 'planned %n %v' >"$WORK/plan"; } ||
-        die "pacman cannot plan the upgrade; check the device's network, its mirrors and its clock ($(first_error))"
-    packages | pending_in_plan "$WORK/plan" && require_room "$@"
-}
-
-# Takes pacman's options for the staging.
-# shellcheck disable=SC2046 # one word for each package or size
-require_room() {
-    [ -n "$ROOM_FOR" ] && system_pacman "$@" -Sup --print-format 'planned %n' | sed -n 's/^planned //p' | grep . >"$WORK/planned" || return 0
-    __require_room_for $(system_pacman "$@" -Si $(cat "$WORK/planned") | sizes_in_kb) "${caches%%[[:space:]]*}" $(cat "$WORK/planned") </dev/null
-}
-
-# Reads the output of pacman -Si, and prints the KB of the downloads and of their files.
-sizes_in_kb() {
-    awk '
-        /^(Download|Installed) Size/ { kb[$1] += $4 * 1024 ^ (index("BKMG", substr($5, 1, 1)) - 2) }
-        END { printf "%.0f %.0f\n", kb["Download"], kb["Installed"] }
-    '
 }
 
 # Usage: served_from FOLDER
@@ -91,7 +68,7 @@ renew_keyrings() {
     while read -r name version; do
         noting_errors system_pacman "$@" -Swdd "$name" </dev/null >&2 || return
         # A repair looks for it in the cache, should the power fail now.
-        mv "$STATE/new/$name-$version"-*.pkg.tar* "${caches%%[[:space:]]*}" && sync && file=$(package_at_hand "$name" "$version") || return
+        cp "$STATE/new/$name-$version"-*.pkg.tar* "${caches%%[[:space:]]*}" && sync && file=$(package_at_hand "$name" "$version") || return
         noting_errors system_pacman -U "$file" </dev/null >&2 || return
     done <"$WORK/keyrings"
 }

@@ -39,6 +39,7 @@ __has_rebooted_since() { [ "$(__rollout_note "$1")" != "$(cat /proc/sys/kernel/r
 
 verb_progress() {
     [ ! -f "$STATE/failed-versions" ] || sed 's/^/failed_version /' "$STATE/failed-versions"
+    ! __have __hold_settings || __say holds "$(__hold_settings 2>/dev/null | cksum)"
     step=$(__rollout_step)
     [ -n "$step" ] || return 0
     __say at "$step"

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Refuses an update for which a filesystem has too little room. $ROOM_FOR is "update", or "rollback" for both.
+# Prints "download KB" and "room_in_all KB", and "room KB FOLDER" for each need that remains after the download.
 
 # For the logs and the data that the device writes meanwhile.
 __SPARE_KB=51200
@@ -20,8 +21,19 @@ __require_room_for() {
         # Files are unpacked beside the ones that they replace, in the installation and in the rollback.
         __say $((new_kb > old_kb ? new_kb : old_kb)) "$ROOT/usr"
     } >"$WORK/room"
-    { cat "$WORK/room" && __say $((download_kb + old_kb)) "$STATE"; } | __require_room || return
-    [ -n "${PREVIEW:-}" ] || cp "$WORK/room" "$STATE/old/room"
+    {
+        __say download "$download_kb"
+        __say room_in_all "$(awk -v kb=$((download_kb + old_kb + __SPARE_KB)) '{ kb += $1 } END { printf "%.0f", kb }' "$WORK/room")"
+        sed 's/^/room /' "$WORK/room"
+    } >&4
+    { cat "$WORK/room" && __say $((download_kb + old_kb - $(__downloaded_kb))) "$STATE"; } | __require_room
+}
+
+# What an earlier run has downloaded and kept is used again, or deleted.
+__downloaded_kb() {
+    set -- "$STATE/inbox"
+    ! __is_at_step staged || set -- "$@" "$STATE/new" "$STATE/old"
+    du -kc "$@" 2>/dev/null | tail -n 1 | cut -f 1
 }
 
 __installed_kb() {
@@ -30,7 +42,7 @@ __installed_kb() {
 }
 
 # Hours may have passed since the download.
-verb_require_room() { { [ ! -f "$STATE/old/room" ] || cat "$STATE/old/room"; } | __require_room; }
+verb_require_room() { __rollout_note baseline | sed -n 's/^room //p' | __require_room; }
 
 # Reads "KB FOLDER" for each need. The spare room is wanted in /var.
 __require_room() {

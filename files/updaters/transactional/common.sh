@@ -36,8 +36,9 @@ in_tree() (
 
 packages() { locate && in_tree "$NEXT" __rpm_packages; }
 
-# As transactional-update itself asks zypper about the read-only system.
-ask_zypper() { ZYPP_READONLY_HACK=1 zypper ${TREE:+--root "$TREE"} --non-interactive "$@"; }
+# As transactional-update itself asks zypper about the read-only system. $zypper_cache replaces the device's own cache.
+zypper_cache=''
+ask_zypper() { ZYPP_READONLY_HACK=1 zypper ${TREE:+--root "$TREE"} ${zypper_cache:+--cache-dir "$zypper_cache"} --non-interactive "$@"; }
 
 # Reads zypper's XML, and prints "pending NAME OLD NEW ARCH" for each package in the plan.
 read_plan() {

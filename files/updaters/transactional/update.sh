@@ -1,39 +1,47 @@
 #!/bin/sh
 # Freezes and runs an update with transactional-update.
 
+CANNOT_REFRESH="zypper cannot refresh; check the device's network and its clock, and disable any repository that is gone"
+
 stage() {
+    require_booted_default
+    refresh || die "$CANNOT_REFRESH"
+    plan_upgrade >"$WORK/staged" || die "zypper cannot plan the upgrade; see what 'transactional-update --interactive dup' asks"
+    cut -d ' ' -f 1-4 "$WORK/staged"
+    wanted=$(awk '$4 != "-" { print $2 "." $5 "=" $4 }' "$WORK/staged")
+    [ -n "$wanted" ] || return 0
+    # shellcheck disable=SC2086 # one word for each package
+    ask_zypper --no-refresh --pkg-cache-dir "$STATE/scratch" download $wanted >&2 || die "cannot download the update"
+    mkdir "$STATE/new/packages" && find "$STATE/scratch" -name '*.rpm' -exec mv -t "$STATE/new/packages" {} + && describe_repository
+}
+
+require_booted_default() {
     __require_no_holders
     locate
     [ -n "$default" ] || die "there is no default snapshot: this is not a transactional system"
     [ "$default" = "$booted" ] || die "snapshot $default waits for a reboot; reboot the device first"
+}
+
+refresh() {
     if ! ask_zypper refresh 2>"$WORK/complaint" >"$WORK/refreshed"; then
         # Its closing advice would hide the lines that say which repository failed, and why.
         grep -Ev '^(Please check|Skipping repos|Some of the repos|Could not refresh)' "$WORK/complaint" | xargs -d '\n' | tr -s ' ' >&2
-        die "zypper cannot refresh; check the device's network and its clock, and disable any repository that is gone"
+        return 1
     fi
     cat "$WORK/refreshed" "$WORK/complaint" >&2
-    ask_zypper --no-refresh --xmlout dup --dry-run --auto-agree-with-product-licenses >"$WORK/plan" ||
-        die "zypper cannot plan the upgrade; see what 'transactional-update --interactive dup' asks"
-    read_plan <"$WORK/plan" >"$WORK/staged"
-    cut -d ' ' -f 1-4 "$WORK/staged"
-    wanted=$(awk '$4 != "-" { print $2 "." $5 "=" $4 }' "$WORK/staged")
-    [ -n "$wanted" ] || return 0
-    require_room || return
-    # shellcheck disable=SC2086 # one word for each package
-    ask_zypper --no-refresh --pkg-cache-dir "$STATE/scratch" download $wanted >&2 || die "cannot download the update"
-    mkdir "$STATE/new/packages" && find "$STATE/scratch" -name '*.rpm' -exec mv -t "$STATE/new/packages" {} + || return
+}
+
+# Takes zypper's global options, and prints the lines of read_plan.
+# shellcheck disable=SC2120 # a rollout has some
+plan_upgrade() {
+    ask_zypper "$@" --no-refresh --xmlout dup --dry-run --auto-agree-with-product-licenses >"$WORK/plan" && read_plan <"$WORK/plan"
+}
+
+describe_repository() {
     check=1
     __rpm_all_signed "$STATE"/new/packages/* || ! __rpm_signatures_waived "$TREE"/etc/zypp/repos.d/*.repo || check=0
     printf '%s\n' '[edgelab-frozen]' 'name=Frozen update' enabled=1 autorefresh=1 type=plaindir \
         "baseurl=dir:$STATE/new/packages" "gpgcheck=$check" repo_gpgcheck=0 "pkg_gpgcheck=$check" >"$STATE/new/frozen.repo"
-}
-
-# The new snapshot holds all the new files beside the old ones. zypper gives only their download's size, and packages seldom
-# unpack to over four times that.
-require_room() {
-    [ -n "$ROOM_FOR" ] || return 0
-    bytes=$(sed -n 's/.*<install-summary.* download-size="\([0-9]*\)".*/\1/p' "$WORK/plan")
-    __require_room_for $((${bytes:-0} / 1024)) $((${bytes:-0} / 256)) /var/cache </dev/null
 }
 
 __automatic_updaters() { say transactional-update.service; }

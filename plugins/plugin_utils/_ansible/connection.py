@@ -75,7 +75,8 @@ class DeviceConnection:
         self.plugin.set_become_plugin(None)
 
     def login_name(self) -> str:
-        return str(self._execute_command("id -un", sudoable=False)["stdout"].split()[-1])
+        with self._reconnecting_on_error():
+            return str(self._execute_command("id -un", sudoable=False)["stdout"].split()[-1])
 
     def reconnect(self) -> None:
         with contextlib.suppress(AnsibleError):

@@ -24,14 +24,8 @@ class Cache(ExitStack):
         self._root = root
         self._say = say
 
-    async def entry(
-        self,
-        name: str,
-        key: str,
-        build: Callable[[Path], Awaitable[None]],
-        is_stale: Callable[[Path], bool] | None = None,
-    ) -> Path:
-        """Returns an entry's folder, and builds the entry if it is missing, or stale and not in use."""
+    async def entry(self, name: str, key: str, build: Callable[[Path], Awaitable[None]]) -> Path:
+        """Returns an entry's folder, and builds the entry if it is missing."""
         versions_folder = self._root / name
         try:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -42,8 +36,6 @@ class Cache(ExitStack):
         entry = versions_folder / key
         with lock:
             await self._acquire(lock)
-            if is_stale and entry.exists() and is_stale(entry):
-                _prune(entry)
             if not entry.exists():
                 await _build_atomically(entry, build)
             fcntl.flock(self.enter_context((entry / "in-use").open()), fcntl.LOCK_SH)

@@ -1,4 +1,4 @@
-"""Downloads an image's pending update from the image's own package sources, and stores it for later runs."""
+"""Downloads an image's pending update from the image's own package sources, anew in each run."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
@@ -29,8 +28,8 @@ from .root_filesystem import RootFilesystem
 _APT_SETTINGS = "/etc/apt/apt.conf.d/zz-edgelab-lab"
 _ADDRESS = r"(?<![\w+])https?://[^\s\"']+"
 _SOURCE_LINE = re.compile(r"(?mi)^[ \t]*(?:deb(?:-src)?\s|URIs:|https?://)[^#\n]*")
-#: The guest's clock stands still in its snapshot, and apt rejects a package list that was signed later.
-_FRESH_SECONDS = 3600
+#: A cached file that no run has asked for in this time is deleted.
+_UNUSED_SECONDS = 30 * 24 * 3600
 #: Prints the address of each package that the update replaces, if a source still has that version.
 _OLD_PACKAGES = r"""
 old=$(apt-get -s full-upgrade | sed -n 's/^Inst \([^ ]*\) \[\([^]]*\)\].*/\1=\2/p')
@@ -43,20 +42,9 @@ offered=$(apt-cache madison $(echo "$old" | sed 's/=.*//') | tr -d ' ' | cut -d 
 
 @dataclass(frozen=True)
 class Capture:
-    """The files that the guest has asked its sources for."""
+    """The way from a guest to its sources. `store` is the proxy's cache."""
 
     store: Path
-
-    @property
-    def day(self) -> str | None:
-        """The date on which the capture was completed, or None."""
-        mark = self.store / "captured"
-        return mark.read_text() if mark.exists() else None
-
-    @property
-    def is_stale(self) -> bool:
-        sources = self.store / proxy.SOURCES
-        return sources.exists() and not self.day and time.time() - sources.stat().st_mtime > _FRESH_SECONDS
 
     def prepare(self, root: RootFilesystem) -> list[str]:
         """Points the image's apt at the proxy. Returns a description of each change to the image."""
@@ -90,23 +78,23 @@ class Capture:
         (self.store / proxy.SOURCES).write_text(json.dumps(sources))
         return added
 
-    def launcher(self) -> str:
-        """Returns the script that QEMU runs to serve one connection."""
-        command = [sys.executable, "-I", proxy.__file__, str(self.store)]
+    def launcher(self, captured: Path) -> str:
+        """Returns the script that QEMU runs to serve one connection. `captured` is the run's own folder."""
+        command = [sys.executable, "-I", proxy.__file__, str(self.store), str(captured)]
         return f"exec {shlex.join(command)}\n"
 
-    async def complete(self, run_in_guest: Callable[[str], Awaitable[str]]) -> str | None:
+    async def complete(self, run_in_guest: Callable[[str], Awaitable[str]]) -> str:
         """Stores the old packages too, once the guest has fetched the new ones.
 
-        `run_in_guest` runs a script and returns its output. Returns a line of progress, unless the capture was complete
-        already.
+        `run_in_guest` runs a script and returns its output. Returns a line of progress.
         """
-        if self.day:
-            return None
         answer, kept = await run_in_guest(_OLD_PACKAGES), 0
         for address in re.findall(r"(?m)^'(http://[^']+)'", answer):
             kept += await asyncio.to_thread(self._download, address)
-        (self.store / "captured").write_text(date.today().isoformat())
+        for file in self.store.glob("?" * 64):
+            with suppress(FileNotFoundError):
+                if time.time() - file.stat().st_ctime > _UNUSED_SECONDS:
+                    file.unlink()
         replaced = "".join(re.findall(r"(?m)^replaced (\d+)", answer))
         return f"captured the update, and {kept} of the {replaced} versions that it replaces; the guest is now offline"
 

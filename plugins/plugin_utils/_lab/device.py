@@ -7,6 +7,7 @@ import json
 import shlex
 import shutil
 import sys
+from collections.abc import Callable
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from .plug.xor import serve_xor
 IDLE_WATTS, BUSY_WATTS = 3.0, 6.0
 OFF_SECONDS = 2
 _BOOT_SECONDS = 1500
+_SYNC_SECONDS = 60
 
 
 class LabDevice:
@@ -38,6 +40,7 @@ class LabDevice:
         self._outlet.watts = IDLE_WATTS
         self._copies = AsyncExitStack()
         self._command_lock = asyncio.Lock()
+        self._has_had_trials = False
 
     async def start_servers(self, stack: AsyncExitStack) -> dict[str, Any]:
         """Starts the plug, the console and the control socket. The guest itself starts at `restore`.
@@ -50,7 +53,10 @@ class LabDevice:
             server_command = shlex.join([sys.executable, "-I", update_server.__file__, source])
             (self._folder / update_server.LAUNCHER).write_text(f"exec {server_command}\n")
         if self._image.capture:
-            (self._folder / proxy.LAUNCHER).write_text(self._image.capture.launcher())
+            # The copies share the original's.
+            captured = Path.cwd() / "captured"
+            captured.mkdir(exist_ok=True)
+            (self._folder / proxy.LAUNCHER).write_text(self._image.capture.launcher(captured))
         plug = await serve_xor(KasaPlug(self._outlet), port=0)
         console = await self.machine.console.serve()
         # A socket's path may be only about 100 bytes long.
@@ -82,15 +88,27 @@ class LabDevice:
         is_original = self._snapshot == self._image.folder
         if is_original:
             (self._folder / proxy.OFFLINE).unlink(missing_ok=True)
-        await self.machine.restore(self._snapshot)
+        await self.machine.restore(self._snapshot, needs_boot=is_original and self._image.needs_boot)
         await self._await_boot()
         # Ansible's own tasks may follow, and they do not wait. A copy serves only trials, which do.
         if is_original:
             await self._login.wait(self.machine, seconds=60)
 
+    async def suspend(self, keep: Callable[[Path], None]) -> None:
+        """Hands the guest's present state to `keep`, as a snapshot. What trials have done is not kept."""
+        if self._has_had_trials or self.machine.crashed.is_set():
+            return
+        snapshot = self._folder / "suspended"
+        try:
+            await self._login.wait(self.machine, "sync", seconds=_SYNC_SECONDS)
+            await self.machine.save_snapshot(snapshot)
+        except (RigError, TimeoutError):
+            await self.machine.save_disk(snapshot)
+        keep(snapshot)
+
     async def _await_boot(self) -> None:
-        """Waits until the guest has booted and synced its disk, on a board whose snapshots have no memory."""
-        if not self._image.hardware.board.saves_memory:
+        """Waits until the guest has booted and synced its disk, unless it was restored with its memory."""
+        if not self.machine.has_resumed:
             await self._login.wait(self.machine, WAIT_FOR_BOOT, _BOOT_SECONDS)
 
     async def _go_offline(self) -> str | None:
@@ -145,6 +163,7 @@ class LabDevice:
             writer.write(json.dumps(answer).encode())
 
     async def _run_command(self, command: list[Any]) -> object:
+        self._has_had_trials = True
         match command:
             case ["restore"]:
                 await self.restore()

@@ -31,6 +31,8 @@ class Machine:
         self._folder = folder
         self._qemu: Qemu | None = None
         self._write_log: str | None = None
+        #: Whether the last restore has loaded the guest's memory. If not, the guest is booting.
+        self.has_resumed = False
         self._power_task: asyncio.Task[None] | None = None
         self._disk_in_use = asyncio.Lock()
         # Bound but not listening: QEMU can share the port, and the kernel offers it to nobody else.
@@ -71,6 +73,14 @@ class Machine:
         for name in ("disk", "ram") if self._hardware.board.saves_memory else ("disk",):
             (self._folder / name).rename(snapshot / name)
 
+    async def save_disk(self, snapshot: Path) -> None:
+        """Cuts the power, and moves the guest's disk to a new snapshot."""
+        self._cut()
+        async with self._disk_in_use:
+            snapshot.mkdir(exist_ok=True)
+            (snapshot / "ram").unlink(missing_ok=True)
+            (self._folder / "disk").rename(snapshot / "disk")
+
     async def record(self) -> None:
         """Resumes the guest from its present state, and logs each write to its disk until the next boot."""
         snapshot = self._folder / RECORDED
@@ -80,9 +90,10 @@ class Machine:
         await self.restore(snapshot)
         (snapshot / "ram").unlink(missing_ok=True)
 
-    async def restore(self, snapshot: Path) -> None:
+    async def restore(self, snapshot: Path, *, needs_boot: bool = False) -> None:
         """Start the guest from its snapshot, whatever state it is in."""
         self._cut()
+        self.has_resumed = self._hardware.board.saves_memory and (snapshot / "ram").exists() and not needs_boot
         resumed = asyncio.Event()
         self._power_task = life = asyncio.create_task(self._run_until_halted(snapshot, resumed))
         life.add_done_callback(lambda _: resumed.set())
@@ -155,7 +166,7 @@ class Machine:
         boot_options = await asyncio.to_thread(self._hardware.load, boot, self._folder) if boot else []
         command = [*self._hardware.command(self.ssh_port, self._write_log), *boot_options, "-S"]
         self._write_log = None
-        if resumed and self._hardware.board.saves_memory:
+        if resumed and self.has_resumed:
             command += ["-incoming", "exec:cat ram"]
         self._qemu = qemu = Qemu(command, self._folder, self.console.write)
         watchdog = None

@@ -33,6 +33,13 @@ class LabOptions:
     board: str | None = None
     #: None for as many as there is room for.
     copies: int | None = None
+    keep: bool = False
+    start_from: str | None = None
+
+    @property
+    def repeated_run(self) -> Path | None:
+        """The earlier run whose packages `update_source` names, if it does."""
+        return _run_of(Path(self.update_source)) if self.update_source else None
 
     @property
     def known_updater(self) -> str | None:
@@ -67,6 +74,21 @@ def _folder(name: str, value: object) -> str:
     return str(path)
 
 
+def _run_of(path: Path) -> Path | None:
+    """Takes a run's folder or its folder `packages`."""
+    run = path.parent if path.name == "packages" else path
+    return run if os.path.isfile(run / "records.jsonl") else None
+
+
+def _earlier_run(name: str, value: object) -> str:
+    path = _absolute(name, value)
+    # All parts of a run have tested the same update.
+    run = _run_of(path) or next((file.parent for file in sorted(path.glob("*/records.jsonl"))), None)
+    if not run or not os.path.isdir(run / "packages"):
+        refuse(name, value, f"the folder of a run that has kept its packages; {path} is none")
+    return str(run)
+
+
 READERS: dict[str, Callable[[str, object], Any]] = {
     "updater": one_of(sorted(path.name for path in GUESTS.iterdir())),
     "update": one_of(("quick", "full")),
@@ -76,6 +98,8 @@ READERS: dict[str, Callable[[str, object], Any]] = {
     "capture_update": flag,
     "board": one_of(sorted(BOARDS)),
     "copies": whole(1),
+    "keep": flag,
+    "start_from": _earlier_run,
 }
 
 
@@ -90,9 +114,13 @@ def parse_lab(raw: object) -> LabOptions:
             raise InputError(f"testbed_lab has the unknown key {key!r}. Use only: {', '.join(READERS)}.")
         if key in ("updater", "update") and "image" in raw:
             raise InputError(f"testbed_lab has both image and {key}, which picks a built-in guest. Remove one of them.")
-    options = LabOptions(**{str(key): READERS[key](f"testbed_lab.{key}", value) for key, value in raw.items()})
-    if not options.image and (options.update_source or options.capture_update):
-        key = "update_source" if options.update_source else "capture_update"
+    # The first week of a routine has no earlier run, and its variable is then empty.
+    given = {str(key): value for key, value in raw.items() if key != "start_from" or value not in ("", None)}
+    options = LabOptions(**{key: READERS[key](f"testbed_lab.{key}", value) for key, value in given.items()})
+    if options.repeated_run and options.start_from:
+        raise InputError("The run in testbed_lab.update_source is repeated from its own start. Remove start_from.")
+    if not options.image and ((options.update_source and not options.repeated_run) or options.capture_update):
+        key = "capture_update" if options.capture_update else "update_source"
         raise InputError(f"testbed_lab has {key}, but a built-in guest has its own update. Set image too.")
     if not options.image and options.board not in (None, "generic"):
         raise InputError(f"The board {options.board} runs a Pi's image, and no built-in guest. Set image too.")

@@ -8,7 +8,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from ...module_utils._errors import InputError, RigError
@@ -105,14 +105,13 @@ async def ensure_own_image(options: LabOptions, given: Account, cache: Cache, sa
     versions = [(await run(it.qemu, "--version", timeout=30)).stdout for it in ARCHES.values() if shutil.which(it.qemu)]
     key = await asyncio.to_thread(image_key, source, *versions)
     name = f"image-{cache_key([], str(source), *requested)}-{accelerator}"
-    folder = await cache.entry(name, key, build, is_stale=lambda folder: Capture(folder / "sources").is_stale)
+    folder = await cache.entry(name, key, build)
     notes = BuildNotes(**json.loads((folder / "notes.json").read_text()))
     if not built:
         _describe_image(notes, say)
     image = notes.image(folder, given)
-    if image.capture and image.capture.day:
-        say(f"the update is the one captured on {image.capture.day}; for today's, delete {folder.parent}")
-    return image
+    # The clock stands still in saved memory, and apt rejects a package list that was signed later.
+    return replace(image, needs_boot=bool(image.capture) and not built)
 
 
 def _describe_image(notes: BuildNotes, say: Callable[[str], None]) -> None:

@@ -1,22 +1,27 @@
-"""Usage: proxy.py STORE
+"""Usage: proxy.py CACHE CAPTURED
 
 An HTTP proxy for an image's package sources and nothing else, on the socket that is its standard input. QEMU starts one
-for each connection. It keeps each file in STORE, and never asks for it again. Files pass unchanged, so the guest checks
-their signatures as usual.
+for each connection. A run asks for each file once, and keeps the answer in the folder CAPTURED. The folder CACHE
+outlasts the run, and only saves the download of a file that the source calls unchanged. Files pass unchanged, so the
+guest checks their signatures as usual.
 """
 
 from __future__ import annotations
 
 import hashlib
 import json
+import os
+import re
 import shutil
 import socket
 import sys
 import tempfile
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable
 from contextlib import suppress
+from email.utils import formatdate, mktime_tz, parsedate_tz
 from http import HTTPStatus
 from http.client import HTTPException
 from http.server import BaseHTTPRequestHandler
@@ -25,32 +30,43 @@ from urllib.parse import unquote
 
 PORT = 3142
 LAUNCHER = "serve-sources"
-#: In the store: the real address of each source, under the address that the guest has for it.
+#: In the cache: the real address of each source, under the address that the guest has for it.
 SOURCES = "sources.json"
 #: While this file is in the working directory, nothing is fetched.
 OFFLINE = "offline"
+#: A source gives each version of these an address of its own.
+_WORTH_CACHING = re.compile(r"\.deb$|/by-hash/")
 
 
-def upstream_of(store: Path, address: str) -> str | None:
+def upstream_of(cache: Path, address: str) -> str | None:
     """Returns the real address of a file, or None if the file is not in one of the image's sources."""
     if ".." in unquote(address).replace("\\", "/").split("/"):
         return None
-    sources: dict[str, str] = json.loads((store / SOURCES).read_text())
+    sources: dict[str, str] = json.loads((cache / SOURCES).read_text())
     return next((real + address[len(ours) :] for ours, real in sources.items() if address.startswith(ours)), None)
 
 
-def file_for(store: Path, address: str) -> Path:
-    return store / hashlib.sha256(unquote(address).encode()).hexdigest()
+def file_for(folder: Path, address: str) -> Path:
+    return folder / hashlib.sha256(unquote(address).encode()).hexdigest()
 
 
-def fetch(upstream: str, file: Path, begin: Callable[[str | None], object], write: Callable[[bytes], object]) -> None:
-    """Downloads a file, and stores it once it is complete.
+def fetch(upstream: str, file: Path, begin: Callable[[str | None], object], write: Callable[[bytes], object]) -> bool:
+    """Downloads a file, and stores it once it is complete. Returns False if the stored one is still the source's.
 
     During the download, `begin` gets the length if that is known, and then `write` gets each piece.
     """
-    # This program runs isolated, where Ansible's open_url may not be found.
-    opener = urllib.request.build_opener()
-    with opener.open(upstream, timeout=120) as answer, tempfile.TemporaryDirectory(dir=file.parent) as aside:
+    # The file's time is the source's own.
+    modified = file.stat().st_mtime if file.exists() else 0
+    headers = {"If-Modified-Since": formatdate(modified, usegmt=True)} if modified else {}
+    try:
+        # This program runs isolated, where Ansible's open_url may not be found.
+        answer = urllib.request.build_opener().open(urllib.request.Request(upstream, headers=headers), timeout=120)
+    except urllib.error.HTTPError as error:
+        if error.code != HTTPStatus.NOT_MODIFIED:
+            raise
+        os.utime(file, (time.time(), modified))
+        return False
+    with answer, tempfile.TemporaryDirectory(dir=file.parent) as aside:
         length = answer.headers["Content-Length"]
         begin(length)
         with Path(aside, "part").open("wb") as part:
@@ -59,34 +75,46 @@ def fetch(upstream: str, file: Path, begin: Callable[[str | None], object], writ
                 write(piece)
             if length not in (None, str(part.tell())):
                 raise HTTPException(f"{upstream} broke off")
+        date = parsedate_tz(answer.headers["Last-Modified"])
+        os.utime(part.name, (time.time(), mktime_tz(date) if date else 0))
         Path(part.name).replace(file)
+    return True
 
 
 class Proxy(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     timeout = 600
 
-    def __init__(self, connection: socket.socket, store: Path) -> None:
-        self._store, self._sent_headers = store, False
+    def __init__(self, connection: socket.socket, cache: Path, captured: Path) -> None:
+        self._cache, self._captured, self._sent_headers = cache, captured, False
         super().__init__(connection, ("guest", 0), None)  # type: ignore[arg-type]
 
     def do_GET(self) -> None:
-        upstream, file = upstream_of(self._store, self.path), file_for(self._store, self.path)
+        upstream = upstream_of(self._cache, self.path)
+        captured, cached = file_for(self._captured, self.path), file_for(self._cache, self.path)
         if upstream is None:
             self._refuse(HTTPStatus.FORBIDDEN, "Not one of the image's package sources")
-        elif file.exists():
-            self._send_headers(str(file.stat().st_size))
-            with file.open("rb") as kept:
-                shutil.copyfileobj(kept, self.wfile)
-        elif Path(OFFLINE).exists():
-            self._refuse(HTTPStatus.NOT_FOUND, "Not among the captured files")
+        elif captured.exists():
+            self._serve(captured)
+        elif not Path(OFFLINE).exists():
+            self._relay(upstream, captured, cached if _WORTH_CACHING.search(self.path) else captured)
+        elif cached.exists():
+            self._serve(cached)
         else:
-            self._relay(upstream, file)
+            self._refuse(HTTPStatus.NOT_FOUND, "Not among the captured files")
 
-    def _relay(self, upstream: str, file: Path) -> None:
+    def _serve(self, file: Path) -> None:
+        with file.open("rb") as content:
+            self._send_headers(str(os.fstat(content.fileno()).st_size))
+            shutil.copyfileobj(content, self.wfile)
+
+    def _relay(self, upstream: str, captured: Path, file: Path) -> None:
         self._sent_headers = False
         try:
-            fetch(upstream, file, self._send_headers, self.wfile.write)
+            if not fetch(upstream, file, self._send_headers, self.wfile.write):
+                self._serve(file)
+            with suppress(FileExistsError):
+                captured.symlink_to(file)
         except urllib.error.HTTPError as error:
             self._refuse(error.code, "As the source answered")
         except (OSError, HTTPException, ValueError) as error:
@@ -112,4 +140,4 @@ class Proxy(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     with socket.socket(fileno=0) as guest, suppress(ConnectionError):
-        Proxy(guest, Path(sys.argv[1]))
+        Proxy(guest, Path(sys.argv[1]), Path(sys.argv[2]))

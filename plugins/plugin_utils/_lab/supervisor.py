@@ -21,6 +21,7 @@ from .capture import use_controller_proxy
 from .device import LabDevice
 from .host import RUN_TOOLS, require, require_run_tools
 from .image import ensure_image
+from .kept_device import KeptDevice
 from .login import Account, GuestLogin
 from .options import LabOptions
 from .own_image import ensure_own_image
@@ -62,12 +63,21 @@ async def _supervise(name: str, options: LabOptions, account: Account, owner: in
             require_run_tools(arch)
             image = await ensure_image(options, arch, cache, _say)
         require_free_space(image.folder / "disk")
-        os.chdir(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-")))
+        kept = stack.enter_context(KeptDevice(name, options, _say)) if options.keep else None
+        if kept:
+            image = await kept.open(image)
+        # A kept device's disk must be one rename away from its place.
+        home = kept.folder if kept else None
+        os.chdir(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-", dir=home)))
         device = LabDevice(name, options, image, image.folder, Path.cwd())
         site = await device.start_servers(stack)
         if not image.hardware.board.saves_memory:
             _say("booting the guest; this board boots again before each trial")
+        elif image.needs_boot:
+            _say("booting the guest, so that its clock is today's")
         await device.restore()
+        if kept:
+            stack.push_async_callback(device.suspend, kept.adopt)
         _report(ready=site | GuestLogin(image.folder, image.account).variables())
         # The plug goes too, which tells a trial that the rig has failed.
         await device.machine.crashed.wait()

@@ -356,10 +356,23 @@ class ReplacementFields(TypedDict):
     evidence: str
 
 
-class HealthRecord(Head[Literal["health"]], KnownCondition):
-    """What recover found on a device. The device's last health record in a run is the valid one."""
+class PatchLevelFields(TypedDict):
+    tested_run: Annotated[str | None, about("The newest run that a rollout has brought the device to, or found it at.")]
+    tested_at: Annotated[str | None, about("When that run tested its update.")]
+    changed_since: Annotated[list[str], about("NAME VERSION for each version of that run that the device has lost.")]
+    rollout_step: Annotated[str | None, about("How far the device is in a rollout that has not ended.")]
 
-    status: Annotated[str, one_of("healthy", "repaired", "damaged", "needs a visit", "unreachable")]
+
+class KnownPatchLevel(TypedDict, total=False):
+    patch_level: Annotated[PatchLevelFields, about("From the playbook status.")]
+
+
+class HealthRecord(Head[Literal["health"]], KnownCondition, KnownPatchLevel):
+    """What recover or status found on a device. The device's last health record in a run is the valid one."""
+
+    status: Annotated[
+        str, one_of("healthy", "repaired", "answering", "failing", "damaged", "needs a visit", "unreachable")
+    ]
     findings: Annotated[list[FindingFields], about("The damage that remains.")]
     notes: Annotated[
         list[FindingFields],
@@ -379,7 +392,23 @@ class HealthRecord(Head[Literal["health"]], KnownCondition):
     got_worse: NotRequired[bool]
 
 
-class UpdateRecord(Head[Literal["update"]]):
+class RolloutPlanFields(TypedDict):
+    """One device's way to the tested versions."""
+
+    id: Annotated[str, about("The same for all devices that make the same changes.")]
+    changes: Annotated[list[str], about("NAME OLD NEW, with - for no version.")]
+    deviations: Annotated[list[str], about("Where these changes differ from those that the tested device made.")]
+    untested: Annotated[list[str] | None, about("NAME VERSION for each update that stays pending; null if unknown.")]
+    download_bytes: Annotated[Count | None, about("The size of the package files; null if unknown.")]
+    room_bytes: Annotated[Count | None, about("The free space that the rollout needs in all; null if unknown.")]
+    sent_bytes: NotRequired[Annotated[Count, about("What the controller has sent of the package files and lists.")]]
+
+
+class KnownPlan(TypedDict, total=False):
+    plan: Annotated[RolloutPlanFields, about("Absent unless the device was found fit for the update.")]
+
+
+class UpdateRecord(Head[Literal["update"]], KnownPlan):
     """What became of a device in a rollout. The device's last update record in a run is the valid one."""
 
     status: Annotated[str, one_of("updated", "current", "differs", "rolled_back", "failed", "unreachable", "not_tried")]
@@ -389,7 +418,7 @@ class UpdateRecord(Head[Literal["update"]]):
     reboot_pending: Annotated[str | None, about("Why the device needs a reboot.")]
     stops_rollout: bool
     in_progress: Annotated[bool, about("The record was written when the update began.")]
-    planned: Annotated[bool, about("Under --check: the device would be updated.")]
+    planned: Annotated[bool, about("Under --check or the tag download: the device would be updated.")]
 
 
 class MeasurementPlanRecord(Head[Literal["measurement_plan"]]):

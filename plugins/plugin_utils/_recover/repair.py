@@ -10,7 +10,16 @@ from typing import Literal
 from .._device.detached import Detached
 from .._device.reboot import reboot
 from .._device.shell import PATIENCE_SECONDS, Result, RootConnection, Shell, UnreachableError, retry_until_reachable
-from .._records.kinds import ConditionFields, FindingFields, Head, HealthRecord, KnownCondition, ReplacementFields
+from .._records.kinds import (
+    ConditionFields,
+    FindingFields,
+    Head,
+    HealthRecord,
+    KnownCondition,
+    KnownPatchLevel,
+    PatchLevelFields,
+    ReplacementFields,
+)
 from .._settings.bench import Bench
 from .._updaters.client import UpdaterClient
 from .._updaters.condition import read_condition
@@ -43,12 +52,15 @@ class Health:
     reason: str | None = None
     got_worse: bool = False
     condition: ConditionFields | None = None
+    patch_level: PatchLevelFields | None = None
 
     def record(self, head: Head[Literal["health"]]) -> HealthRecord:
         known: KnownCondition = {"condition": self.condition} if self.condition else {}
+        level: KnownPatchLevel = {"patch_level": self.patch_level} if self.patch_level else {}
         return {
             **head,
             **known,
+            **level,
             "status": self.status,
             "findings": self.findings,
             "notes": self.notes,

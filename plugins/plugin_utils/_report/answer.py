@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._records.records import USUAL_KIND
 from .._text import count_of, listed
-from . import boots, updates
+from . import boots, health, updates
 from .advice import Summary, advice, ranked, unsettled, verdict
 from .comparison import MOST
 from .scores import ALL
@@ -172,7 +172,8 @@ def _leaders(scores: Summary) -> list[str]:
 def _health(summary: Summary) -> Iterator[str]:
     if counts := summary["health"]:
         states = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
-        yield f"Devices examined: {states}."
+        unread = health.caveat(counts)
+        yield f"Devices asked: {states}. {unread}" if unread else f"Devices examined: {states}."
 
 
 def _rollout(summary: Summary) -> Iterator[str]:

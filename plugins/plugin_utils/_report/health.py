@@ -1,4 +1,4 @@
-"""What `recover` found and did, as a table and as CSV."""
+"""What `recover` or `status` found, and what `recover` did, as a table and as CSV."""
 
 from __future__ import annotations
 
@@ -7,15 +7,18 @@ import re
 import shlex
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from .._records.kinds import FindingFields, HealthRecord, Record
 from .._records.records import last_of_each_device
 from .._text import WIDTH, columns, printable
-from . import condition
+from . import condition, patch_level
 
-STATUSES = ("healthy", "repaired", "damaged", "needs a visit", "unreachable")
-HEADER = ("Host", "Distro", "Status", *condition.HEADER)
+STATUSES = ("healthy", "repaired", "answering", "failing", "damaged", "needs a visit", "unreachable")
+#: With these a run passes.
+GOOD_STATUSES = STATUSES[:3]
+#: The playbook status gives these, since it reads no packaged file.
+_UNEXAMINED = ("answering", "failing")
 _COLUMNS = ("site", "host", "distro", "status", "findings", "repaired", "repairs", "notes", "reason")
 _DIFFERENCES = {
     "file_changed": "{} differs from its package's",
@@ -38,20 +41,33 @@ def _urgency(record: HealthRecord) -> tuple[object, ...]:
     return STATUSES.index(record["status"]), condition.concern(record.get("condition"))
 
 
-def cells(record: HealthRecord) -> tuple[str, ...]:
-    return record["host"], record["distro"], record["status"], *condition.cells(record.get("condition"))
+def grid(devices: Sequence[HealthRecord]) -> list[tuple[str, ...]]:
+    """The header, and a row for each device."""
+    rows: list[tuple[str, ...]] = [("Host", "Distro", "Status", *condition.HEADER)]
+    rows += [(it["host"], it["distro"], it["status"], *condition.cells(it.get("condition"))) for it in devices]
+    if not any("patch_level" in record for record in devices):
+        return rows
+    levels = [patch_level.HEADER, *(patch_level.cell(record.get("patch_level")) for record in devices)]
+    # The last column would wrap.
+    return [(*row[:3], level, *row[3:]) for row, level in zip(rows, levels, strict=True)]
 
 
 def counts(records: Iterable[Record]) -> dict[str, int]:
     seen = Counter(record["status"] for record in latest(records))
-    return {status: seen[status] for status in STATUSES}
+    return {status: seen[status] for status in STATUSES if seen[status] or status not in _UNEXAMINED}
+
+
+def caveat(seen: Container[str]) -> str:
+    """Takes the result of `counts`."""
+    is_unexamined = any(status in seen for status in _UNEXAMINED)
+    return "No packaged file was read. To look for damage, run recover with --check." if is_unexamined else ""
 
 
 def table(records: Sequence[Record]) -> list[str]:
     """A device's details follow its row."""
     if not (devices := latest(records)):
         return []
-    header, rule, *rows = columns([HEADER, *map(cells, devices)])
+    header, rule, *rows = columns(grid(devices))
     lines = ["", header, rule]
     for row, record in zip(rows, devices, strict=True):
         said = printable(details(record))
@@ -60,8 +76,9 @@ def table(records: Sequence[Record]) -> list[str]:
             *textwrap.wrap(said, WIDTH, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False),
             *(f"    {printable(line)}" for line in file_lines(record)),
         ]
-    total = ", ".join(f"{count} {status}" for status, count in counts(records).items() if count)
-    return [*lines, "", f"Devices: {total}"]
+    seen = counts(records)
+    total = ", ".join(f"{count} {status}" for status, count in seen.items() if count)
+    return [*lines, "", f"Devices: {total}", *filter(None, [caveat(seen)])]
 
 
 def csv_rows(records: Iterable[Record]) -> list[Sequence[object]]:
@@ -70,14 +87,15 @@ def csv_rows(records: Iterable[Record]) -> list[Sequence[object]]:
             return value
         return "; ".join(item if isinstance(item, str) else f"{item['code']} {item['detail']}" for item in value)
 
-    rows: list[Sequence[object]] = [(*_COLUMNS, *condition.COLUMNS, "history", "replacements")]
+    rows: list[Sequence[object]] = [(*_COLUMNS, *condition.COLUMNS, "history", "replacements", "tested_run")]
     for record in latest(records):
         seen = record.get("condition")
         # A spreadsheet would take a dash for a formula.
         state = ["" if it == "-" else it for it in condition.cells(seen)]
         replaced = "; ".join(f"{it['path']} ({it['evidence']})" for it in record.get("replacements", []))
         history = _joined(condition.sentences(seen))
-        rows.append([*(cell(record.get(name)) for name in _COLUMNS), *state, history, replaced])
+        level = patch_level.cell(record.get("patch_level"))
+        rows.append([*(cell(record.get(name)) for name in _COLUMNS), *state, history, replaced, level])
     return rows
 
 
@@ -91,6 +109,7 @@ def details(record: HealthRecord) -> str:
         ("Noted ", _brief([note for note in record["notes"] if note["code"] not in (*_DIFFERENCES, "repair_lost")])),
         ("Not examined: ", ", ".join(record["skipped_probes"])),
     ]
+    parts += patch_level.sentences(record.get("patch_level"))
     return _joined([*parts, *condition.sentences(record.get("condition"))])
 
 

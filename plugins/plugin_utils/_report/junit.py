@@ -79,7 +79,7 @@ def _measurement_case(record: MeasurementRecord) -> _Case:
 
 
 def _health_case(record: HealthRecord) -> _Case:
-    result = None if record["status"] in ("healthy", "repaired") else "failure"
+    result = None if record["status"] in health.GOOD_STATUSES else "failure"
     return _Case("health", record["host"], result, f"{record['status']}: {health.details(record)}")
 
 

@@ -15,6 +15,7 @@ from .._records.store import write_json, write_lines, write_text
 from . import health, measurements, sweeps, trials, updates
 from .index import RecordIndex
 from .junit import junit_lines
+from .page.layout import to_html
 from .scores import DISPERSIONS
 from .spreadsheet import csv_lines
 from .summary import summarise_index
@@ -53,9 +54,6 @@ def write_report(loaded: LoadedResults, folder: Path) -> dict[str, Any]:
         elif is_rebuilt and _starts_with(folder / name, header):
             # An earlier report's figures must not pass for this one's.
             (folder / name).unlink()
-    # Matplotlib takes a second to load, which no other task should pay.
-    from .page.layout import to_html
-
     write_text(folder / "report.html", to_html(index, summary, loaded.folders))
     return summary
 

@@ -34,7 +34,7 @@ def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, An
     faults += [fault for fault in sweeps.rig_faults(swept) if fault["host"] not in (it["host"] for it in faults)]
     gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
     devices = health.counts(index.others)
-    gates.append(sum(devices.values()) == devices["healthy"] + devices["repaired"])
+    gates.append(all(status in health.GOOD_STATUSES for status, count in devices.items() if count))
     rollout = updates.totals(index.others)
     outages = boots.totals(index.others)
     gates += [not rollout.get("stopped_by"), not outages.get("failed")]

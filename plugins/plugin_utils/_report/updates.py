@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._records.kinds import Record, UpdateRecord
-from .._records.records import last_of_each_device
-from .._text import columns, count_of, listed, printable
+from .._records.records import grouped, last_of_each_device
+from .._text import columns, count_of, listed, megabytes, printable
 
 #: Worst first.
 STATUSES = ("failed", "rolled_back", "differs", "not_tried", "unreachable", "updated", "current")
 HEADER = ("Host", "Distro", "Status", "Details")
+PLAN_HEADER = ("Plan", "Devices", "Each downloads", "In all", "Room needed", "Details")
+_PLAN_COLUMNS = ("id", "changes", "deviations", "untested", "download_bytes", "room_bytes", "sent_bytes")
 _COLUMNS = ("site", "host", "distro", "status", "reason", "reboot_pending", "tested_run", "update")
 
 
@@ -55,8 +57,37 @@ def sentence(total: Mapping[str, Any]) -> str:
 
 
 def details(record: UpdateRecord) -> str:
-    pending = record["reboot_pending"]
-    return f"{record['reason']} A reboot is pending: {pending}." if pending else record["reason"]
+    parts = [record["reason"]]
+    if plan := record.get("plan"):
+        parts.append(f"Plan {plan['id']}.")
+        if plan["untested"]:
+            parts.append(f"Untested updates stay pending: {listed(plan['untested'], most=3)}.")
+    if pending := record["reboot_pending"]:
+        parts.append(f"A reboot is pending: {pending}.")
+    return " ".join(parts)
+
+
+def plan_rows(records: Iterable[Record]) -> list[tuple[str, ...]]:
+    """A row for each group of devices that make the same changes, the largest group first."""
+    planned = ((record["host"], record["plan"]) for record in latest(records) if "plan" in record)
+    rows = []
+    for group in sorted(grouped(planned, lambda pair: pair[1]["id"]).values(), key=len, reverse=True):
+        hosts, plans = sorted(host for host, _ in group), [plan for _, plan in group]
+        plan, room = plans[0], max(plan["room_bytes"] or 0 for plan in plans)
+        changes = list(map(_change_in_brief, plan["changes"]))
+        said = f"On {listed(hosts)}. {count_of(len(changes), 'change')}: {listed(changes)}."
+        if plan["deviations"]:
+            said += f" Unlike the test: {listed(plan['deviations'], '; ', 3)}."
+        each = plan["download_bytes"]
+        sizes = ["unknown" if it is None else megabytes(it) for it in (each, each and each * len(hosts), room or None)]
+        rows.append((plan["id"], f"{len(hosts):,}", *sizes, said))
+    return rows
+
+
+def _change_in_brief(change: str) -> str:
+    name, _, versions = change.partition(" ")
+    old, _, new = versions.partition(" ")
+    return f"{name} {new} (new)" if old == "-" else f"{name} (removed)" if new == "-" else f"{name} {old} to {new}"
 
 
 def rows(records: Iterable[Record]) -> list[tuple[str, ...]]:
@@ -64,8 +95,15 @@ def rows(records: Iterable[Record]) -> list[tuple[str, ...]]:
 
 
 def table(records: Sequence[Record], total: Mapping[str, Any]) -> list[str]:
-    return ["", *columns([HEADER, *rows(records)]), "", printable(sentence(total))] if total else []
+    if not total:
+        return []
+    plans = ["", *columns([PLAN_HEADER, *groups])] if (groups := plan_rows(records)) else []
+    return ["", *columns([HEADER, *rows(records)]), *plans, "", printable(sentence(total))]
 
 
 def csv_rows(records: Iterable[Record]) -> list[Sequence[object]]:
-    return [_COLUMNS, *([record.get(name) for name in _COLUMNS] for record in latest(records))]
+    rows: list[Sequence[object]] = [(*_COLUMNS, "plan", *_PLAN_COLUMNS[1:])]
+    for record in latest(records):
+        plan = [record["plan"].get(name) if "plan" in record else None for name in _PLAN_COLUMNS]
+        rows.append([*map(record.get, _COLUMNS), *("; ".join(it) if isinstance(it, list) else it for it in plan)])
+    return rows

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...module_utils._errors import InputError
 from ...module_utils._power.options import PowerOptions, parse_switch
@@ -40,6 +41,9 @@ class Bench:
     is_sealed: bool
     allows_power_cut: bool
     workload: Workload | None = None
+    #: The earlier runs that a lab device starts from, and whose update it is to test again.
+    starts_from: Path | None = None
+    repeats: Path | None = None
 
     @property
     def is_reimaged(self) -> bool:
@@ -60,6 +64,8 @@ def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
     restore, restore_command = read_variable(variables, "testbed_restore", _restore)
     if lab and lab.copies not in (None, 1) and variables.get("testbed_restore") in ("rewind", "prompt"):
         raise InputError("The copies in testbed_lab start each trial from a snapshot. Remove testbed_restore, or them.")
+    if lab and lab.repeated_run and variables.get("testbed_restore") == "rewind":
+        raise InputError("An earlier run's update is repeated only from a snapshot. Remove testbed_restore.")
     return Bench(
         host=host,
         site=read_variable(variables, "testbed_site") or ("lab" if lab else "default"),
@@ -78,6 +84,8 @@ def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
         is_sealed=lab_updater is not None,
         allows_power_cut=read_variable(variables, "testbed_allow_power_cut"),
         workload=read_variable(variables, "testbed_workload", read_workload),
+        starts_from=Path(lab.start_from) if lab and lab.start_from else None,
+        repeats=lab.repeated_run if lab else None,
     )
 
 

@@ -49,7 +49,6 @@ class SweepRunner:
         self._uncut = run_control(
             experiment, lambda device, run: recording.make(device, run, self._site, seed, experiment.tell)
         )
-        experiment.archive.unlink(missing_ok=True)
         self._deadline = time.monotonic() + 60 * (self._options.minutes or math.inf)
         copies = make_copies()
         scan = self._examine(len(copies))

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...module_utils._errors import InputError
 from .._settings.bench import Bench
 from .._updaters.lines import after, findings_in_words, read_examinations
-from . import checks
+from . import checks, earlier_runs
 from .boot_files import finish_try_of_boot_files
 from .device import TrialDevice
 from .experiment import Experiment
@@ -28,8 +28,10 @@ def run_baseline(experiment: Experiment) -> None:
         _identify(experiment.bench, experiment.state, recovery, experiment.show)
         experiment.save()
         finish_try_of_boot_files(recovery, experiment.show)
+        repeated = earlier_runs.find(experiment.bench.repeats, experiment)
+        earlier_runs.catch_up(experiment, recovery)
         if experiment.state.expected.has_update:
-            _freeze(experiment, recovery.device)
+            _freeze(experiment, recovery.device, repeated)
         else:
             experiment.state.digest = "none"
         experiment.tell("taking the baseline")
@@ -57,15 +59,19 @@ def _identify(bench: Bench, state: ExperimentState, recovery: Recovery, show: Ca
         state.common["plug"] = {"model": plug.model, "firmware": plug.firmware}
 
 
-def _freeze(experiment: Experiment, device: TrialDevice) -> None:
-    experiment.tell("freezing the pending update")
+def _freeze(experiment: Experiment, device: TrialDevice, earlier: earlier_runs.EarlierRun | None) -> None:
     device.discard_frozen()
-    staged = checks.stage(device, experiment.bench)
+    if earlier:
+        experiment.tell(f"taking the update of the run {earlier.run.name}")
+        staged = earlier_runs.load_again(earlier, device)
+        earlier.packages.copy_to(experiment.folder.path)
+    else:
+        experiment.tell("freezing the pending update")
+        staged = checks.stage(device, experiment.bench)
     experiment.state.digest = after("digest", staged)[0]
     device.expected.baseline = [f"pending {line}" for line in after("pending", staged)]
-    if experiment.bench.is_reimaged:
-        # The restore will wipe the device's copy, and by then the mirror may have moved on.
-        device.save_frozen(experiment.archive)
+    experiment.packages.store(device.export_frozen)
+    experiment.state.has_packages = True
 
 
 def _take_baseline(device: TrialDevice, bench: Bench) -> None:

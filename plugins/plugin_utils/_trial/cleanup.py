@@ -31,7 +31,6 @@ def restore_after_trials(experiment: Experiment) -> None:
             # A new image has no frozen update.
             if not bench.is_reimaged and experiment.state.expected.has_update:
                 recovery.device.discard_frozen()
-    experiment.archive.unlink(missing_ok=True)
 
 
 def ensure_power_on(plug: PowerOptions) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import secrets
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from typing import IO, NamedTuple
 from ...module_utils._errors import RigError
 from .._device.shell import Result, UnreachableError
 from .._device.ssh import Link, NoRootError, OverdueError, Stream
+from .._records.packages import KeptPackages
 from .._updaters import script
 from .._updaters.checks import Check
 from .._updaters.client import UpdaterClient
@@ -138,14 +140,14 @@ class TrialDevice:
         examinations = self.examinations_in(lines)
         return RepairResult(examinations[0], after("step", lines), after("refused", lines), examinations[-1])
 
-    def save_frozen(self, archive: Path) -> None:
-        with archive.open("wb") as file:
-            self._copy(f"tar -C {script.STATE_FOLDER} -cf - new", io.BytesIO(), file)
+    def export_frozen(self, archive: IO[bytes]) -> None:
+        self._copy("exec sh -s", io.BytesIO(self.script("export").encode()), archive)
 
-    def load_frozen(self, archive: Path) -> None:
-        folder = script.STATE_FOLDER
-        with archive.open("rb") as file:
-            self._copy(f"rm -rf {folder}/new && mkdir -p {folder} && tar -C {folder} -xmf -", file, None)
+    def load_frozen(self, packages: KeptPackages) -> None:
+        folder = f"{script.STATE_FOLDER}/new"
+        with tempfile.NamedTemporaryFile(prefix="edgelab-update-") as archive:
+            packages.write_archive(Path(archive.name))
+            self._copy(f"rm -rf {folder} && mkdir -p {folder} && tar -C {folder} -xmf -", archive, None)
 
     def has_frozen(self) -> bool:
         """Whether it holds an update that was frozen for a run, and not merely for a check."""
@@ -188,7 +190,7 @@ class TrialDevice:
     def script(self, *calls: str, **settings: str) -> str:
         expected = self.expected
         client = UpdaterClient(self.updater, self.shell, self._checks if expected.checks else ())
-        settings |= {"FROZEN": "1" if expected.has_update else "", "MEMORY_NAME": expected.memory}
+        settings = {"FROZEN": "1" if expected.has_update else "", "MEMORY_NAME": expected.memory} | settings
         return client.script(*calls, baseline=expected.baseline, services=expected.services, **settings)
 
     def _collect(self, stream: Stream, seconds: float, watch: Callable[[str], None] | None = None) -> Result:

@@ -26,6 +26,7 @@ from .._records.kinds import (
     TrialConditions,
     TrialRecord,
 )
+from .._records.packages import KeptPackages
 from .._records.store import RunFolder, write_json
 from .._records.writer import RecordWriter
 from .._settings.bench import Bench
@@ -70,7 +71,6 @@ class Experiment:
         #: What each line of progress begins with, outside a trial.
         self.heading = "control"
         self.logs = folder.logs(bench.host)
-        self.archive = self.logs / "frozen-update.tar"
         self.state = ExperimentState.load(self.logs / "experiment.json")
         self.writer = RecordWriter(folder, bench.site, bench.host, bench.label, bench.distro)
         if design.resumes and (plan := self.first_plan()):
@@ -96,6 +96,10 @@ class Experiment:
     @property
     def records(self) -> list[Record]:
         return self.writer.records
+
+    @property
+    def packages(self) -> KeptPackages:
+        return KeptPackages(self.folder.path, self.state.digest)
 
     @property
     def special_conditions(self) -> TrialConditions:

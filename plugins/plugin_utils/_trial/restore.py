@@ -132,7 +132,7 @@ def verify_start(experiment: Experiment, recovery: Recovery) -> None:
     """Compares the device with its baseline, and syncs, so that the cut can damage nothing but the update."""
     state, device = experiment.state, recovery.device
     if experiment.bench.is_reimaged and state.expected.has_update:
-        device.load_frozen(experiment.archive)
+        device.load_frozen(experiment.packages)
         device.run("record")
     awaiting = f"await {state.grace:.0f} {state.boot_timeout:.0f}"
     lines = device.run("obstacles", awaiting, "baseline", "examine", "digest").lines

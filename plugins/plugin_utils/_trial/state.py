@@ -40,6 +40,10 @@ class ExperimentState:
     common: CommonFields = field(default_factory=CommonFields)
     expected: Expectations = field(default_factory=Expectations)
     digest: str = ""
+    #: Whether the run's folder `packages` has the update of that digest.
+    has_packages: bool = False
+    #: The digests of the earlier updates that were installed before the baseline, in their order. Those are kept too.
+    started_from: list[str] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     cuts: list[float] = field(default_factory=list)
     #: The defaults hold for the control, which then calibrates them.

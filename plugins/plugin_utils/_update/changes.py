@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from .._records.records import grouped
 from .._text import listed
 from .._updaters.lines import after
 
@@ -23,11 +24,16 @@ class Change(NamedTuple):
             return f"remove {self.name} {self.old}"
         return f"take {self.name} from {self.old} to {self.new}"
 
+    @property
+    def package(self) -> str:
+        """The name and the new version."""
+        return f"{self.name} {self.new}"
+
     def is_done(self, installed: Collection[str]) -> bool:
         """`installed` holds "NAME VERSION"."""
         if self.new == NONE:
             return f"{self.name} {self.old}" not in installed
-        return f"{self.name} {self.new}" in installed
+        return self.package in installed
 
 
 def changes_in(lines: Iterable[str], updater: str) -> list[Change]:
@@ -41,6 +47,24 @@ def changes_in(lines: Iterable[str], updater: str) -> list[Change]:
 
 def remaining(tested: Iterable[Change], installed: Collection[str]) -> list[Change]:
     return [change for change in tested if not change.is_done(installed)]
+
+
+def applicable(tested: Iterable[Change], installed: Collection[str]) -> list[Change]:
+    """The remaining changes to the packages that a device has, each from the device's own version."""
+    own = [package.partition(" ")[::2] for package in sorted(installed)]
+    by_bare_name = grouped(own, lambda package: package[0].partition(":")[0])
+    found = []
+    for change in remaining(tested, installed):
+        alike = by_bare_name.get(change.name.partition(":")[0], [])
+        # With apt, a package can change its architecture from "all", or to it. Its removal names one of the two.
+        versions = [
+            version
+            for name, version in alike
+            if name == change.name or (change.new != NONE and (name.endswith(":all") or change.name.endswith(":all")))
+        ]
+        if versions:
+            found.append(change if change.old in versions else change._replace(old=versions[-1]))
+    return found
 
 
 def in_words(changes: Iterable[Change]) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ...module_utils._errors import RigError
@@ -13,15 +14,20 @@ from .._device.reboot import reboot
 from .._device.shell import PATIENCE_SECONDS, Result, RootConnection, Shell, retry_until_reachable
 from .._records.kinds import ConditionFields
 from .._settings.bench import Bench
+from .._text import printable
 from .._updaters.client import UpdaterClient
 from .._updaters.condition import read_condition
 from .._updaters.lines import Examination, after, read_examinations, read_without_baseline
-from .._updaters.script import LONG_SECONDS, TRY_SECONDS, defines
+from .._updaters.script import LONG_SECONDS, TRY_SECONDS, defines, functions_of
 from .confirmation import JOB_FOLDER, Confirmation
+from .library import Library
 from .options import UpdateOptions
+from .tested import TestedUpdate
+from .transfer import Transfer
 
 _DOWNLOAD_JOB = "/run/edgelab-download"
-_BASELINE_WORDS = ("package", "service", "boot", "hardening", "proof")
+_PARTS = ("status", "provision", "rollout")
+_BASELINE_WORDS = ("package", "machine", "holds", "service", "boot", "hardening", "proof")
 #: The least time for which a check must fail at a boot that no controller watches. A network may be that slow.
 _LEAST_BOOT_PATIENCE = 300
 
@@ -70,10 +76,8 @@ class UpdateDevice:
     ) -> None:
         """`shell` is the connection's, under this run's claim to the device."""
         self.bench, self.updater, self.connection, self.tell, self._shell = bench, updater, connection, tell, shell
-        patient_shell = functools.partial(retry_until_reachable, shell)
-        self.client = UpdaterClient(
-            updater, patient_shell, bench.checks, ["status", "provision", "rollout"], log.extend
-        )
+        self._library = Library(functions_of(updater, _PARTS), functools.partial(retry_until_reachable, shell))
+        self.client = UpdaterClient(updater, self._library.run, bench.checks, _PARTS, log.extend)
 
     def rollout_state(self) -> RolloutState:
         lines = self.client.run_checked("progress", "baseline", "status")
@@ -124,14 +128,24 @@ class UpdateDevice:
         known = [f"known {code} {detail}" for code, detail in seen.findings]
         return known + [f"unavailable {probe}" for probe in seen.skipped]
 
-    def preview(self, *, keeps_old: bool) -> Result:
-        return self.client.run("preview", ROOM_FOR="rollback" if keeps_old else "update")
+    def transfer(self, source: Path, inbox: PurePosixPath) -> Transfer:
+        return Transfer(self.connection, self._shell, self.tell, source, inbox)
 
-    def download(self, *, keeps_old: bool) -> Result:
-        job = Detached(self._shell, _DOWNLOAD_JOB)
-        shell = functools.partial(job.run, seconds=LONG_SECONDS, watch=lambda _: None)
-        stage, room_for = ("stage rewind", "rollback") if keeps_old else ("stage", "update")
-        return self._run("prepare_download", stage, shell=shell, ROOM_FOR=room_for)
+    def run_job(self, *calls: str, baseline: Sequence[str], settings: Mapping[str, str]) -> Result:
+        """Runs verbs of the download, so that they outlast a lost connection. A check leaves no job on the device."""
+
+        def job(script: str) -> Result:
+            return Detached(self._shell, _DOWNLOAD_JOB).run(
+                self._library.shortened(script), LONG_SECONDS, lambda _: None
+            )
+
+        shell = None if settings["IS_CHECK"] else job
+        return self.client.run(*calls, shell=shell, baseline=baseline, services=(), **settings)
+
+    def note_tested_run(self, run: str, update: TestedUpdate) -> None:
+        """Leaves the note that the playbook status reads."""
+        baseline = [f"run {printable(run)}", f"time {update.time}", *update.pending]
+        self.client.run_checked("note_tested_run", baseline=baseline)
 
     def discard_rollout(self) -> None:
         """Removes the device's download, its old versions and its notes of progress."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
-from ...module_utils._errors import EdgelabError
+from ...module_utils._errors import EdgelabError, RigError
 from .. import _distros
 from .._device.shell import RootConnection, UnreachableError
+from .._records.kinds import UpdateRecord
 from .._records.store import RunFolder
 from .._records.writer import RecordWriter
 from .._settings.bench import Bench
@@ -16,6 +17,7 @@ from .._text import listed
 from . import failed_versions
 from .claim import ClaimedError, claimed
 from .device import UpdateDevice
+from .download import Download
 from .failed_versions import Failure
 from .options import UpdateOptions
 from .rollout import Rollout
@@ -52,30 +54,54 @@ class DeviceRollout:
         self._record(replace(verdict, reason="The run ended before its wave.") if verdict.is_ready else verdict)
         return verdict
 
-    def install(self, update_id: str, *, plan: str, batch: list[str], is_first_wave: bool, is_begun: bool) -> Verdict:
+    def record_download(self) -> Verdict:
+        """For a run that is to install nothing."""
+        ready = self._last_record()
+        state = "would be downloaded" if self._check_mode else "is downloaded, and waits for a run without --tags"
+        verdict = Verdict("not_tried", f"The update {state}.", ready["update"], is_planned=True, plan=ready.get("plan"))
+        self._record(verdict)
+        return verdict
+
+    def install(self, update_id: str, *, forecast: str, batch: list[str], is_begun: bool) -> Verdict:
         """A device that an earlier run left half done `is_begun`, and is finished whatever became of the others."""
-        self.writer.distro = self.writer.records[-1]["distro"]
-        needs_no_canary = is_first_wave or is_begun
-        with nullcontext() if needs_no_canary else self.rollout.one_at_a_time_until_proved(self._folder, update_id):
+        plan = self._last_record().get("plan")
+        canary_of = plan["id"] if plan and not self._check_mode else None
+        with self.rollout.alone_until_proved(self._folder, canary_of) if canary_of else nullcontext():
             stopped_by = self.rollout.stopped_by(self._folder, batch)
             update = self.rollout.update(update_id)
             if stopped_by and not is_begun:
-                verdict = self._discard_download(f"The rollout was stopped by {listed(stopped_by)}.")
+                verdict = self._discard_download(update, f"The rollout was stopped by {listed(stopped_by)}.")
             elif not is_begun and (blocked := self._why_blocked(update)):
-                verdict = replace(self._discard_download(blocked), stops_rollout=True)
+                verdict = replace(self._discard_download(update, blocked), stops_rollout=True)
             elif self._check_mode:
-                verdict = Verdict("not_tried", plan, is_planned=True)
+                verdict = Verdict("not_tried", forecast, is_planned=True)
             else:
                 verdict = self._update(update)
             verdict.update = update_id
+            if verdict.status not in ("current", "differs"):
+                verdict.plan = verdict.plan or plan
             self._remember_versions(verdict)
             if not self._check_mode:
                 self._tell(verdict.status)
             self._record(verdict)
         return verdict
 
-    def _survey(self, device: UpdateDevice, updates: list[TestedUpdate]) -> Verdict:
-        return DeviceSurvey(device, self.options, self._check_mode, self.rollout.hosts).verdict(updates)
+    def _survey(self, device: UpdateDevice, updates: list[TestedUpdate], *, is_in_wave: bool = False) -> Verdict:
+        distro, os_name = self.writer.distro or "", (self.writer.system or {}).get("os", "")
+        survey = DeviceSurvey(device, self.options, self._check_mode, self.rollout.hosts, distro, os_name, is_in_wave)
+        return self._note_tested_run(device, survey.verdict(updates))
+
+    def _note_tested_run(self, device: UpdateDevice, verdict: Verdict) -> Verdict:
+        if verdict.update and verdict.status in ("updated", "current") and not self._check_mode:
+            # The next run writes the note, and its lack does not undo an update that was seen to work.
+            with suppress(RigError):
+                device.note_tested_run(self.rollout.tested_run, self.rollout.update(verdict.update))
+        return verdict
+
+    def _last_record(self) -> UpdateRecord:
+        record = [it for it in self.writer.records if it["kind"] == "update"][-1]
+        self.writer.distro = record["distro"]
+        return record
 
     def _why_blocked(self, update: TestedUpdate) -> str | None:
         """By a device's wave, the others that an earlier run left unfinished have had their chance to end well."""
@@ -107,10 +133,13 @@ class DeviceRollout:
             self._record(Verdict("failed", reason, update.id, stops_rollout=True, in_progress=True))
 
         def install(device: UpdateDevice) -> Verdict:
-            # Since the survey, another run may have updated the device or discarded its download.
-            if device.rollout_state().update != update.id and not (again := self._survey(device, [update])).is_ready:
+            # The survey may have left the staging to the wave, or another run may have discarded it since.
+            is_staged = device.rollout_state().update == update.id
+            again = None if is_staged else self._survey(device, [update], is_in_wave=True)
+            if again and not again.is_ready:
                 return again
-            return Wave(device, self.options, update).run(record_beginning)
+            verdict = Wave(device, self.options, update).run(record_beginning)
+            return self._note_tested_run(device, replace(verdict, plan=again.plan if again else None))
 
         verdict = self._run_on_device(install)
         if has_begun and verdict.status in ("unreachable", "not_tried"):
@@ -120,12 +149,13 @@ class DeviceRollout:
         self._block_if_failed_before(verdict)
         return verdict
 
-    def _discard_download(self, reason: str) -> Verdict:
+    def _discard_download(self, update: TestedUpdate, reason: str) -> Verdict:
         verdict = Verdict("not_tried", reason)
 
         def discard(device: UpdateDevice) -> Verdict:
             if device.rollout_state().step == "staged":
                 device.discard_rollout()
+            Download(device, update, keeps_old=False, is_check=False).discard()
             return verdict
 
         if not self._check_mode:

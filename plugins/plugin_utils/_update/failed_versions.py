@@ -34,7 +34,7 @@ class Failure:
 
 
 def new_versions(changes: Iterable[Change]) -> list[str]:
-    return [f"{change.name} {change.new}" for change in changes if change.new != NONE]
+    return [change.package for change in changes if change.new != NONE]
 
 
 def remember(failure: Failure) -> None:

@@ -10,12 +10,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from ...module_utils._errors import InputError
 from .._records.kinds import Record
 from .._records.records import moment_of
 from .._records.store import RunFolder, write_json
 from .._report import updates
-from .._text import count_of
+from .._text import count_of, megabytes
 from .changes import changes_in, in_words
 from .failed_versions import new_versions, read_failures
 from .options import UpdateOptions
@@ -54,14 +56,21 @@ class Rollout:
 
     @classmethod
     def load(cls, folder: RunFolder) -> Self:
-        fields = json.loads((folder.path / _FILE).read_bytes())
-        return cls(**fields | {"updates": [TestedUpdate(**update) for update in fields["updates"]]})
+        return msgspec.json.decode((folder.path / _FILE).read_bytes(), type=cls)
+
+    def verify_packages(self) -> None:
+        for update in self.updates:
+            if update.kept_packages:
+                update.kept_packages.verify()
 
     def update(self, update_id: str) -> TestedUpdate:
         return next(update for update in self.updates if update.id == update_id)
 
     def stopped_by(self, folder: RunFolder, wave: Collection[str]) -> list[str]:
         """The hosts that have stopped it. Those of the present wave may still be at work."""
+        # Parsing every record for each device of a large fleet would take long.
+        if b'"stops_rollout": true' not in folder.records_file.read_bytes():
+            return []
         return [
             record["host"]
             for record in updates.latest(folder.records())
@@ -71,12 +80,18 @@ class Rollout:
         ]
 
     @contextmanager
-    def one_at_a_time_until_proved(self, folder: RunFolder, update: str) -> Iterator[None]:
-        """For the later waves. The first may have had no device that took this update."""
+    def alone_until_proved(self, folder: RunFolder, plan: str) -> Iterator[None]:
+        """Makes a device wait for its turn as the only canary, unless another one has been updated by this plan."""
+
+        def is_proved() -> bool:
+            devices = updates.latest(folder.records())
+            return any(it["status"] == "updated" and "plan" in it and it["plan"]["id"] == plan for it in devices)
+
         with (folder.path / _FILE).open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if any((it["update"], it["status"]) == (update, "updated") for it in updates.latest(folder.records())):
-                fcntl.flock(lock, fcntl.LOCK_UN)
+            if not is_proved():
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if is_proved():
+                    fcntl.flock(lock, fcntl.LOCK_UN)
             try:
                 yield
             finally:
@@ -90,6 +105,7 @@ class Rollout:
                 f"Tested in the run {self.tested_run} on {where}, with {update.clean} of "
                 f"{count_of(update.trials, 'trial')} clean: {in_words(update.changes)}."
             )
+            yield from _origin_of_packages(update)
             if update.clean < update.trials:
                 yield "A device that loses its power in this update may need a repair or a visit."
         if not options.reboot:
@@ -101,6 +117,18 @@ class Rollout:
         for updater in dict.fromkeys(update.updater for update in self.updates):
             beyond = _BEYOND_ROLLBACK.get(updater, "what that script's rewind leaves")
             yield f"A rollback with {updater} cannot undo {beyond}."
+
+
+def _origin_of_packages(update: TestedUpdate) -> Iterator[str]:
+    if not update.kept_packages:
+        yield "Each device takes those versions from its own sources, while they are there."
+        return
+    files = [file for file in update.kept_packages.files() if file.package]
+    verified = sum(file.is_verified for file in files)
+    yield (
+        f"The run has kept {count_of(len(files), 'package file')}, {megabytes(sum(file.size for file in files))} in "
+        f"all. The tested device verified the signatures of {'all' if verified == len(files) else verified} of them."
+    )
 
 
 def _earlier_failures(results: Path, sites: Mapping[str, str], tested: list[TestedUpdate]) -> dict[str, str]:

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .._device.detached import INTERRUPTED
-from .._device.shell import Result
 from .._text import count_of, listed
 from .._updaters import script
-from .._updaters.lines import Examination, after, error_of
-from .changes import NONE, changes_in, differences, in_words, remaining
+from .._updaters.lines import Examination, after
+from .changes import applicable, changes_in, in_words, remaining
 from .device import RolloutState, UpdateDevice
+from .download import Download
 from .failed_versions import CLEAR_ON_DEVICE, new_versions, why_blocked
 from .options import UpdateOptions
+from .plan import Plan
+from .platform import Platform
 from .tested import TestedUpdate, hardening_of
 from .verdict import Verdict, reboot_reason
 
@@ -22,7 +23,6 @@ from .verdict import Verdict, reboot_reason
 _IN_DOUBT = ("installing", "installed", "failed", "rolling_back", "rewound")
 #: After a rollback, nobody may yet have been told of it.
 _UNFINISHED = (*_IN_DOUBT, "rolled_back")
-WITHOUT_ROLLBACK = "To go on with no rollback, set update_rollback: false."
 
 
 def damage_in_words(seen: Examination) -> str:
@@ -59,22 +59,19 @@ def _why_device_blocks(update: TestedUpdate, state: RolloutState) -> str | None:
     return f"This device has rolled back from {listed(failed, ', ', 3)}. {advice}" if failed else None
 
 
+def _work_left(update: TestedUpdate, installed: set[str]) -> int:
+    return len((remaining if update.needs_exact_match else applicable)(update.changes, installed))
+
+
 def _best_first(updates: Sequence[TestedUpdate], installed: set[str]) -> list[TestedUpdate]:
     """A device that has had one update may still have the old versions of a larger one, and is not current then."""
-    left = {update.id: remaining(update.changes, installed) for update in updates}
-    due = [it for it in updates if any(f"{change.name} {change.old}" in installed for change in left[it.id])]
-    return sorted(due or updates, key=lambda update: len(left[update.id]))
+    due = [update for update in updates if applicable(update.changes, installed)]
 
+    def misfit(update: TestedUpdate) -> tuple[int, int]:
+        own = len(applicable(update.changes, installed))
+        return -own, len(remaining(update.changes, installed)) - own
 
-def _plan_without_preview(update: TestedUpdate, installed: set[str]) -> Verdict:
-    """The plan for an updater that can learn its pending update only by changing the device."""
-    possible = [
-        it for it in remaining(update.changes, installed) if it.old == NONE or f"{it.name} {it.old}" in installed
-    ]
-    if found := differences(update.changes, possible, installed):
-        return _differs(update, found)
-    words = f"{in_words(possible)}, if a download shows that its sources offer just that"
-    return Verdict("not_tried", words, update.id, is_ready=True)
+    return sorted(due or updates, key=misfit)
 
 
 @dataclass
@@ -85,6 +82,10 @@ class DeviceSurvey:
     is_check: bool
     #: All hosts of the rollout.
     hosts: Sequence[str]
+    distro: str
+    os_name: str
+    #: Whether the installation follows at once.
+    is_in_wave: bool
 
     def verdict(self, updates: Sequence[TestedUpdate]) -> Verdict:
         name = Path(self.device.updater).name
@@ -131,36 +132,79 @@ class DeviceSurvey:
         state = self.device.rollout_state()._replace(awaits_reboot=seen.awaits_reboot)
         if state.step in _IN_DOUBT:
             return Verdict("not_tried", "Another run is updating it.")
-        candidates = _best_first(candidates, state.installed)
-        if not remaining(candidates[0].changes, state.installed):
-            return self._current(candidates[0], state)
-        refusals = [self._refusal(update, state) for update in candidates]
-        if refusals[0] and all(refusals):
-            return refusals[0]
-        candidates = [update for update, refusal in zip(candidates, refusals, strict=True) if not refusal]
-        if self.is_check and not script.defines(self.device.updater, "verb_preview"):
-            return _plan_without_preview(candidates[0], state.installed)
+        platform = Platform.of(self.distro, self.os_name, state.baseline)
+        # An update may itself lead to another release.
+        fitting = [it for it in candidates if it.platform.fits(platform) or not remaining(it.changes, state.installed)]
+        if not fitting:
+            tested = listed(sorted({str(update.platform) for update in candidates}))
+            return Verdict("differs", f"The device runs {platform}, and the run tested {tested}.")
+        verdicts = []
+        for update in _best_first(fitting, state.installed):
+            verdicts.append(self._prepare(update, state))
+            if verdicts[-1].is_ready:
+                return verdicts[-1]
+        return next((verdict for verdict in verdicts if verdict.status != "current"), verdicts[0])
+
+    def _prepare(self, update: TestedUpdate, state: RolloutState) -> Verdict:
+        if not _work_left(update, state.installed):
+            return self._current(update, state)
+        if refusal := self._refusal(update, state):
+            return refusal
+        download = Download(self.device, update, keeps_old=self.options.rollback, is_check=self.is_check)
+        self.device.tell("planning")
+        plan = download.plan(state.installed)
+        is_fit = not plan.is_empty and not plan.objections(download.kept)
         if self.is_check:
-            return self._match(candidates, state, self.device.preview(keeps_old=self.options.rollback))
-        self.device.tell("downloading")
-        staged = self.device.download(keeps_old=self.options.rollback)
-        verdict = self._match(candidates, state, staged)
-        if verdict.is_ready:
-            pending = [line for line in staged.lines if line.startswith("pending ")]
-            call = f"record_staged_update {verdict.update}{' kept' if self.options.rollback else ''}"
-            self.device.client.run_checked(call, baseline=pending + self.device.rollout_state().baseline)
-        else:
-            self.device.discard_rollout()
+            return self._judge(plan, download, state)
+        # Staging sets an earlier update's check of the next boot aside, so it waits for the wave.
+        must_wait = state.step == "watched" and not state.has_rebooted and state.update != update.id
+        if is_fit or update.needs_exact_match:
+            download.fetch(plan)
+            if self.is_in_wave or not must_wait:
+                plan = download.stage(plan)
+        verdict = self._judge(plan, download, state)
+        if not verdict.is_ready:
+            download.discard()
+            if plan.staged is not None or (state.step, state.update) == ("staged", update.id):
+                self.device.discard_rollout()
+        elif plan.staged is not None:
+            self._record_staged(plan, state)
         return verdict
 
+    def _record_staged(self, plan: Plan, before: RolloutState) -> None:
+        baseline = [line for line in plan.staged or () if line.startswith("pending ")] + plan.room_lines
+        # The holds are those that the plan has heeded.
+        baseline += [f"holds {holds}" for holds in after("holds", before.baseline)]
+        baseline += [line for line in self.device.rollout_state().baseline if not line.startswith("holds ")]
+        call = f"record_staged_update {plan.update.id}{' kept' if self.options.rollback else ''}"
+        self.device.client.run_checked(call, baseline=baseline)
+
+    def _judge(self, plan: Plan, download: Download, state: RolloutState) -> Verdict:
+        update = plan.update
+        if plan.is_empty:
+            return self._current(update, state)
+        if objections := plan.objections(download.kept):
+            return _differs(update, objections)
+        if update.had_checks and not self.device.bench.checks:
+            self.device.tell("warning: the trials had testbed_checks, and this host has none")
+        words = in_words(plan.changes) + ("" if plan.is_certain else ", as far as can be told with no download")
+        fields = plan.fields(download.kept)
+        if not self.is_check:
+            fields["sent_bytes"] = download.sent_bytes
+        return Verdict("not_tried", words, update.id, is_ready=True, plan=fields)
+
     def _current(self, update: TestedUpdate, state: RolloutState) -> Verdict:
-        if own_block := _why_device_blocks(update, state):
+        own_block = _why_device_blocks(update, state)
+        if own_block and state.installed & set(state.failed_versions):
             reason = f"Something else has installed the tested versions. {own_block}"
             return Verdict("not_tried", reason, update.id, stops_rollout=True)
         is_watched = state.step == "watched"
-        if state.step and not (is_watched and not state.has_rebooted) and not self.is_check:
+        is_anothers = state.step == "staged" and state.update != update.id
+        if state.step and not (is_watched and not state.has_rebooted) and not is_anothers and not self.is_check:
             self.device.discard_rollout()
         reason = "The device has the tested versions."
+        if remaining(update.changes, state.installed):
+            reason = "The device has the tested version, or a newer one, of each tested package that it has."
         was_well = state.step in ("watched", "proved") and state.update == update.id
         return Verdict("current", reason, update.id, reboot_reason(state), clears_versions=was_well)
 
@@ -171,22 +215,3 @@ class DeviceSurvey:
         if any(reasons):
             return Verdict("not_tried", " ".join(filter(None, reasons)), update.id, stops_rollout=True)
         return refusal_for_hardening(update, state, may_reboot=self.options.reboot)
-
-    def _match(self, candidates: list[TestedUpdate], state: RolloutState, staged: Result) -> Verdict:
-        has_failed = staged.status not in (0, script.NOTHING_PENDING)
-        cannot_keep = any(error.startswith("cannot keep the installed") for error in after("error", staged.lines))
-        if staged.status == INTERRUPTED:
-            return Verdict("not_tried", "The download was interrupted, as by a loss of power. Run this again.")
-        if has_failed and not cannot_keep:
-            return Verdict("not_tried", f"The update cannot be fetched: {error_of(staged).rstrip('.')}.")
-        pending = changes_in(staged.lines, candidates[0].updater)
-        found = {update.id: differences(update.changes, pending, state.installed) for update in candidates}
-        update = min(candidates, key=lambda update: len(found[update.id]))
-        if own := found[update.id]:
-            return _differs(update, own)
-        if cannot_keep:
-            why = staged.stderr.strip().rpartition("\n")[2].rstrip(".")
-            return Verdict("not_tried", f"The old versions cannot be kept: {why}. {WITHOUT_ROLLBACK}", update.id)
-        if update.had_checks and not self.device.bench.checks:
-            self.device.tell("warning: the trials had testbed_checks, and this host has none")
-        return Verdict("not_tried", in_words(pending), update.id, is_ready=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from .._records.kinds import Head, UpdateRecord
+from .._records.kinds import Head, KnownPlan, RolloutPlanFields, UpdateRecord
 from .device import RolloutState
 
 
@@ -30,10 +30,13 @@ class Verdict:
     blames_versions: bool = False
     #: Whether the device has been watched on the update's versions, and was well.
     clears_versions: bool = False
+    plan: RolloutPlanFields | None = None
 
     def record(self, head: Head[Literal["update"]], tested_run: str) -> UpdateRecord:
+        plan: KnownPlan = {"plan": self.plan} if self.plan else {}
         return {
             **head,
+            **plan,
             "status": self.status,
             "reason": self.reason,
             "tested_run": tested_run,

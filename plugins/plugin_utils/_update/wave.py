@@ -38,7 +38,7 @@ class Wave:
                 if refusal := self._finish_hardening(state):
                     self.device.discard_rollout()
                     return refusal
-                baseline = self._fresh_baseline(self.device.rollout_state())
+                baseline = self._fresh_baseline()
             except RigError:
                 self.device.discard_rollout()
                 raise
@@ -58,14 +58,17 @@ class Wave:
         self.device.finish_try_of_boot_files()
         return refusal_for_hardening(self.update, self.device.rollout_state(), may_reboot=False)
 
-    def _fresh_baseline(self, state: RolloutState) -> list[str]:
+    def _fresh_baseline(self) -> list[str]:
         """Hours may have passed since the download."""
         self.device.tell("taking the baseline")
         seen = self.device.examine()
         if seen.findings:
             raise RigError(damage_in_words(seen))
+        state = self.device.rollout_state()
         if state.installed != set(after("package", state.saved)):
             raise RigError("The device's packages have changed since the download. Run this again.")
+        if after("holds", state.baseline) != after("holds", state.saved):
+            raise RigError("The device's holds or pins have changed since the download. Run this again.")
         self.device.client.run_checked("require_room")
         baseline = [line for line in state.saved if line.startswith("pending ")] + state.baseline
         baseline += [f"required {unit}" for unit in self._services()]

@@ -60,7 +60,6 @@ def assemble(updater: str, settings: Mapping[str, str], *calls: str, parts: Sequ
 
     `parts` names the folders of further verbs, which only some jobs need.
     """
-    own, shared = _source(updater), "\n".join(map(_source, ("common", *parts)))
     # The script arrives on standard input, which the tools that it runs must not read.
     run = " && ".join(f"(__main {shlex.join(call.split())} </dev/null)" for call in calls)
     return "\n".join(
@@ -68,11 +67,16 @@ def assemble(updater: str, settings: Mapping[str, str], *calls: str, parts: Sequ
             # A variable of the same name in the device's environment must not pass for one of ours.
             "unset ROOT STORE BASELINE SERVICES CHECKS FROZEN UPGRADE RETRY_FAILED NOW CLOCK_LAG WAIT_SECONDS",
             "unset MEMORY_NAME IS_ROLLBACK IS_SELF_REPAIR IS_ABOUT_TO_BOOT RESTORE CHECK_NAMES LOOKING ROOM_FOR",
-            "unset IS_ROLLOUT PREVIEW",
+            "unset IS_ROLLOUT INBOX IS_CHECK",
             *(f"{name}={shlex.quote(value)}" for name, value in settings.items()),
-            *(shared, own, run, "exit\n"),
+            *(functions_of(updater, parts), run, "exit\n"),
         ]
     )
+
+
+def functions_of(updater: str, parts: Sequence[str] = ()) -> str:
+    """The part of a script that is the same for all calls."""
+    return "\n".join(map(_source, ("common", *parts, updater)))
 
 
 def _source(updater: str) -> str:

@@ -5,7 +5,7 @@ argument_specs:
     short_description: Roll out a tested update (internal)
     options:
       update_from:
-        description: Names the folder of the run that tested the update.
+        description: Names the folder of the run that tested the update, or a folder that holds its parts.
         type: path
       update_accept:
         description: Lists the outcomes of the tested run to accept, such as [lost].

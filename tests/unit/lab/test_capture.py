@@ -8,6 +8,7 @@ import os
 import socket
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -20,6 +21,7 @@ from support.cards import make_card, needs_disk_tools
 
 pytestmark = needs_disk_tools
 SOURCE = "http://mirror.example/debian"
+MODIFIED = "Sat, 01 Aug 2026 10:00:00 GMT"
 APT = {"usr/bin/apt-get": "", "etc/apt/sources.list": f"deb {SOURCE} stable main\n"}
 
 
@@ -32,7 +34,12 @@ def asked(monkeypatch):
         def do_GET(self):
             addresses.append(self.path)
             body = f"answer {len(addresses)}".encode()
+            if self.headers["If-Modified-Since"] == MODIFIED and "unchanged" in self.path:
+                self.send_response(304)
+                self.end_headers()
+                return
             self.send_response(404 if "absent" in self.path else 200)
+            self.send_header("Last-Modified", MODIFIED)
             self.send_header("Content-Length", len(body) + 10 * ("torn" in self.path))
             self.end_headers()
             self.wfile.write(body)
@@ -55,14 +62,16 @@ def capture(tmp_path):
 
 
 @contextmanager
-def connection(capture):
+def connection(capture, run="first"):
+    captured = capture.store.with_name(run)
+    captured.mkdir(exist_ok=True)
     client = http.client.HTTPConnection("127.0.0.1")
     client.auto_open = False
     client.sock, theirs = socket.socketpair()
     client.sock.settimeout(30)
     with theirs:
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-        server = subprocess.Popen(["sh", "-c", capture.launcher()], cwd=capture.store.parent, **pipes)
+        server = subprocess.Popen(["sh", "-c", capture.launcher(captured)], cwd=capture.store.parent, **pipes)
 
     def get(address, method="GET"):
         client.request(method, address)
@@ -83,6 +92,15 @@ def test_a_file_is_fetched_once_and_nothing_is_once_it_is_offline(capture, asked
     assert asked == [f"{SOURCE}/InRelease", f"{SOURCE}/absent"]
 
 
+def test_each_run_asks_anew_and_the_cache_saves_only_a_package_that_is_unchanged(capture, asked):
+    files = [f"{SOURCE}/{name}" for name in ("unchanged/InRelease", "unchanged.deb", "rebuilt.deb")]
+    with connection(capture) as get:
+        assert [get(file)[1] for file in files] == ["answer 1", "answer 2", "answer 3"]
+    with connection(capture, "next-week") as get:
+        assert [get(file)[1] for file in files * 2] == ["answer 4", "answer 2", "answer 6"] * 2
+    assert asked == files * 2
+
+
 def test_it_reaches_the_sources_alone(capture, asked):
     others = ["http://other.example/debian/a", f"{SOURCE}-private/a", f"{SOURCE}/../a", f"{SOURCE}/%2e%2e/a", "/a"]
     with connection(capture) as get:
@@ -93,16 +111,16 @@ def test_it_reaches_the_sources_alone(capture, asked):
 
 def test_a_download_that_breaks_off_is_not_kept(capture, asked):
     with connection(capture) as get, pytest.raises(http.client.IncompleteRead):
-        get(f"{SOURCE}/torn")
+        get(f"{SOURCE}/torn.deb")
     assert os.listdir(capture.store) == [proxy.SOURCES]  # noqa: PTH208
 
 
-def test_the_old_packages_are_added_once(capture, asked):
+def test_the_old_packages_are_there_for_a_guest_that_is_offline(capture, asked):
     async def guest(_):
         return f"replaced 3\n'{SOURCE}/a%2b1.deb' a.deb 5\n'http://other.example/b.deb' b.deb 5\n"
 
     assert "1 of the 3 versions" in asyncio.run(capture.complete(guest))
-    assert asyncio.run(capture.complete(guest)) is None
+    (capture.store.parent / proxy.OFFLINE).touch()
     with connection(capture) as get:
         assert get(f"{SOURCE}/a+1.deb") == (200, "answer 1")
 
@@ -113,15 +131,20 @@ def test_a_capture_is_not_complete_after_a_download_that_failed(capture, asked):
 
     with pytest.raises(RigError, match=r"torn\.deb could not be fetched"):
         asyncio.run(capture.complete(guest))
-    assert capture.day is None
 
 
-def test_only_an_old_capture_that_was_never_completed_is_stale(capture):
-    assert not capture.is_stale
-    os.utime(capture.store / proxy.SOURCES, (0, 0))
-    assert capture.is_stale
-    (capture.store / "captured").write_text("2026-01-01")
-    assert not capture.is_stale
+def test_a_cached_file_that_no_run_has_used_for_a_month_is_deleted(capture, asked, monkeypatch):
+    async def guest(_):
+        return "replaced 0"
+
+    with connection(capture) as get:
+        get(f"{SOURCE}/a.deb")
+    today = time.time()
+    for days, is_kept in ((29, True), (31, False)):
+        monkeypatch.setattr(time, "time", lambda days=days: today + days * 24 * 3600)
+        asyncio.run(capture.complete(guest))
+        assert proxy.file_for(capture.store, f"{SOURCE}/a.deb").exists() == is_kept
+    assert (capture.store / proxy.SOURCES).exists()
 
 
 def test_the_sources_are_those_that_apt_would_use(tmp_path):

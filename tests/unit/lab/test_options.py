@@ -36,6 +36,8 @@ def test_paths_start_from_the_working_directory(tmp_path, monkeypatch):
         ({"capture_update": True}, "Set image too"),
         ({"board": "pi3"}, "Set image too"),
         ({"image": __file__, "board": "pi4"}, "generic, pi3"),
+        ({"start_from": "/"}, "a run that has kept its packages"),
+        ({"keep": "a while"}, "testbed_lab.keep"),
         ({"copies": 0}, "testbed_lab.copies"),
     ],
 )

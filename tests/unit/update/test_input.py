@@ -16,6 +16,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.failed_ver
     why_blocked,
 )
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.options import read_options, wave_of
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.platform import Platform
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.rollout import Rollout
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._update.tested import read_tested
 from support.playbooks import CHECKOUT
@@ -110,6 +111,50 @@ def test_a_folder_with_no_tested_update_is_refused(tmp_path):
         state.write_text(text)
         with pytest.raises(InputError, match="Copy the run's whole folder"):
             read_tested(folder)
+
+
+def part(folder, name, *arguments, **options):
+    (folder / "week").mkdir(exist_ok=True)
+    return passed_run(folder, *arguments, **options).rename(folder / "week" / name)
+
+
+def test_the_parts_of_a_run_are_judged_together(tmp_path):
+    part(tmp_path, "1", phase="download", min_clean_rate=0.5)
+    part(tmp_path, "2", outcome="needs_repair", min_clean_rate=0.5)
+    (tested,) = read_tested(tmp_path / "week")
+    assert (tested.trials, tested.clean) == (2, 1)
+    part(tmp_path, "3", outcome="needs_repair", min_clean_rate=0.5)
+    with pytest.raises(InputError, match="did not pass"):
+        read_tested(tmp_path / "week")
+
+
+def test_a_folder_of_runs_that_are_no_parts_of_one_is_refused(tmp_path):
+    part(tmp_path, "1")
+    other = part(tmp_path, "2", ["pending foo:all 1 3"])
+    with pytest.raises(InputError, match="1 and 2 tested different updates"):
+        read_tested(tmp_path / "week")
+    saved(other / "records.jsonl", [record("plan", trials=1)])
+    with pytest.raises(InputError, match=f"The part {other} of the run is unfinished"):
+        read_tested(tmp_path / "week")
+    saved(other / "records.jsonl", [update("a", "updated")])
+    with pytest.raises(InputError, match=f"2 planned no trial.* such as {tmp_path}/week/1"):
+        read_tested(tmp_path / "week")
+
+
+@pytest.mark.parametrize(
+    ("name", "release"),
+    [
+        *(("Debian GNU/Linux 13 (trixie)", "13"), ("Ubuntu 24.04.2 LTS", "24.04"), ("NixOS 25.05 (Warbler)", "25.05")),
+        *(("Fedora Linux 41.20250101.0 (IoT Edition)", "41"), ("Manjaro ARM", ""), ("openSUSE MicroOS", "")),
+    ],
+)
+def test_a_release_is_read_from_the_systems_name(name, release):
+    assert Platform.of("any", name, ["machine aarch64"]) == ("any", release, "aarch64")
+
+
+def test_a_32_bit_system_on_a_64_bit_kernel_is_another_architecture():
+    one, other = (Platform.of("raspios", "", ["machine aarch64", f"package dpkg:{it} 1"]) for it in ("armhf", "arm64"))
+    assert not one.fits(other)
 
 
 @pytest.mark.parametrize("outcome", ["lost", "broken", "data_lost"])

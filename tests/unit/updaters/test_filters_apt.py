@@ -529,6 +529,50 @@ CASES = [
             b /y z
         """,
     ),
+    Case(
+        "with_candidates policy",
+        "apt names only a foreign architecture",
+        files={
+            "policy": """
+            libc6:
+              Installed: 1
+              Candidate: 2
+              Version table:
+                 3 -1
+                    500 file:/mirror ./ Packages
+                 2 500
+             *** 1 100
+            libc6:armhf:
+              Candidate: 1
+             *** 1 100
+            """
+        },
+        input="libc6:arm64 2\nlibc6:armhf 2\nunknown:all 2\n",
+        output="libc6:arm64 2 2 3\nlibc6:armhf 2 1 1\n",
+    ),
+    Case(
+        "without_installed installed",
+        "another version or architecture stays",
+        files={"installed": "a:all 2\nb:all 1\nc:armhf 2\n"},
+        input="".join(f"Package: {name}\nVersion: 2\nArchitecture: all\n\n" for name in "abc"),
+        output="".join(f"Package: {name}\nVersion: 2\nArchitecture: all\n\n" for name in "bc"),
+    ),
+    Case(
+        "listed_versions wanted",
+        "other bytes are passed over, and so is a version that is only installed",
+        files={"wanted": "a:all 2 aaa\nb:all 2 bbb\nc:all 2\nd:all 2\n"},
+        input="".join(
+            f"Package: {name}\nVersion: 2\nArchitecture: all\n{checksum}\n"
+            for name, checksum in zip("abcd", ("SHA256: aaa\n", "SHA256: xxx\n", "SHA256: ccc\n", ""), strict=True)
+        ),
+        output="a:all=2\nc:all=2\n",
+    ),
+    Case(
+        "frozen_packages",
+        "an epoch",
+        input="Package: a\nVersion: 1:2\nArchitecture: all\nDescription: b\n c\nFilename: ./a_1_3a2.deb\nSHA256: f\n\n",
+        output="f a_1_3a2.deb a:all 1:2\n",
+    ),
 ]
 
 

@@ -236,6 +236,14 @@ CASES = [
         files={"recorded": "kept\nlost\n"},
         output="lost\n",
     ),
+    Case("planned_packages", "dnf 4", input=DNF4_PLAN, output="agent 2-1\nkernel-core 6.9.4-200\ntools 2-1\n"),
+    Case("planned_packages", "dnf5", input=DNF5_PLAN, output="agent 2-1\nkernel-core 6.9.4-200\ntools 2-1\n"),
+    Case(
+        "planned_packages",
+        "an epoch of 0 is none",
+        input="Upgrading:\n a noarch 0:2-1 updates 6.8 KiB\n b noarch 1:2-1 updates 6.8 KiB\n",
+        output="a 2-1\nb 1:2-1\n",
+    ),
 ]
 
 

@@ -196,6 +196,20 @@ CASES = [
     Case("__summarize_flaws cat", "three at most", "a;b\nc\nd\ne\n", "a;b; c; d\n"),
     Case("__summarize_flaws cat", "none", "", "none\n"),
     Case("__summarize_flaws exit", "silence is no proof", "", "it could not be judged\n"),
+    Case(
+        "__other_versions_of_tested baseline",
+        "only a package that the device has, and not in the tested version",
+        files={"baseline": "tested a 1 2\ntested done 1 2\ntested absent 1 2\ntested gone 1 -\ntested kernel 1 3\n"},
+        input="a 0\ndone 2\ngone 1\nkernel 1\nkernel 2\n",
+        output="a 1 2 0\ngone 1 - 1\nkernel 1 3 1 2\n",
+    ),
+    Case(
+        "__paths_of_lacking_size lacking",
+        "a path may have spaces",
+        files={"lacking": "abc 120 foo.deb foo 2\n"},
+        input="120 /var/cache/a b.deb\n1200 /var/cache/c.deb\n",
+        output="/var/cache/a b.deb\n",
+    ),
 ]
 
 

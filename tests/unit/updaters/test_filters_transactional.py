@@ -33,6 +33,24 @@ CASES = [
         """,
     ),
     Case("read_plan", "nothing to do", input='<stream>\n<message type="info">Nothing to do.</message>\n</stream>\n'),
+    Case(
+        "whole_update baseline offered",
+        "every package ends as on the bench, and only one that the bench lacked goes by the mirror",
+        files={
+            "baseline": """
+            tested a 1 2
+            tested absent 1 2
+            tested new - 1
+            tested gone 1 -
+            bench a 1
+            bench same 1
+            bench behind 1
+            """,
+            "offered": "pending a 0 3 noarch\npending same 1 2 noarch\npending extra 1 2 noarch\n",
+        },
+        input="a 0\ngone 1\nsame 1\nbehind 0\nextra 1\n",
+        output="pending a 0 2\npending behind 0 1\npending extra 1 2\npending gone 1 -\npending new - 1\n",
+    ),
 ]
 
 

@@ -16,8 +16,10 @@ _LEGEND = (
 
 
 def status(records: Sequence[Record]) -> Iterator[Block]:
-    if rows := [(*health.cells(record), _details(record)) for record in health.latest(records)]:
-        yield table(_LEGEND, (*health.HEADER, "Details"), rows, "health.csv", most=_MOST_DEVICES)
+    if devices := health.latest(records):
+        header, *cells = health.grid(devices)
+        rows = [(*row, _details(record)) for row, record in zip(cells, devices, strict=True)]
+        yield table(_LEGEND, (*header, "Details"), rows, "health.csv", most=_MOST_DEVICES)
 
 
 def _details(record: HealthRecord) -> str:
@@ -28,6 +30,8 @@ def _details(record: HealthRecord) -> str:
 def rollout(records: Sequence[Record]) -> Iterator[Block]:
     if rows := updates.rows(records):
         yield table("Worst first.", updates.HEADER, rows, "update.csv", most=_MOST_DEVICES)
+    if plans := updates.plan_rows(records):
+        yield table("The devices that make the same changes.", updates.PLAN_HEADER, plans, "update.csv")
 
 
 def outages(records: Sequence[Record]) -> Iterator[Block]:

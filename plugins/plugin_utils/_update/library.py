@@ -1,0 +1,33 @@
+"""Keeps the updater's functions in the device's memory, since a rollout would otherwise send them twenty times."""
+
+from __future__ import annotations
+
+import hashlib
+import shlex
+
+from .._device.shell import Result, Shell
+
+_IS_ABSENT = "edgelab-library-is-absent"
+
+
+class Library:
+    def __init__(self, functions: str, shell: Shell) -> None:
+        self._functions, self._shell = functions, shell
+        self._file = f"/run/edgelab-library-{hashlib.sha256(functions.encode()).hexdigest()[:16]}"
+
+    def shortened(self, script: str) -> str:
+        """The script without the functions, for a device that has them."""
+        return script.replace(self._functions, f". {self._file}")
+
+    def run(self, script: str) -> Result:
+        """Runs a script, and sends its functions only if the device lacks them, as after a reboot."""
+        if self._functions not in script:
+            return self._shell(script)
+        short = f"[ -s {self._file} ] || {{ echo {_IS_ABSENT}; exit; }}\n{self.shortened(script)}"
+        if (result := self._shell(short)).lines[:1] != [_IS_ABSENT]:
+            return result
+        file, functions = self._file, shlex.quote(self._functions)
+        store = f"(umask 077 && printf %s {functions} >{file}.$$ && mv {file}.$$ {file}) || rm -f {file}.$$"
+        result = self._shell(f"{store}\n{short}")
+        # Its memory is full, or an update has broken mv.
+        return self._shell(script) if result.lines[:1] == [_IS_ABSENT] else result
