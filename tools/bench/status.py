@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from fleet import megabytes
@@ -48,14 +49,11 @@ esac
 BARE = "- {hosts: all, gather_facts: false, tasks: [raw: examine]}\n"
 
 
-def run(folder: Path, playbook: str | Path, *arguments: str) -> tuple[float, float]:
-    """Returns its seconds and its most megabytes."""
+def measure(folder: Path, addresses: Sequence[str], playbook: str | Path, *arguments: str) -> tuple[float, float]:
+    """Runs the playbook with the folder's stand-in for ssh. Returns its seconds and its most megabytes."""
     hosts = {
-        f"pi-{number}": {
-            "ansible_host": "gone.example" if number % 10 == 0 else "pi.example",
-            "ansible_ssh_executable": str(folder / "ssh"),
-        }
-        for number in range(DEVICES)
+        f"pi-{number}": {"ansible_host": address, "ansible_ssh_executable": str(folder / "ssh")}
+        for number, address in enumerate(addresses)
     }
     started, most = time.monotonic(), 0.0
     process: subprocess.Popen[str] = start(folder, playbook, hosts, *arguments, env=environment(BENCH=str(folder)))
@@ -71,8 +69,9 @@ def main(folder: Path) -> None:
     (folder / "ssh").write_text(SSH)
     (folder / "ssh").chmod(0o755)
     (folder / "bare.yml").write_text(BARE)
-    bare, _ = run(folder, folder / "bare.yml")
-    ours, memory = run(folder, "recover", "--check")
+    addresses = ["gone.example" if number % 10 == 0 else "pi.example" for number in range(DEVICES)]
+    bare, _ = measure(folder, addresses, folder / "bare.yml")
+    ours, memory = measure(folder, addresses, "recover", "--check")
     seen = Counter((it["status"], "condition" in it) for it in valid_records(only_run(folder)))
     print(f"status: {ours:.0f} s against {bare:.0f} s, or {ours / bare:.2f} times (target: 1.5), in {memory:.0f} MB")
     print(f"status: {seen['healthy', True]} healthy with their history, and {seen['unreachable', False]} unreachable")
