@@ -88,7 +88,7 @@ held_or_pinned() {
     {
         held_packages </var/lib/dpkg/status
         negative_priorities <"$WORK/tested-policy" | sed 's/[: ].*//'
-        with_candidates "$WORK/tested-policy" <"$WORK/wanted" | while read -r package version candidate _; do
+        with_candidates "$WORK/tested-policy" <"$WORK/planned" | while read -r package version candidate _; do
             ! is_passed_over "$version" "$candidate" || say "${package%:*}"
         done
         with_candidates "$WORK/own-policy" <"$WORK/wanted" | while read -r package version candidate newest; do
