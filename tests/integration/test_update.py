@@ -6,6 +6,7 @@ import signal
 from contextlib import ExitStack
 
 import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.script import assemble
 from junitparser import JUnitXml
 from support.fleet import STATE, VERSIONS, Fleet, files_of
 from support.playbooks import play, start
@@ -176,8 +177,9 @@ def test_a_new_kernel_needs_room_on_the_fat_partition_too(fleet):
     updater = Updater(pi, "apt")
     updater.stand_in("mountpoint", 'test "$2" = /boot/firmware')
     updater.stand_in("df", '[ "$*" = "-Pk /boot/firmware" ] || exec /bin/df "$@"; echo; echo fat 1 1 5120 1% $2')
-    passed_run(fleet.folder, ["pending foo:all 1 2", "pending linux-image-9:all - 1"])
-    assert "/boot/firmware has 5 MB free, and the rollout needs 7 MB" in fleet.roll_out("--check").reasons["pi"]
+    settings = {"ROOM_FOR": "update", "BASELINE": "tested foo:all 1 2\ntested linux-image-9:all - 1\n"}
+    planned = pi.pipe(assemble("apt", settings, "plan", parts=["rollout"]))
+    assert "/boot/firmware has 5 MB free, and the rollout needs 7 MB" in planned.stdout
 
 
 def test_a_running_package_manager_is_waited_for(fleet, tmp_path):

@@ -74,4 +74,4 @@ def test_a_stopped_service_stays_stopped_and_neither_a_stop_nor_a_pause_between_
         said = process.stdout.read()
     assert last_words(tmp_path)["pi"]["status"] == "updated", said
     assert pi.sh("systemctl show -p SubState --value pump valve poller").split() == ["dead", "dead", "auto-restart"]
-    assert pi.sh(f"systemctl start pump; systemctl is-active pump; test ! -e {STATE}") == "active"
+    assert pi.sh(f"systemctl start pump; systemctl is-active pump; ls {STATE}") == "active\ntested-run"

@@ -67,7 +67,7 @@ def test_a_timeout_alone_blocks_no_version_and_the_next_run_tries_that_device_fi
     result = fleet.roll_out()
     assert result.statuses == {"other": "updated", "first": "updated"}
     assert result.stdout.index("first: updated") < result.stdout.index("other: updating")
-    assert first.sh(f"{OUR_UNITS}; test ! -e {STATE}") == ""
+    assert first.sh(f"{OUR_UNITS}; ls {STATE}") == "tested-run"
 
 
 def test_after_a_cut_the_device_goes_on_with_no_controller_and_no_hardening(fleet):
@@ -186,5 +186,5 @@ def test_a_service_that_its_owner_has_retired_does_not_fail_the_next_boot(fleet,
     pi = fleet.boot_anew("pi")
     fleet.await_step("pi", "proved")
     wait_until(lambda: pi.sh(OUR_UNITS) == "", 60)
-    assert pi.sh(f"{VERSIONS}; ls {STATE}") == "2 2 2 rollout"
+    assert pi.sh(f"{VERSIONS}; ls {STATE}") == "2 2 2 rollout\ntested-run"
     assert fleet.roll_out().statuses == {"pi": "current"}

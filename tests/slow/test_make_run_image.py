@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -52,6 +53,23 @@ def test_debian_for_the_pi(tmp_path):
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the stock Debian is a PC")
 def test_a_stock_debian_with_grub(tmp_path):
     check_make_run(image_to_ship(tmp_path), tmp_path, "generic")
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="the stock Debian is a PC")
+def test_a_later_run_has_todays_clock_and_asks_the_sources_anew(tmp_path):
+    host, seen = {"testbed_lab": {"image": str(image_to_ship(tmp_path)), "capture_update": True}}, []
+    for name in ("first", "later"):
+        (tmp_path / name).mkdir()
+        with closing(Run(tmp_path / name, {"stock": host})) as run:
+            site = run.site("stock")
+            assert abs(int(site.ssh("date +%s").stdout) - time.time()) < 60
+            assert site.ssh("apt-get -o APT::Update::Error-Mode=any update && apt-get download sed").returncode == 0
+            files = list((run.device_folders()[0] / "captured").iterdir())
+            assert any(not file.is_symlink() for file in files)
+            seen.append((site.ssh(BOOT_ID).stdout, {file.stat().st_ino for file in files if file.is_symlink()}))
+    assert seen[0][0] != seen[1][0]
+    # The package was stored once.
+    assert seen[0][1] == seen[1][1] != set()
 
 
 @needs_arm64
