@@ -67,7 +67,11 @@ def fetch(upstream: str, file: Path, begin: Callable[[str | None], object], writ
         os.utime(file, (time.time(), modified))
         return False
     with answer, tempfile.TemporaryDirectory(dir=file.parent) as aside:
-        length = answer.headers["Content-Length"]
+        length, date = answer.headers["Content-Length"], parsedate_tz(answer.headers["Last-Modified"])
+        # Some caching proxies give no date. The guest checks the file's checksum in any case.
+        if not date and file.exists() and length == str(file.stat().st_size):
+            os.utime(file, (time.time(), modified))
+            return False
         begin(length)
         with Path(aside, "part").open("wb") as part:
             while piece := answer.read(1 << 16):
@@ -75,7 +79,6 @@ def fetch(upstream: str, file: Path, begin: Callable[[str | None], object], writ
                 write(piece)
             if length not in (None, str(part.tell())):
                 raise HTTPException(f"{upstream} broke off")
-        date = parsedate_tz(answer.headers["Last-Modified"])
         os.utime(part.name, (time.time(), mktime_tz(date) if date else 0))
         Path(part.name).replace(file)
     return True

@@ -39,7 +39,8 @@ def asked(monkeypatch):
                 self.end_headers()
                 return
             self.send_response(404 if "absent" in self.path else 200)
-            self.send_header("Last-Modified", MODIFIED)
+            if "undated" not in self.path:
+                self.send_header("Last-Modified", MODIFIED)
             self.send_header("Content-Length", len(body) + 10 * ("torn" in self.path))
             self.end_headers()
             self.wfile.write(body)
@@ -93,11 +94,11 @@ def test_a_file_is_fetched_once_and_nothing_is_once_it_is_offline(capture, asked
 
 
 def test_each_run_asks_anew_and_the_cache_saves_only_a_package_that_is_unchanged(capture, asked):
-    files = [f"{SOURCE}/{name}" for name in ("unchanged/InRelease", "unchanged.deb", "rebuilt.deb")]
+    files = [f"{SOURCE}/{name}" for name in ("unchanged/InRelease", "unchanged.deb", "rebuilt.deb", "undated.deb")]
     with connection(capture) as get:
-        assert [get(file)[1] for file in files] == ["answer 1", "answer 2", "answer 3"]
+        assert [get(file)[1] for file in files] == ["answer 1", "answer 2", "answer 3", "answer 4"]
     with connection(capture, "next-week") as get:
-        assert [get(file)[1] for file in files * 2] == ["answer 4", "answer 2", "answer 6"] * 2
+        assert [get(file)[1] for file in files * 2] == ["answer 5", "answer 2", "answer 7", "answer 4"] * 2
     assert asked == files * 2
 
 
