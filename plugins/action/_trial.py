@@ -18,11 +18,11 @@ from ..plugin_utils._device.ssh import Link
 from ..plugin_utils._report.closing import write_interim_summary
 from ..plugin_utils._settings.bench import Bench, read_bench
 from ..plugin_utils._settings.design import Design, read_design, require_consent_and_plug
-from ..plugin_utils._trial import baseline, checks, cleanup, control, resume, sharing, trial
+from ..plugin_utils._trial import baseline, checks, cleanup, control, gate, resume, sharing, trial
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.lab_site import begin_offline, order_copies, read_copies
 from ..plugin_utils._trial.preflight import Preflight
-from ..plugin_utils._trial.restore import BeyondRewindError, host_key_file
+from ..plugin_utils._trial.restore import BeyondRewindError, host_key_file, require_rewindable
 
 # Each task is a fork of the process that loads this file, so the half second that this takes is spent once.
 with contextlib.suppress(ImportError):
@@ -116,11 +116,16 @@ def restore(action: ActionModule, run: TaskResult, number: int) -> TaskResult:
     """Restores the starting state before a trial. `again` says that the rig failed, and the trial starts anew."""
     experiment = action.open_experiment(run)
     experiment.number = number
+    # The user must hear that a device needs flashing, whatever becomes of the gate.
+    require_rewindable(experiment.bench, experiment.trials())
+    if gate.stop_if_out_of_reach(experiment):
+        return {"is_stopped": True, "again": False, "prepare": ()}
     again = trial.restore_before_trial(experiment)
     action.connection.reconnect()
     # Rewinding keeps what the roles did; a new image does not.
     is_new_image = experiment.bench.is_reimaged and not again
-    return {"changed": True, "again": again, "prepare": experiment.bench.prepare if is_new_image else ()}
+    prepare = experiment.bench.prepare if is_new_image else ()
+    return {"changed": True, "is_stopped": False, "again": again, "prepare": prepare}
 
 
 def run_trial(action: ActionModule, run: TaskResult, number: int) -> TaskResult:

@@ -147,11 +147,21 @@ class ToolFields(TypedDict, total=False):
     version: str | None
 
 
-class TrialConditions(TypedDict, total=False):
+class WindowFields(TypedDict, total=False):
+    window: Sequence[Number] | None
+    window_from: Annotated[
+        str,
+        about(
+            "Where the window's fractions count from, up to the update's end: start, or install for the first package "
+            "that is touched. If it is absent, start."
+        ),
+    ]
+
+
+class TrialConditions(WindowFields, total=False):
     update: Annotated[str, about("The digest of the frozen update.")]
     packages: int
     touches_boot: bool | None
-    window: Sequence[Number] | None
     phases: Annotated[Sequence[str], about("Empty when there is a window.")]
     prepare: Annotated[Sequence[str], about("testbed_prepare.")]
     hardened: Annotated[bool | None, about("Whether the device had harden's changes.")]
@@ -208,13 +218,12 @@ class ExperimentHead(Head[KindT], total=False):
     conditions: TrialConditions
 
 
-class PlanRecord(ExperimentHead[Literal["plan"]]):
+class PlanRecord(ExperimentHead[Literal["plan"]], WindowFields):
     """What a device's experiment set out to do. A resumed run writes a new plan."""
 
     trials: PositiveCount
     seed: NotRequired[int]
     min_clean_rate: NotRequired[Annotated[Rate | None, about("The gate.")]]
-    window: NotRequired[Sequence[Number] | None]
     phases: NotRequired[Sequence[str]]
     prepare: NotRequired[Sequence[str]]
     restore: NotRequired[Annotated[str, about("As the inventory had it, before the lab set its own.")]]
@@ -274,6 +283,9 @@ class StopFields(TypedDict):
             Annotated[str, one_of("on", "off", "unknown")] | None,
             about("How the outlet was left; null before any cut."),
         ]
+    ]
+    gate_out_of_reach: NotRequired[
+        Annotated[bool, about("The gate would have failed even if every remaining trial had been clean.")]
     ]
 
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import TypeGuard, TypeVar
 
 from .kinds import COUNTED as COUNTED
 from .kinds import EXCLUDED as EXCLUDED
 from .kinds import SCHEMA as SCHEMA
-from .kinds import ExperimentRecord, MeasurementRecord, Record, TrialRecord
+from .kinds import ExperimentRecord, MeasurementRecord, Record, StopRecord, TrialRecord
 
 #: The outcomes that need a visit to the device.
 VISITS = ("data_lost", "broken", "lost")
 #: The conditions that make trials of another kind, with the values that a record leaves out.
 USUAL_KIND = {"fault": "power", "during": "update", "workload": "none"}
+#: The phases in which an update changes the system.
+WRITING_PHASES = ("install", "finish")
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -69,6 +71,23 @@ def kind_of(record: ExperimentRecord) -> dict[str, str]:
     if USUAL_KIND.keys().isdisjoint(conditions):
         return USUAL_KIND
     return {name: str(conditions.get(name, usual)) for name, usual in USUAL_KIND.items()}
+
+
+def window_origin_of(record: ExperimentRecord) -> str | None:
+    """Where the window in a record's conditions counts from, or None if they have no window."""
+    conditions = record.get("conditions", {})
+    return conditions.get("window_from", "start") if conditions.get("window") else None
+
+
+def stops_of(device: Sequence[Record]) -> list[StopRecord]:
+    """A device's stops that still hold. A resumed run plans again, and answers for what stopped it before."""
+    resumed = max((index for index, record in enumerate(device) if record["kind"] == "plan"), default=0)
+    return [record for record in device[resumed:] if record["kind"] == "stop"]
+
+
+def gate_stop_of(device: Sequence[Record]) -> StopRecord | None:
+    """The stop that ended a device's trials because their gate could no longer be met."""
+    return next((stop for stop in stops_of(device) if stop.get("gate_out_of_reach")), None)
 
 
 def one_per_setup(trials: Iterable[TrialRecord]) -> list[TrialRecord]:

@@ -12,6 +12,7 @@ from .._variables import read_variable
 from .bench import Bench
 
 _POWER_FAULTS = ("power", "power_twice")
+_DEFAULT_WINDOW = (0.3, 0.6)
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,15 @@ class Design:
 
     trials: int
     window: tuple[float, float] | None
+    #: Where the window's fractions count from: start, or install for the first package that is touched.
+    window_from: str
     phases: tuple[str, ...]
     seed: int
     boot_attempts: int
     boot_timeout: float | None
     min_clean_rate: float | None
+    #: Whether the trials end once min_clean_rate is out of reach.
+    stops_early: bool
     resumes: bool
     fault: str
     #: update or workload.
@@ -43,8 +48,9 @@ class Design:
 def read_design(variables: Mapping[str, object], random_seed: int) -> Design:
     chosen = read_variable(variables, "resilience_phase")
     phases = tuple(phase for phase in PHASES if phase in chosen)
-    window = read_variable(variables, "resilience_window", _window)
-    if phases and variables.get("resilience_window") not in (None, ""):
+    chosen_window = read_variable(variables, "resilience_window", _window)
+    window = chosen_window or _DEFAULT_WINDOW
+    if phases and chosen_window:
         raise InputError("resilience_window and resilience_phase both say where to cut. Set only one of them.")
     trials = read_variable(variables, "resilience_trials", whole(1))
     if trials < len(phases):
@@ -63,11 +69,13 @@ def read_design(variables: Mapping[str, object], random_seed: int) -> Design:
         during=during,
         trials=trials,
         window=None if phases else window,
+        window_from="start" if chosen_window or phases or during == "workload" else "install",
         phases=phases,
         seed=random_seed if seed is None else seed,
         boot_attempts=read_variable(variables, "resilience_boot_attempts", whole(1)),
         boot_timeout=read_variable(variables, "resilience_boot_timeout", seconds),
         min_clean_rate=read_variable(variables, "resilience_min_clean_rate", fraction),
+        stops_early=read_variable(variables, "resilience_stop_early"),
         resumes=read_variable(variables, "resilience_resume"),
     )
 

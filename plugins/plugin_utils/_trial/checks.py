@@ -20,6 +20,7 @@ from . import claim
 from .console import open_console
 from .device import TrialDevice
 from .experiment import Experiment
+from .plan import window_fields
 
 REIMAGE = "To go on without rewind, set testbed_restore to prompt or to a command."
 _ROOM = f"du -sm {STATE_FOLDER}/new | cut -f 1; df -Pm /var | awk 'END {{ print $4 }}'"
@@ -102,7 +103,8 @@ def stage(device: TrialDevice, bench: Bench) -> list[str]:
 def describe(design: Design) -> str:
     where = f"in {', '.join(design.phases)}"
     if design.window:
-        where = f"between {design.window[0]:.0%} and {design.window[1]:.0%} of the {design.during}"
+        whole = "time from the first package to the update's end" if design.window_from == "install" else design.during
+        where = f"between {design.window[0]:.0%} and {design.window[1]:.0%} of the {whole}"
     act = "cut the power" if design.fault == "power" else f"inject the fault {design.fault}"
     return f"would run one control, then {act} in {design.trials} trials, {where}"
 
@@ -120,7 +122,7 @@ def write_plan(experiment: Experiment, sources: Sequence[str]) -> None:
         "trials": design.trials,
         "seed": design.seed,
         "min_clean_rate": design.min_clean_rate,
-        "window": design.window,
+        **window_fields(design),
         "phases": design.phases,
         "prepare": list(bench.prepare),
         "restore": bench.restore,

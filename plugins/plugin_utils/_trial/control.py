@@ -17,7 +17,7 @@ from . import checks
 from .cut import NoCutError, RunningUpdate
 from .device import Expectations, TrialDevice
 from .experiment import Experiment
-from .plan import draw_cuts
+from .plan import draw_cuts, window_fields
 from .recovery import Recovery
 from .restore import RestoreError, can_skip_reboot, reboot_rewound, rewind, verify_start
 from .timeline import Timeline
@@ -109,7 +109,7 @@ def _record_and_calibrate(experiment: Experiment, recovery: Recovery, timeline: 
         "touches_boot": after("boot", device.run("baseline").lines) != after("boot", state.expected.baseline)
         if is_back
         else None,
-        "window": design.window,
+        **window_fields(design, timeline),
         "phases": design.phases,
         "prepare": experiment.bench.prepare,
         "hardened": device.is_hardened() if is_back else None,

@@ -235,5 +235,6 @@ def _as_planned(design: Design, plan: PlanRecord) -> Design:
         seed=plan.get("seed", design.seed),
         min_clean_rate=plan.get("min_clean_rate", design.min_clean_rate),
         window=(window[0], window[1]) if window else None,
+        window_from=plan.get("window_from", "start"),
         phases=tuple(plan.get("phases", design.phases)),
     )

@@ -7,9 +7,10 @@ from typing import Any
 
 from ...module_utils._errors import EdgelabError, RigError
 from .._device.ssh import NoRootError
-from .._records.records import is_counted
+from .._records.records import gate_stop_of, is_counted
 from .._settings.bench import Bench
 from .._updaters.lines import Finding
+from . import gate
 from .boot import WrongPlugError
 from .device import TrialDevice
 from .experiment import Experiment
@@ -28,15 +29,16 @@ def run_resume(experiment: Experiment) -> None:
     state.expected.forget_files()
     if not state.cuts:
         _undo_control(experiment)
-    elif state.is_finished and _left(experiment):
-        # The frozen update has gone with the clean-up, so the trials that did not count need a control of their own.
-        experiment.state = ExperimentState()
-        experiment.save()
-    elif not state.is_finished:
+        return
+    if not state.is_finished:
         for number in _left(experiment):
             experiment.number = number
             if (intent := experiment.trial_logs / "intent.json").exists():
                 _finish_trial(experiment, json.loads(intent.read_text(encoding="utf-8")))
+    if _left(experiment) and not gate.stop_if_out_of_reach(experiment) and state.is_finished:
+        # The frozen update has gone with the clean-up, so the trials that did not count need a control of their own.
+        experiment.state = ExperimentState()
+        experiment.save()
 
 
 def regain_baseline(experiment: Experiment) -> None:
@@ -51,7 +53,7 @@ def steps_left(experiment: Experiment) -> dict[str, Any]:
     state = experiment.state
     return {
         "control": not state.cuts,
-        "trials": [] if state.is_finished else _left(experiment),
+        "trials": [] if state.is_finished or gate_stop_of(experiment.records) else _left(experiment),
         "done": state.is_finished,
     }
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from . import gate
 from .experiment import Copy, Experiment
 from .trial import restore_before_trial, run_trial
 
@@ -46,7 +47,7 @@ def run_trials(
 
     def run(number: int, device: Copy) -> None:
         is_due = True
-        while is_due:
+        while is_due and not gate.stop_if_out_of_reach(experiment):
             occasion = experiment.on_copy(device)
             occasion.number = number
             is_due = restore_before_trial(occasion) or run_trial(occasion)

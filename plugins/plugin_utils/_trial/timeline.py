@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from .._records.records import WRITING_PHASES
 from .._updaters.progress import SETTLE_SECONDS, Event
 
 #: The event that stands for the update's successful exit.
@@ -27,6 +28,11 @@ class Timeline:
         self.marks = list(marks)
         self.duration = self.marks[-1].seconds
         self._index = {mark.key: index for index, mark in enumerate(self.marks)}
+
+    @property
+    def install_start(self) -> float:
+        """When the first package is touched, in seconds; 0 if the updater does not say."""
+        return next((mark.seconds for mark in self.marks if mark.phase in WRITING_PHASES), 0)
 
     def seconds_of(self, key: str) -> float | None:
         return self.marks[self._index[key]].seconds if key in self._index else None

@@ -9,10 +9,11 @@ argument_specs:
         type: int
         default: 10
       resilience_window:
-        description: Cuts fall between these two fractions of the update's duration, such as [0.3, 0.6].
+        description: >-
+          Cuts fall between these two fractions of the whole update's duration, such as [0.3, 0.6]. Without it, they
+          fall between 30% and 60% of the time from the first package that is touched to the update's end.
         type: list
         elements: float
-        default: [0.3, 0.6]
       resilience_phase:
         description: Instead of a window, these phases share the trials evenly.
         type: list
@@ -42,6 +43,10 @@ argument_specs:
       resilience_min_clean_rate:
         description: The run fails if a label's clean rate is below this fraction from 0 to 1, such as 0.9 for 90%.
         type: float
+      resilience_stop_early:
+        description: No more trials start once resilience_min_clean_rate can no longer be met.
+        type: bool
+        default: true
       resilience_resume:
         description: Finishes the run that testbed_run names.
         type: bool

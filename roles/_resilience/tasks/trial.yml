@@ -1,5 +1,5 @@
 ---
-- name: Restore the starting state
+- name: Restore the starting state, unless the gate is out of reach
   edgelab.testbed._trial:
     step: restore
     run: "{{ __run_opened }}"
@@ -26,9 +26,9 @@
     run: "{{ __run_opened }}"
     number: "{{ __resilience_trial }}"
   become: true
-  when: not __resilience_restored.again
+  when: not (__resilience_restored.again or __resilience_restored.is_stopped)
   register: __resilience_cut
 
 - name: Replace a trial that did not count
   ansible.builtin.include_tasks: trial.yml
-  when: __resilience_restored.again or __resilience_cut.again
+  when: __resilience_restored.again or __resilience_cut.again | default(false)
