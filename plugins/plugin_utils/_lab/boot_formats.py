@@ -11,6 +11,8 @@ DECOMPRESSORS = {
     b"\xfd7zXZ\0": ("xz", "xz-utils"),
     b"\x1f\x8b": ("gzip", "gzip"),
     b"\x28\xb5\x2f\xfd": ("zstd", "zstd"),
+    # pzstd starts with a frame that holds no data.
+    b"\x50\x2a\x4d\x18": ("zstd", "zstd"),
 }
 _KERNEL_MAGIC = {"amd64": (0x202, b"HdrS"), "arm64": (0x38, b"ARM\x64"), "arm": (0x24, b"\x18\x28\x6f\x01")}
 _CPIO, _CPIO_HEADER, _CPIO_END = b"07070", 110, b"TRAILER!!!"
@@ -29,8 +31,13 @@ def decompressor_for(head: bytes) -> str | None:
     return None
 
 
+def decompress_command(tool: str) -> list[str]:
+    """By default zstd refuses a window above 128 MB, which `zstd --long` can make."""
+    return [tool, "-dc", "--long=31"] if tool == "zstd" else [tool, "-dc"]
+
+
 def _decompress(tool: str, data: bytes) -> ProgramResult:
-    return run_program(tool, "-dc", stdin=data, timeout=600)
+    return run_program(*decompress_command(tool), stdin=data, timeout=600)
 
 
 def _number(data: bytes, layout: str, at: int) -> int:

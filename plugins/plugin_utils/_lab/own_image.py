@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import json
 import shutil
 import time
@@ -23,6 +22,7 @@ from .firmware import boot_partition
 from .hardware import BOARDS, GENERIC, Hardware
 from .host import require_run_tools, run
 from .image import Image
+from .image_digest import image_digest
 from .layout import Layout, find_layout
 from .login import WAIT_FOR_BOOT, Account, GuestLogin
 from .machine import Machine
@@ -65,10 +65,8 @@ class BuildNotes:
         )
 
 
-def image_key(image: Path, *facts: object) -> str:
-    """Returns the image's cache key. The key comes from the contents, since a download changes the date."""
-    with image.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+def image_key(digest: str, *facts: object) -> str:
+    """Returns the cache key of the image with this digest."""
     return cache_key(
         [*_RECIPES, *(Path(arch.uefi.firmware) for arch in ARCHES.values())], digest, WAIT_FOR_BOOT, *facts
     )
@@ -103,7 +101,7 @@ async def ensure_own_image(options: LabOptions, given: Account, cache: Cache, sa
     built: list[Path] = []
     requested = options.arch, options.board, options.capture_update, given.is_empty
     versions = [(await run(it.qemu, "--version", timeout=30)).stdout for it in ARCHES.values() if shutil.which(it.qemu)]
-    key = await asyncio.to_thread(image_key, source, *versions)
+    key = image_key(await image_digest(source, cache, say), *versions)
     name = f"image-{cache_key([], str(source), *requested)}-{accelerator}"
     folder = await cache.entry(name, key, build)
     notes = BuildNotes(**json.loads((folder / "notes.json").read_text()))

@@ -12,6 +12,7 @@ from ...module_utils._errors import InputError, RigError
 from ...module_utils._programs import run_program
 from .host import require, run
 from .partitions import Partition, head_of, kind_of, partitions_of
+from .sparse import copy_range
 
 _SECONDS = 3600
 _NEEDS_RECOVERY = 4
@@ -65,9 +66,8 @@ class RootFilesystem:
             return False
         # e2fsck can replay a journal only in a file of its own.
         part, (start, size) = self.disk.with_name("part"), self.partition
-        sparsely = ("bs=64K", "conv=sparse,notrunc", "iflag=skip_bytes,count_bytes", "oflag=seek_bytes")
-        await _run_or_fail("dd", f"if={self.disk}", f"of={part}", f"skip={start}", f"count={size}", *sparsely)
         await _run_or_fail("truncate", f"--size={size}", part)
+        await copy_range(self.disk, start, size, part, 0)
         await _run_or_fail("fallocate", "--punch-hole", f"--offset={start}", f"--length={size}", self.disk)
         await run("e2fsck", "-p", "-E", "journal_only", part, timeout=_SECONDS)
         was_damaged = (await run("e2fsck", "-f", "-y", part, timeout=_SECONDS)).returncode != 0
@@ -79,7 +79,7 @@ class RootFilesystem:
                 f"The image's root filesystem is beyond repair ({check.stdout[-200:]}). "
                 "Shut the device down, and copy its card again."
             )
-        await _run_or_fail("dd", f"if={part}", f"of={self.disk}", f"seek={start}", *sparsely)
+        await copy_range(part, 0, size, self.disk, start)
         part.unlink()
         return was_damaged
 

@@ -43,7 +43,7 @@ def test_image_that_stops_is_refused_with_its_console_and_not_cached(tmp_path, m
     # Its boot code only switches it off, through ACPI: mov dx, 0x604; mov ax, 0x2000; out dx, ax; hlt
     with pytest.raises(RigError, match=r"(?s)stopped before.*halted"):
         build(tmp_path, make_card(tmp_path, boot_code=bytes.fromhex("ba0406 b80020 ef f4")))
-    assert [path.name for path in (tmp_path / "cache").glob("*/*")] == ["lock"]
+    assert [path.name for path in (tmp_path / "cache").glob("image-*/*")] == ["lock"]
 
 
 def test_image_that_never_answers_is_refused_in_time(tmp_path, monkeypatch):
@@ -67,6 +67,7 @@ def test_a_root_that_takes_no_key_is_refused_before_any_boot(tmp_path, head, mes
 def test_snapshot_follows_the_images_contents_but_not_its_date(tmp_path):
     def key(content):
         (tmp_path / "image").write_bytes(content)
-        return own_image.image_key(tmp_path / "image", "7.2")
+        with Cache(tmp_path / "cache", print) as cache:
+            return own_image.image_key(asyncio.run(own_image.image_digest(tmp_path / "image", cache, print)), "7.2")
 
     assert key(b"one") == key(b"one") != key(b"two")
