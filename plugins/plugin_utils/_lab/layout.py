@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from ...module_utils._errors import InputError
 from .arch import ARCHES, BY_NAME, Arch, host_arch
 from .boot_formats import arch_of, check_initramfs
+from .config_txt import read_config
 from .fat import Fat
 from .firmware import BootFiles, UnbootableError, boot_partition, load_as_pi, load_plain
 from .hardware import GENERIC, PI3, Board
-from .partitions import partitions_of
+from .partitions import SECTOR, partitions_of
 from .root_filesystem import RootFilesystem
 
 _BOOT_METHODS = {"uefi": "by UEFI", "bios": "by a BIOS", "fat": "from vmlinuz on its first partition"}
+#: config.txt is not among these, since images for other machines have a file of that name too.
+_PI_FILES = ("bootcode.bin", "start.elf", "start4.elf", "kernel8.img", "kernel_2712.img", "kernel7.img", "kernel.img")
+_ELF_MACHINES = {b"\x3e\0": "amd64", b"\xb7\0": "arm64", b"\x28\0": "arm"}
+#: parted writes this code to each new MBR. It only starts the active partition.
+_PARTED_BOOT_CODE = b"\xfa\xb8\x00\x10\x8e\xd0\xbc\x00\xb0"
 
 
 class Layout(NamedTuple):
@@ -27,12 +33,12 @@ class Layout(NamedTuple):
 
 def find_layout(image: Path, disk: Path, root: RootFilesystem | None, arch: Arch | None, board: Board | None) -> Layout:
     """Chooses how to run the disk. `arch` and `board` are those that the user has asked for, if any."""
-    found, firmware, boot = _find_firmware(image, disk, arch or host_arch(), wants_pi=board == PI3)
+    found, firmware, boot = _find_firmware(image, disk, root, arch or host_arch(), wants_pi=board == PI3)
     if arch and found != arch:
         raise InputError(f"The image {image} is for {found.name}, not {arch.name}. Remove testbed_lab.arch.")
     if firmware != "pi" or found.name != "arm64":
         if board == PI3:
-            raise InputError(f"The image {image} is no 64-bit Raspberry Pi's. Remove testbed_lab.board.")
+            _refuse_board(image)
         return Layout(found, firmware, GENERIC, f"the image boots {_BOOT_METHODS.get(firmware, 'by config.txt')}")
     obstacle = _why_not_generic(boot, root) if boot else None
     if board:
@@ -42,7 +48,13 @@ def find_layout(image: Path, disk: Path, root: RootFilesystem | None, arch: Arch
     return Layout(found, firmware, GENERIC, "the image's kernel boots on this board too, which is faster than pi3")
 
 
-def _find_firmware(image: Path, disk: Path, likely: Arch, *, wants_pi: bool) -> tuple[Arch, str, BootFiles | None]:
+def _refuse_board(image: Path) -> NoReturn:
+    raise InputError(f"The image {image} is no 64-bit Raspberry Pi's. Remove testbed_lab.board.")
+
+
+def _find_firmware(
+    image: Path, disk: Path, root: RootFilesystem | None, likely: Arch, *, wants_pi: bool
+) -> tuple[Arch, str, BootFiles | None]:
     fats = [Fat(disk, partition) for partition in partitions_of(disk)]
     loaders = [arch for arch in ARCHES.values() if any(fat.has(arch.uefi.loader) for fat in fats)]
     if loaders and not wants_pi:
@@ -59,18 +71,44 @@ def _find_firmware(image: Path, disk: Path, likely: Arch, *, wants_pi: bool) -> 
         del loaded["pi"]
     for firmware, boot in loaded.items():
         return _arch_of(image, boot, fat), firmware, boot
-    if fat.has("config.txt") or fat.has("bootcode.bin"):
+    system = _arch_of_system(fat, root)
+    is_arm = system in ("arm64", "arm")
+    has_pi_files = any(map(fat.has, _PI_FILES))
+    if system != "amd64" and (has_pi_files or (is_arm and fat.has("config.txt"))):
         raise InputError(
             f"The image {image} would not boot on the Pi 3 that the lab models: {faults['pi']}. "
             "Use an image for all 64-bit models, whose firmware loads the kernel itself, with no U-Boot."
         )
-    with disk.open("rb") as file:
-        if any(file.read(440)) and not wants_pi:
-            return BY_NAME["amd64"], "bios", None
+    if wants_pi:
+        _refuse_board(image)
+    if not is_arm and _has_bios_loader(disk):
+        return BY_NAME["amd64"], "bios", None
+    subject = f"The image {image} is for {system}," if system else f"The image {image}"
+    fault = faults["pi" if has_pi_files and not fat.has("vmlinuz") else "fat"]
     raise InputError(
-        f"The image {image} has no boot loader, and its first partition does not boot: {faults['fat']}. Give it "
-        f"{likely.uefi.loader} on a FAT partition, or vmlinuz, initrd.img and cmdline.txt on the first."
+        f"{subject} has no boot loader that the lab can start, and its first partition does not boot: {fault}. "
+        f"Give it {BY_NAME.get(str(system), likely).uefi.loader} on a FAT partition, "
+        "or vmlinuz, initrd.img and cmdline.txt on the first."
     )
+
+
+def _arch_of_system(fat: Fat, root: RootFilesystem | None) -> str | None:
+    """Returns the architecture of a disk whose boot files do not load, if its kernel or its shell tells."""
+    for name in ("vmlinuz", read_config(fat.read, tryboot=False).get("kernel", "")):
+        if arch := arch_of(fat.read(name) or b""):
+            return arch
+    for shell in ("/bin/dash", "/bin/bash", "/bin/busybox"):
+        program = root.read(shell).encode(errors="surrogateescape") if root else b""
+        if program.startswith(b"\x7fELF"):
+            return _ELF_MACHINES.get(program[18:20])
+    return None
+
+
+def _has_bios_loader(disk: Path) -> bool:
+    with disk.open("rb") as file:
+        mbr = file.read(SECTOR)
+    has_active_partition = 0x80 in mbr[446:510:16]
+    return has_active_partition if mbr.startswith(_PARTED_BOOT_CODE) else any(mbr[:440])
 
 
 def _arch_of(image: Path, boot: BootFiles, fat: Fat) -> Arch:
