@@ -31,13 +31,48 @@ examine_contents() {
 verify_packages() {
     if [ -n "$memory_of_boot" ] && files_of_packages "$database/diversions" "$ROOT" "$database"/info/*.list >"$WORK/owned" &&
         unproven contents <"$WORK/owned" >"$WORK/unproven" && __has_verified_files contents; then
-        packages_to_verify=$(cut -d ' ' -f 1 "$WORK/unproven" | sort -u)
-        # shellcheck disable=SC2086 # one word for each package
-        [ -z "$packages_to_verify" ] || dpkg --verify $packages_to_verify
+        [ -s "$WORK/unproven" ] || return 0
+        # shellcheck disable=SC2046 # one word for each package
+        set -- $(awk '{ print $1 }' "$WORK/unproven" | sort -u)
+        if [ -z "$HONEST_DISK" ]; then dpkg --verify "$@"; else verify_unproven_files "$@"; fi
     else
         : >>"$WORK/contents.claims"
         dpkg --verify
     fi
+}
+
+# Usage: verify_unproven_files PACKAGE...
+# dpkg verifies only whole packages, so it gets a database whose file lists lack the proven files. If dpkg fails on that,
+# the real database has the last word.
+verify_unproven_files() {
+    partial=$WORK/partial
+    rm -rf "$partial" && mkdir -p "$partial/info" && ln -s "$database/status" "$database/updates" "$database/diversions" "$database/arch" "$partial" &&
+        shorten_lists "$database/diversions" "$database/info" "$partial/info" <"$WORK/unproven" >"$WORK/unshortened" &&
+        xargs -d '\n' ln -s -t "$partial/info" "$database/info/format" <"$WORK/unshortened" &&
+        { dpkg "--admindir=$partial" --verify "$@" >"$WORK/partly-verified" 2>/dev/null || [ $? = 1 ]; } &&
+        { [ ! -s "$WORK/partly-verified" ] || cat "$WORK/partly-verified"; } && return
+    dpkg --verify
+}
+
+# Usage: shorten_lists DIVERSIONS_FILE INFO_FOLDER NEW_FOLDER
+# Reads lines of files_of_packages. Writes a list of those files alone for each package, unless one of its own two lists is
+# among them. Prints the lists that it takes as they are.
+shorten_lists() {
+    awk -v diversions="$1" -v info="$2" -v new="$3" '
+        BEGIN { while ((getline from <diversions) > 0 && (getline to <diversions) > 0 && (getline <diversions) > 0) moved[from] = to }
+        { packages[$1]; wanted[$0]; name = $0; sub(/.*\//, "", name) }
+        name == $1 ".list" || name == $1 ".md5sums" { whole[$1] }
+        END {
+            for (package in packages) {
+                list = info "/" package ".list"; short = new "/" package ".list"
+                print info "/" package ".md5sums"
+                if (package in whole) { print list; continue }
+                while ((getline path <list) > 0)
+                    if ((package " " path) in wanted || path in moved && (package " " moved[path]) in wanted) print path >short
+                close(list); close(short)
+            }
+        }
+    '
 }
 
 # Usage: files_of_packages DIVERSIONS_FILE ROOT LIST_FILE...

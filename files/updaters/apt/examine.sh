@@ -43,8 +43,11 @@ examine() {
     examine_apt
     if is_live; then
         examine_dpkg
-        __is_untouched signatures /var/lib/apt/lists /etc/apt /usr/share/keyrings /usr/lib/apt || examine_signatures | __remember_if_silent
-        __is_untouched debconf /usr/share/debconf /usr/share/perl5/Debconf /usr/lib/*/perl-base || examine_debconf | __remember_if_silent
+        # On an honest disk these marks outlast a cut, so they also cover what an update may have been writing.
+        __is_untouched signatures /var/lib/apt/lists /etc/apt /usr/share/keyrings /usr/lib/apt ${HONEST_DISK:+/usr/bin/sqv /usr/bin/gpgv} ||
+            examine_signatures | __remember_if_silent
+        __is_untouched debconf /usr/share/debconf /usr/share/perl5/Debconf /usr/lib/*/perl-base \
+            ${HONEST_DISK:+/usr/bin/perl /etc/debconf.conf /var/cache/debconf} || examine_debconf | __remember_if_silent
     fi
     examine_contents
 }

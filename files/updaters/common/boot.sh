@@ -35,9 +35,19 @@ __boot_files() {
             ! -name '*.dpkg-*' ! -name '*.new' ! -name '*.old' ! -name '*.bak'
         __loader_entries
         __named_by_entries
-    } | __without_spare_sets | sort -u | while IFS= read -r file; do
-        [ ! -f "$file" ] || __say "$(cksum <"$file") $(stat -c %Y "$file") ${file#"$ROOT"}"
-    done
+    } >"$WORK/boot-paths"
+    [ -s "$WORK/boot-paths" ] || return 0
+    __without_spare_sets <"$WORK/boot-paths" >"$WORK/boot-used"
+    sort -u -o "$WORK/boot-paths" "$WORK/boot-used"
+    set --
+    while IFS= read -r file; do [ ! -f "$file" ] || set -- "$@" "$file"; done <"$WORK/boot-paths"
+    [ $# != 0 ] || return 0
+    find "$@" -maxdepth 0 \( -type l -o -fstype vfat \) -printf 'never %Ts %p\n' -o -printf '%i:%s:%T@:%C@ %Ts %p\n' >"$WORK/boot-stamps"
+    while read -r stamp seconds file; do
+        __remembered_output "$stamp" cksum <"$file" >"$WORK/boot-sum"
+        read -r sum <"$WORK/boot-sum"
+        __say "$sum $seconds ${file#"$ROOT"}"
+    done <"$WORK/boot-stamps"
 }
 
 # For an initramfs or a compressed kernel. A format that cannot be tested passes.

@@ -111,8 +111,9 @@ __examine_firmware() {
         __finding boot_file "$__FIRMWARE/new/state is bad: the new boot files failed their try, and the old ones run"
     fi
     coming=$(__coming_set)
-    __firmware_sums 2 "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-firmware-raspi* \
-        "$ROOT"/usr/lib/linux-image-* "$ROOT"/usr/lib/firmware/*/device-tree >"$WORK/firmware"
+    set -- "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-firmware-raspi* "$ROOT"/usr/lib/linux-image-* "$ROOT"/usr/lib/firmware/*/device-tree
+    { __has_honest_memory && __sum_stamps -H "$@"; } || stamps_sum=never
+    __remembered_output "$stamps_sum" __firmware_sums 2 "$@" >"$WORK/firmware"
     {
         sed 's/^/original /' "$WORK/firmware"
         __firmware_sums 1 "$ROOT$__FIRMWARE" "$ROOT$coming" "$ROOT$coming/overlays" | sort -u | sed 's/^/copy /'

@@ -4,7 +4,7 @@
 
 : "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}" "${NOW:=}"
 : "${MEMORY_NAME:=}" "${IS_ROLLBACK:=}" "${IS_SELF_REPAIR:=}" "${RESTORE:=}" "${CHECK_NAMES:=}" "${LOOKING:=}" "${ROOM_FOR:=}"
-: "${IS_ROLLOUT:=}" "${INBOX:=}" "${IS_CHECK:=}"
+: "${IS_ROLLOUT:=}" "${INBOX:=}" "${IS_CHECK:=}" "${HONEST_DISK:=}"
 export LC_ALL=C
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin:/run/current-system/sw/bin
 
@@ -15,6 +15,10 @@ __caution() { __say caution "$@"; }
 __skipped() { __say skipped "$@"; }
 __have() { command -v "$1" >/dev/null 2>&1; }
 __is_live() { [ -z "$ROOT" ]; }
+
+# Usage: __print FILE
+# For a short file. A process costs a slow device more than the shell's own reading does.
+__print() { [ ! -s "$1" ] || while IFS= read -r printed || [ -n "$printed" ]; do __say "$printed"; done <"$1"; }
 
 __die() {
     __say error "$@" >&4
@@ -160,6 +164,7 @@ verb_examine() {
         __skipped files "a program crashed during the examination" >>"$WORK/seen"
     fi
     __within_transaction <"$WORK/seen" | __without_known >"$WORK/examination" || return 1
+    __read_found_codes
     __close_verified_files
     cat "$WORK/examination"
     __say examined

@@ -60,6 +60,85 @@ def test_only_what_is_touched_or_damaged_is_read_again(device):
     assert examine(device, MEMORY_NAME="after-a-cut") == ([], {"foo", "bar"})
 
 
+def garble(device, *names):
+    """Changes a byte as a failing card does. No program can keep a ctime, so find is made to report the old one."""
+    for path in map(FILES.get, names):
+        device.sh(f"""ctime() {{ /usr/bin/find {path} -printf %C@; }}; old=$(ctime); cp -p {path} /run/sound
+            printf X 1<>{path}; touch -r /run/sound {path}; echo "\\|{path}|{{s/$(ctime)/$old/; s/^+//}}" >>/run/ctimes""")
+    device.stand_in("find", '/usr/bin/find "$@" | sed -f /run/ctimes')
+
+
+@pytest.fixture
+def honest(device):
+    """After the baseline's examination, on an honest disk, with an update that leaves the package "other" alone."""
+    lines = device.settings["BASELINE"].splitlines(keepends=True)
+    device.settings["BASELINE"] = "".join(line for line in lines if not line.startswith("pending other"))
+    device.settings["HONEST_DISK"] = "1"
+    assert examine(device) == ([], {"foo", "bar", "other"})
+    return device
+
+
+def test_after_a_cut_a_garbled_file_is_found_though_the_update_never_touched_it(device):
+    examine(device)
+    garble(device, "other")
+    device.sh(REBOOT)
+    assert examine(device)[0] == []
+    assert examine(device, MEMORY_NAME="after-a-cut")[0] == [FILES["other"]]
+
+
+def test_an_honest_disk_has_only_the_updates_packages_and_touched_files_read(honest):
+    garble(honest, "foo", "other")
+    honest.sh(REBOOT)
+    assert examine(honest) == ([FILES["foo"]], {"foo", "bar"})
+    honest.sh(f"touch {FILES['other']}; {REBOOT}")
+    assert examine(honest)[0] == [FILES["foo"], FILES["other"]]
+
+
+@pytest.mark.parametrize("damage", ["truncate -s -3 contents.files", ": >contents.files", "rm .sums"])
+def test_a_torn_memory_has_everything_read(honest, damage):
+    garble(honest, "other")
+    honest.sh(f"{REBOOT}; cd /var/lib/edgelab-testbed/scratch/memory/first; {damage}")
+    assert examine(honest) == ([FILES["other"]], {"foo", "bar", "other"})
+
+
+def test_an_honest_disk_is_trusted_until_the_kernel_reports_an_error(honest):
+    honest.sh(f"{REBOOT}; mkdir -p /boot && : >/boot/cmdline.txt")
+    assert examine(honest)[0] == ["/boot/cmdline.txt is empty"]
+    honest.sh("rm /boot/cmdline.txt")
+    honest.stand_in("dmesg", "echo EXT4-fs error")
+    assert examine(honest) == (["EXT4-fs error"], set())
+    assert examine(honest)[1] == {"foo", "bar", "other"}
+
+
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+def test_on_an_honest_disk_one_touched_file_does_not_have_its_whole_package_read(honest):
+    garble(honest, "other")
+    honest.sh(f"{REBOOT}; echo noise >/etc/other.conf; rm '/usr/lib/other/data file'")
+    assert examine(honest)[0] == ["/etc/other.conf", "/usr/lib/other/data file"]
+    honest.sh("touch /var/lib/dpkg/info/other.md5sums")
+    assert FILES["other"] in examine(honest)[0]
+
+
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+def test_on_an_honest_disk_only_the_probes_of_fat_run_again_after_a_boot(device):
+    device.sh("mkdir -p /boot/firmware; echo kernel >/boot/kernel.img; echo root= >/boot/firmware/cmdline.txt")
+    # The container has no FAT partition, so a folder plays the part.
+    device.stand_in(
+        "find",
+        """for word; do
+            shift
+            case $word in -fstype) word=-path ;; vfat) word='/boot/firmware/*' ;; esac
+            set -- "$@" "$word"
+        done; exec /usr/bin/find "$@" """,
+    )
+    device.stand_in("cksum", 'echo "$* $(readlink /proc/self/fd/0)" >>/run/calls; exec /usr/bin/cksum "$@"')
+    signs = {"FAT": "/boot/firmware/cmdline.txt", "ext4": "/boot/kernel.img", "metadata": "./foo.list"}
+    for expected in (set(signs), {"FAT"}):
+        examine(device, HONEST_DISK="1")
+        calls = device.sh(f"cat /run/calls; {REBOOT}")
+        assert {name for name, sign in signs.items() if sign in calls} == expected
+
+
 def test_a_finding_that_no_interrupted_update_explains_wipes_the_memory(device):
     examine(device)
     device.sh("mkdir -p /boot && : >/boot/cmdline.txt")

@@ -530,6 +530,15 @@ CASES = [
         """,
     ),
     Case(
+        "shorten_lists diversions info .",
+        "a diverted file keeps its own name, and a package with a changed list stays whole",
+        files={"diversions": "/x\n/x.real\nb\n", "info/a:arm64.list": "/w\n/x\n/y z\n", "info/b.list": "/v\n"},
+        input="a:arm64 /x.real\na:arm64 /y z\nb /info/b.md5sums\n",
+        output="info/a:arm64.md5sums\ninfo/b.list\ninfo/b.md5sums\n",
+        written={"a:arm64.list": "/x\n/y z\n"},
+        any_order=True,
+    ),
+    Case(
         "with_candidates policy",
         "apt names only a foreign architecture",
         files={

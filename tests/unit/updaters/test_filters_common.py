@@ -432,8 +432,6 @@ CASES = [
         output="bash-5.2.26-3.fc40.aarch64 other - /usr/bin/sh\n",
     ),
     Case("__rpm_lines_for_paths files", "no paths", files={"files": RPM_FILES}),
-    Case("__has_other_findings 'a b'", "only listed ones", input="finding a x\nnote c y\nfinding b\n", status=1),
-    Case("__has_other_findings 'a b'", "another", input="finding a x\nfinding ab y\n"),
     Case(
         "__lines_without_proof stamps proofs claims /mnt",
         "a file counts as proven only with the same stamp and the same words",
@@ -444,6 +442,20 @@ CASES = [
         input="a /same file\na /touched\nb /other sum\na /gone\na /absent\na /fat\n",
         output="a /touched\nb /other sum\na /gone\na /fat\n",
         written={"claims": "1:5:9.1 a /same file\n2:5:9.9 a /touched\n3:5:9.1 b /other sum\n- a /gone\n- a /absent\n"},
+    ),
+    Case(
+        "__without_pending_packages baseline",
+        "apt's names, with and without an architecture",
+        files={"baseline": "pending a:all 1 2\npending b:arm64 1 -\npackage c:all 1\n"},
+        input="1 a /a\n2 b:arm64 /b\n3 c /c\n4 a-b-c /d\n",
+        output="3 c /c\n4 a-b-c /d\n",
+    ),
+    Case(
+        "__without_pending_packages baseline",
+        "pacman's entries and rpm's NEVRAs",
+        files={"baseline": "pending a-b 1:1-1 1:2-1\npending py3.13 1-1 2-1\n"},
+        input="1 a-b-1:1-1 sum /a\n2 py3.13-2:1-1.fc42.noarch other sum /b\n3 a-b-c-1-1 sum /c\n",
+        output="3 a-b-c-1-1 sum /c\n",
     ),
     Case(
         "__sound_claims named",
