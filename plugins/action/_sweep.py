@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from ..module_utils._errors import InputError, RigError
-from ..module_utils._power.controller import exit_with_controller
+from ..module_utils._power.controller import controller_id, exit_with_controller
 from ..module_utils._power.options import PowerOptions, parse_power
 from ..module_utils._programs import add_sbin_to_path
 from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, records_fact
@@ -20,8 +20,10 @@ from ..plugin_utils._settings.results import RESULTS_VARIABLES, read_results
 from ..plugin_utils._sweep.inspection import find_recording, inspect
 from ..plugin_utils._sweep.options import SweepOptions, read_options
 from ..plugin_utils._sweep.sweep import SweepRunner
+from ..plugin_utils._trial import restart
 from ..plugin_utils._trial.baseline import run_baseline
 from ..plugin_utils._trial.checks import inventory_of
+from ..plugin_utils._trial.claim import claim_results
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.lab_site import begin_offline, order_copies, read_copies
 
@@ -39,8 +41,10 @@ def check(action: Action) -> TaskResult:
     run = RunFolder(results / (name or "."))
     if options.boot is not None:
         find_recording(run.logs(bench.host), options.boot)
-    elif run.records_of(bench.site, bench.host):
+    elif any(record["kind"] in restart.RESULTS for record in run.records_of(bench.site, bench.host)):
         raise InputError(f"The run {run.name} already has this host's results. Give testbed_run a new name.")
+    elif name and not action.check_mode:
+        claim_results(run.logs(bench.host), bench.host, controller_id())
     if action.check_mode:
         action.tell("would log one update's writes, examine each state of its disk, and boot some")
     return {"prepare": bench.prepare if options.boot is None else []}
@@ -57,6 +61,7 @@ def sweep(action: Action, run: TaskResult, site: TaskResult) -> TaskResult:
         return records_fact(experiment.records)
     inventory, started = inventory_of(action.task_vars.get("ansible_inventory_sources", ())), now()
     try:
+        restart.restart_sweep(experiment)
         run_baseline(experiment)
         begin_offline(site, experiment)
         SweepRunner(experiment, options, site).run(
@@ -69,6 +74,8 @@ def sweep(action: Action, run: TaskResult, site: TaskResult) -> TaskResult:
 
 def record_stop(action: Action, run: TaskResult, cause: TaskResult) -> TaskResult:
     experiment, _ = _open_experiment(action, run, None)
+    # A start that fails before the sweep's step has not yet replaced the error of the start before it.
+    experiment.writer.discard([it for it in experiment.records if it["kind"] == "stop" and it.get("for_sweep")])
     experiment.write_stop({"fault": "rig", "reason": str(cause.get("msg") or "A role in testbed_prepare failed.")})
     return records_fact(experiment.records)
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..module_utils._errors import EdgelabError, InputError
-from ..module_utils._power.controller import exit_with_controller
+from ..module_utils._power.controller import controller_id, exit_with_controller
 from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, records_fact
 from ..plugin_utils._ansible.ssh_login import login_of
 from ..plugin_utils._device.ssh import Link
@@ -19,9 +19,11 @@ from ..plugin_utils._report.closing import write_interim_summary
 from ..plugin_utils._settings.bench import Bench, read_bench
 from ..plugin_utils._settings.design import Design, read_design, require_consent_and_plug
 from ..plugin_utils._trial import baseline, checks, cleanup, control, gate, resume, sharing, trial
+from ..plugin_utils._trial.claim import claim_results
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.lab_site import begin_offline, order_copies, read_copies
 from ..plugin_utils._trial.preflight import Preflight
+from ..plugin_utils._trial.restart import undo_failed_start
 from ..plugin_utils._trial.restore import BeyondRewindError, host_key_file, require_rewindable
 
 # Each task is a fork of the process that loads this file, so the half second that this takes is spent once.
@@ -63,6 +65,7 @@ def check(action: ActionModule) -> TaskResult:
 
 
 def record_plan(action: ActionModule, run: TaskResult) -> None:
+    claim_results(folder_of(run).logs(action.host), action.host, controller_id())
     checks.write_plan(action.open_experiment(run), action.task_vars.get("ansible_inventory_sources", ()))
     write_interim_summary(folder_of(run))
 
@@ -74,6 +77,8 @@ def find_steps_left(action: ActionModule, run: TaskResult, restore_first: bool) 
         trial.restore_before_control(experiment)
     if experiment.design.resumes:
         resume.run_resume(experiment)
+    else:
+        undo_failed_start(experiment)
     action.connection.reconnect()
     return {"changed": True, **resume.steps_left(experiment)}
 

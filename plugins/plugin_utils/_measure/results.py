@@ -15,6 +15,10 @@ from .suites import Suite
 
 def write_plan(writer: RecordWriter, suite: Suite) -> None:
     """Records the plan, which lets the summary tell a finished run from one that broke off."""
+    earlier = [record for record in writer.records if record.get("suite") == suite.name]
+    # An earlier start that measured nothing must not fail this one.
+    if not any(record.get("value") for record in earlier):
+        writer.discard(earlier)
     plan: MeasurementPlanRecord = {**writer.head("measurement_plan"), "suite": suite.name, "metrics": suite.size}
     writer.write(plan)
 

@@ -208,6 +208,12 @@ class Head(TypedDict, Generic[KindT]):
     label: Annotated[str, about("The name that results are grouped under.")]
     system: NotRequired[SystemFields]
     for_sweep: NotRequired[Annotated[bool, about("The record belongs to a sweep, not to a series of trials.")]]
+    replaces: NotRequired[
+        Annotated[
+            Sequence[str],
+            about("The ids of this device's records from an earlier start that gave no result. Leave those out."),
+        ]
+    ]
 
 
 class ExperimentHead(Head[KindT], total=False):

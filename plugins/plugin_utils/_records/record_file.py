@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,8 @@ def parse_json(line: str | bytes) -> Any:
 def read(path: Path, results: LoadedResults) -> None:
     """Adds a file's records to the results. Of two records with the same id, the first is kept."""
     numbered = _read_lines(path, results)
+    if replaced := _replaced_ids(numbered.values()):
+        numbered = {number: record for number, record in numbered.items() if record["id"] not in replaced}
     if results.by_id:
         _rename_clashing_runs(path, list(numbered.values()), results)
     clashes = []
@@ -62,7 +65,12 @@ def read_host(path: Path, host: str) -> list[Record]:
                 record = _check_line(path, number, parsed)
                 if record and record["host"] == host:
                     records.setdefault(record["id"], record)
-    return list(records.values())
+    replaced = _replaced_ids(records.values())
+    return [record for record in records.values() if record["id"] not in replaced]
+
+
+def _replaced_ids(records: Iterable[Record]) -> set[str]:
+    return {id_ for record in records for id_ in record.get("replaces", ())}
 
 
 def _parse_line(line: str) -> Any:

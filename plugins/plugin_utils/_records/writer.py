@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Iterable
 
 from .kinds import Head, KindT, Record, SystemFields
 from .records import SCHEMA, now
@@ -17,6 +18,13 @@ class RecordWriter:
         self.system: SystemFields | None = None
         #: The device's records in this run, with those of earlier tasks.
         self.records = folder.records_of(site, host)
+        self._discarded: list[str] = []
+
+    def discard(self, records: Iterable[Record]) -> None:
+        """Has the next record replace these. The file keeps them, and readers leave them out."""
+        for record in records:
+            self._discarded += [record["id"], *record.get("replaces", ())]
+        self.records = [record for record in self.records if record["id"] not in self._discarded]
 
     def head(self, kind: KindT) -> Head[KindT]:
         """The start of a new record."""
@@ -36,5 +44,7 @@ class RecordWriter:
         return head
 
     def write(self, *records: Record) -> None:
+        if self._discarded and records:
+            records[0]["replaces"], self._discarded = self._discarded, []
         self.folder.append(records)
         self.records += records

@@ -21,6 +21,7 @@ from .console import open_console
 from .device import TrialDevice
 from .experiment import Experiment
 from .plan import window_fields
+from .restart import discard_failed_start
 
 REIMAGE = "To go on without rewind, set testbed_restore to prompt or to a command."
 _ROOM = f"du -sm {STATE_FOLDER}/new | cut -f 1; df -Pm /var | awk 'END {{ print $4 }}'"
@@ -112,11 +113,8 @@ def describe(design: Design) -> str:
 def write_plan(experiment: Experiment, sources: Sequence[str]) -> None:
     """Records the plan, which lets the summary tell a finished run from one that broke off."""
     bench, design, earlier = experiment.bench, experiment.design, experiment.first_plan()
-    if earlier and not design.resumes:
-        raise InputError(
-            f"The run {experiment.folder.name} already has this host's trials. Give testbed_run a new name, or "
-            "finish that run with resilience_resume: true."
-        )
+    if not design.resumes:
+        discard_failed_start(experiment)
     plan: PlanRecord = {
         **experiment.head("plan"),
         "trials": design.trials,

@@ -111,6 +111,14 @@ def test_too_little_space_is_found_before_anything_runs_and_a_run_with_no_figure
     assert close_run(rig.folder)[0]["status"] == "rig_failed"
 
 
+def test_a_start_that_measured_nothing_does_not_fail_the_next_run_of_its_name(rig):
+    rig.run(*copies(1), mebibytes=2**50)
+    rig.run(*copies(5, 5, 5))
+    summary, text = close_run(rig.folder)
+    assert summary["status"] == "passed"
+    assert "benchmark_dir" not in text
+
+
 def test_a_folder_that_is_not_there_is_refused(rig):
     with pytest.raises(InputError, match="cannot write to /no/such"):
         rig.run(benchmark_dir="/no/such")

@@ -1,0 +1,55 @@
+"""A run that stops before its first trial: whose fault that is called, and the next run of the same name."""
+
+import json
+import os
+
+import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.claim import claim_results
+from support.playbooks import play, valid_records
+from support.simulated import SimulatedDevice
+
+NAME = ("-e", "testbed_run=night")
+
+
+@pytest.fixture
+def device(tmp_path):
+    with SimulatedDevice(tmp_path / "device") as device:
+        yield device
+
+
+def role(folder, tasks):
+    (folder / "role/tasks").mkdir(parents=True)
+    (folder / "role/tasks/main.yml").write_text(tasks)
+    return {"testbed_prepare": [str(folder / "role")]}
+
+
+def summary_of(folder):
+    return json.loads((folder / "results/night/summary.json").read_text())
+
+
+def test_a_failed_host_starts_again_with_new_settings_and_the_others_keep_their_trials(tmp_path, device):
+    with SimulatedDevice(tmp_path / "other") as other:
+        failing = other.variables | role(tmp_path, "- fail: {msg: no room}") | {"resilience_trials": 3}
+        assert play(tmp_path, "resilience", {"good": device.variables, "bad": failing}, *NAME).returncode
+        again = play(tmp_path, "resilience", {"bad": other.variables}, *NAME)
+    assert again.returncode == 0, again.stdout
+    assert "no room" not in again.stdout
+    assert summary_of(tmp_path)["resilience"]["debian"]["trials"] == 2
+    assert "stop" in [record["kind"] for record in valid_records(tmp_path / "results/night")]
+
+
+def test_the_update_that_a_failed_control_has_spent_is_rewound(tmp_path):
+    with SimulatedDevice(tmp_path / "device", failing_updates=[1]) as device:
+        hosts = {"pi": device.variables | {"testbed_restore": "rewind"}}
+        assert play(tmp_path, "resilience", hosts, *NAME).returncode
+        again = play(tmp_path, "resilience", hosts, *NAME)
+    assert again.returncode == 0, again.stdout
+    assert "restoring the starting state" in again.stdout.partition("freezing")[0]
+    assert again.stdout.count("\ncontrol ") == 1
+
+
+def test_a_run_that_is_still_starting_keeps_its_name(tmp_path, device):
+    claim_results(tmp_path / "results/night/logs/pi", "pi", os.getpid())
+    result = play(tmp_path, "resilience", {"pi": device.variables}, *NAME)
+    assert "Another run of this name" in result.stdout
+    assert not valid_records(tmp_path / "results/night")
