@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from .._device.shell import UnreachableError
 from .._device.ssh import OverdueError, Stream
 from .._updaters.progress import Event, Progress
-from .timeline import SUCCESS, Mark, Timeline
+from .timeline import START, SUCCESS, Mark, Timeline
 
 # A session to the plug may have gone stale, so it is used once, this long before the cut.
 _WARM_SECONDS = 2.5
@@ -69,6 +69,8 @@ class RunningUpdate:
     def finish(self) -> Timeline:
         while not self.has_succeeded:
             self.advance(math.inf)
+        if len(self.events) == 1:
+            self.events.insert(0, (self._started, START))
         start = self.events[0][0]
         return Timeline([Mark(moment - start, *event) for moment, event in self.events])
 
@@ -80,6 +82,10 @@ class RunningUpdate:
         target = fraction * timeline.duration
         anchor = timeline.mark_before(target)
         due = warm_at = math.inf
+        if anchor.key == START.key:
+            self.events.append((self._started, START))
+            due = self._started + target
+            warm_at = due - _WARM_SECONDS
         is_warm = False
         while time.monotonic() < due:
             if not is_warm and time.monotonic() >= warm_at:

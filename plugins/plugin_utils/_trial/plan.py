@@ -31,7 +31,7 @@ def window_fields(design: Design, timeline: Timeline | None = None) -> WindowFie
     """The window as records give it. A plan has no timeline yet, so it cannot know that the updater has no phases."""
     if not design.window:
         return {"window": None}
-    is_whole = timeline is not None and not timeline.install_start
+    is_whole = timeline is not None and timeline.install_start is None
     return {"window": design.window, "window_from": "start" if is_whole else design.window_from}
 
 
@@ -39,7 +39,7 @@ def _spans(timeline: Timeline, design: Design) -> list[tuple[float, float]]:
     """The parts of the update that share the cuts, as fractions of its whole duration."""
     if not design.window:
         return [_phase_span(timeline, phase) for phase in design.phases]
-    origin = timeline.install_start / timeline.duration if design.window_from == "install" else 0
+    origin = (timeline.install_start or 0) / timeline.duration if design.window_from == "install" else 0
     start, end = (origin + (1 - origin) * fraction for fraction in design.window)
     return [(start, end)]
 

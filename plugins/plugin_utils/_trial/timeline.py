@@ -10,6 +10,8 @@ from typing import NamedTuple
 from .._records.records import WRITING_PHASES
 from .._updaters.progress import SETTLE_SECONDS, Event
 
+#: The event that stands for the update's start, where the updater reports none of its own.
+START = Event("started", "refresh", None)
 #: The event that stands for the update's successful exit.
 SUCCESS = Event("success", "settle", None)
 
@@ -30,9 +32,9 @@ class Timeline:
         self._index = {mark.key: index for index, mark in enumerate(self.marks)}
 
     @property
-    def install_start(self) -> float:
-        """When the first package is touched, in seconds; 0 if the updater does not say."""
-        return next((mark.seconds for mark in self.marks if mark.phase in WRITING_PHASES), 0)
+    def install_start(self) -> float | None:
+        """When the first package is touched, in seconds; None if the updater does not say."""
+        return next((mark.seconds for mark in self.marks if mark.phase in WRITING_PHASES), None)
 
     def seconds_of(self, key: str) -> float | None:
         return self.marks[self._index[key]].seconds if key in self._index else None

@@ -91,3 +91,16 @@ def test_an_update_that_ends_first_is_not_cut(replay):
 def test_an_update_that_fails_is_not_cut_even_in_settle(replay):
     with pytest.raises(cut.NoCutError, match="E: No space"):
         replay([*CONTROL[:2], (11, "E: No space")], 1.2, status=100)
+
+
+def test_an_updater_that_reports_nothing_is_cut_by_the_clock(monkeypatch):
+    def start():
+        playback = Playback([(30, "working"), (100, "done")], 0)
+        monkeypatch.setattr(cut, "time", playback)
+        return cut.RunningUpdate(playback, progress_for("/own/updater.sh"), io.StringIO(), 1000)
+
+    timeline = start().finish()
+    assert timeline.duration == 100
+    update = start()
+    assert update.wait_for(timeline, 0.45, lambda: None) == 45
+    assert update.cut_position(timeline, 45) == (0.45, "refresh", None)
