@@ -81,6 +81,29 @@ def test_cuts_that_come_after_the_update_pass_no_gate_and_can_be_run_again(tmp_p
     assert json.loads((only_run(tmp_path) / "summary.json").read_text())["status"] == "passed"
 
 
+def test_a_gate_that_is_out_of_reach_ends_the_trials_even_in_a_resumed_run(tmp_path):
+    def run(more=""):
+        settings = f"testbed_run=night resilience_trials=3 resilience_min_clean_rate=0.9 {more}"
+        result = play(tmp_path, "resilience", {"pi": device.variables}, "-e", settings)
+        summary = json.loads((only_run(tmp_path) / "summary.json").read_text())
+        assert result.returncode != 0
+        assert (summary["status"], summary["unfinished"]) == ("gate_failed", []), result.stdout
+        return result.stdout, summary["resilience"]["debian"]["trials"]
+
+    with SimulatedDevice(tmp_path / "device", **INTERRUPTED) as device:
+        for more in ("", "resilience_resume=true"):
+            output, trials = run(more)
+            assert trials == 1
+            assert output.count("pi: starting no more trials. The gate needs 90.0% clean, and at most 2 of the 3") == 1
+            assert "could no longer reach resilience_min_clean_rate" in output
+            assert ("trials done; restoring the starting state" in output) == (not more)
+            assert device.plug.outlets[0].on
+        records = valid_records(only_run(tmp_path))
+        assert [record["kind"] for record in records] == ["plan", "control", "trial", "stop", "plan", "stop"]
+        assert {record.get("conditions", record)["window_from"] for record in records} == {"install"}
+        assert run("resilience_resume=true resilience_stop_early=false")[1] == 3
+
+
 def test_a_device_that_is_left_off_is_said_last(tmp_path, device):
     power = device.commands(before_on="test ! -e off") | {"timeout": 1}
     result = play(tmp_path, "resilience", {"pi": device.variables | {"testbed_power": power}})
@@ -131,8 +154,8 @@ def test_a_failing_device_stops_alone_and_prepare_runs_after_each_restore(tmp_pa
         result = play(tmp_path, "resilience", hosts, "-e", "testbed_run=night")
     summary = json.loads((tmp_path / "results/night/summary.json").read_text())
     assert result.returncode != 0
-    assert (summary["status"], summary["resilience"]["debian"]["trials"]) == ("rig_failed", 1)
-    assert summary["rig_faults"] == [{"site": "default", "host": "bad", "reason": "no room"}]
+    assert (summary["status"], summary["resilience"]["debian"]["trials"]) == ("refused", 1)
+    assert summary["refusals"] == [{"site": "default", "host": "bad", "reason": "no room"}]
     assert "good: prepared after 1 records" in result.stdout
     assert "good: prepared after 2 records" in result.stdout
     again = play(tmp_path, "resilience", {"good": variables}, "-e", "testbed_run=night")

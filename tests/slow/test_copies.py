@@ -1,5 +1,6 @@
 """A lab guest's trials on copies that have too few cores, through a killed controller."""
 
+import json
 import os
 
 from support.lab import needs_lab
@@ -49,3 +50,16 @@ def test_crowded_copies_are_one_device_that_is_prepared_once_and_resumes(tmp_pat
     for trial in trials:
         assert trial["outcome"] in ("clean", "needs_repair")
         assert (trial["host"], trial["cut"]["phase"], trial["boot"]["attempts"]) == ("pi", "install", 1)
+
+
+def test_copies_start_no_more_trials_once_the_gate_is_out_of_reach(tmp_path):
+    # A cut while packages are unpacked leaves dpkg interrupted, so most of these trials need a repair.
+    host = {"testbed_lab": {"copies": 2}, "testbed_allow_power_cut": True, "testbed_run": "run"}
+    host |= {"resilience_trials": 10, "resilience_seed": 1, "resilience_min_clean_rate": 1}
+    result = play(tmp_path, "resilience", {"pi": host})
+    summary = json.loads((tmp_path / "results/run/summary.json").read_text())
+    assert (summary["status"], summary["unfinished"]) == ("gate_failed", []), result.stdout
+    assert result.stdout.count("starting no more trials") == 1
+    (rates,) = summary["resilience"].values()
+    assert rates["trials"] < 10
+    assert set(rates["phases_cut"]) <= {"install", "finish"}

@@ -26,8 +26,8 @@ def visit_rate(rates: Summary) -> float:
 
 
 def ranked(summary: Summary) -> list[str]:
-    """The labels that have trials: those with the fewest visits first, then by the clean rate that each is sure of."""
-    labels = {label: rates for label, rates in summary["resilience"].items() if rates["trials"]}
+    """The labels that have a rate: those with the fewest visits first, then by the clean rate that each is sure of."""
+    labels = {label: rates for label, rates in summary["resilience"].items() if rates["clean_rate"] is not None}
     order = {label: (visit_rate(own), -own["clean_interval"][0], -own["clean_rate"]) for label, own in labels.items()}
     return sorted(order, key=order.__getitem__)
 
@@ -113,7 +113,7 @@ def _obstacle(label: str, rates: Summary) -> str | None:
         return "it failed its gate"
     if own["trials"] < own["planned"]:
         return "its trials are unfinished"
-    lost = {name: it["outcomes"]["lost"] / it["trials"] for name, it in rates.items() if it["trials"]}
+    lost = {name: it["outcomes"]["lost"] / it["trials"] for name, it in rates.items() if it["clean_interval"]}
     if safer := [name for name, rate in lost.items() if rate < lost[label]]:
         return f"it was lost more often than {listed(safer)}"
     return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._records.records import USUAL_KIND
 from .._text import count_of, listed
-from . import boots, health, updates
+from . import boots, early_cuts, health, updates
 from .advice import Summary, advice, ranked, unsettled, verdict
 from .comparison import MOST
 from .scores import ALL
@@ -14,6 +14,7 @@ from .sweeps import sentence
 
 # The noise at which a measurement is accepted.
 _TIE = 0.02
+RESUME_PART = "Finish the part that stopped, with resilience_resume=true and resilience_stop_early=false."
 _FAULTS = {
     "power": "power cuts",
     "power_twice": "double power cuts",
@@ -27,8 +28,10 @@ def answer(summary: Summary) -> list[str]:
     found += [*_speed(summary), *_health(summary), *_rollout(summary)]
     if summary["boots"]:
         found.append(boots.sentence(summary["boots"]))
-    urgent = [*filter(None, [power_alarm(summary)]), *unfinished(summary)]
-    return urgent + (found or ["There are no results: no power cut was counted, and nothing was measured."])
+    unrated = early_cuts.sentences(summary)[:MOST]
+    if not found and not unrated:
+        found.append("There are no results: no power cut was counted, and nothing was measured.")
+    return [*filter(None, [power_alarm(summary)]), *unrated, *unfinished(summary), *_stopped_early(summary), *found]
 
 
 def power_alarm(summary: Summary) -> str | None:
@@ -50,13 +53,27 @@ def unfinished(summary: Summary) -> Iterator[str]:
         yield f"The run is unfinished for {listed([device['host'] for device in devices])}: {', '.join(parts)}."
 
 
+def _stopped_early(summary: Summary) -> Iterator[str]:
+    labels = {label: rates for label, rates in summary["resilience"].items() if rates["stopped_early"]}
+    for label, rates in list(labels.items())[:MOST]:
+        if rates["gate_out_of_reach"]:
+            yield (
+                f"The trials of {label} stopped after {rates['trials']:,} of {rates['planned']:,}, since its gate of "
+                f"{rates['gate']['min_clean_rate']:.1%} could no longer be met."
+            )
+        else:
+            yield f"Some trials of {label} stopped at a gate that all of them together can still meet. {RESUME_PART}"
+
+
 def caveats(summary: Summary) -> Iterator[str]:
     """What limits the answer."""
     labels = summary["resilience"]
-    if faults := summary["rig_faults"]:
-        yield f"The results are incomplete: the rig failed for {listed([fault['host'] for fault in faults])}."
+    yield from _why_incomplete(summary)
     if failed := [label for label, rates in labels.items() if rates["gate"] and not rates["gate"]["passed"]]:
         yield f"The gate on the clean rate failed for {listed(failed)}."
+    if summary["cut_before_install"] and any(rates["clean_rate"] is not None for rates in labels.values()):
+        devices = [f"{device['host']} in run {device['run']}" for device in summary["cut_before_install"]]
+        yield f"Every cut of {listed(devices)} fell before the first package, so those trials prove little."
     if virtual := [label for label, rates in labels.items() if rates["virtual"]]:
         was_cut = all(labels[label]["fault"].startswith("power") for label in virtual)
         what = "The power was cut" if was_cut else "Trials ran"
@@ -73,6 +90,13 @@ def caveats(summary: Summary) -> Iterator[str]:
     yield from _caveats_on_speed(summary)
     if count := len(summary["warnings"]):
         yield f"Read the {'warning' if count == 1 else f'{count} warnings'} before you decide."
+
+
+def _why_incomplete(summary: Summary) -> Iterator[str]:
+    if faults := summary["rig_faults"]:
+        yield f"The results are incomplete: the rig failed for {listed([fault['host'] for fault in faults])}."
+    if refused := [refusal["host"] for refusal in summary["refusals"]]:
+        yield f"The results are incomplete: the input for {listed(refused)} was refused."
 
 
 def _caveats_on_speed(summary: Summary) -> Iterator[str]:
@@ -107,14 +131,22 @@ def _resilience(summary: Summary) -> Iterator[str]:
             )
         if len(labels) > 1 or labels[0] in {pair["runs_of"] for pair in summary["comparisons"]}:
             return
-    if len({tuple(summary["resilience"][label][name] for name in USUAL_KIND) for label in labels}) > 1:
-        yield "There is no ranking, since the trials had different faults or workloads."
+    if obstacle := _why_not_comparable([summary["resilience"][label] for label in labels]):
+        yield f"There is no ranking, since {obstacle}."
         yield from (_fared(label, summary["resilience"][label]) for label in labels[:MOST])
         return
     if len(labels) > 1:
         yield advice(summary, labels)
     for label in labels if len(labels) <= 2 else labels[:1]:
         yield _fared(label, summary["resilience"][label])
+
+
+def _why_not_comparable(labels: list[Summary]) -> str | None:
+    if len({tuple(rates[name] for name in USUAL_KIND) for rates in labels}) > 1:
+        return "the trials had different faults or workloads"
+    if len({rates["window_from"] for rates in labels} - {None}) > 1:
+        return "some windows count from the update's start, and others from its first package"
+    return None
 
 
 def _fared(label: str, rates: Summary) -> str:

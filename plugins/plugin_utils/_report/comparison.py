@@ -10,9 +10,19 @@ from functools import cached_property
 from typing import Any
 
 from .._records.kinds import ExperimentRecord, TrialRecord
-from .._records.records import USUAL_KIND, VISITS, grouped, is_counted, kind_of, moment_of, one_per_setup
+from .._records.records import (
+    USUAL_KIND,
+    VISITS,
+    grouped,
+    is_counted,
+    kind_of,
+    moment_of,
+    one_per_setup,
+    window_origin_of,
+)
 from .._stats import wilson_interval
 from . import significance
+from .early_cuts import all_before_install
 from .index import RecordIndex
 
 #: The most labels that are compared, and the most runs of each.
@@ -54,6 +64,10 @@ class _Side:
         return points
 
     @cached_property
+    def window_origins(self) -> set[str]:
+        return set(filter(None, map(window_origin_of, one_per_setup(self.trials))))
+
+    @cached_property
     def conditions(self) -> dict[str, set[str]]:
         stated = one_per_setup(self.trials)
         found = {name: {str(trial.get("conditions", {}).get(name)) for trial in stated} for name in _CONDITIONS}
@@ -66,9 +80,12 @@ class _Side:
 def compare(index: RecordIndex) -> list[dict[str, Any]]:
     """Each pair of the best labels, then each label's runs in turn. The earlier side comes first."""
     sides = [_Side(label, index.labels[label], counted) for label, counted in index.counted.items()]
+    sides = [side for side in sides if not all_before_install(side.records)]
     sides = sorted(sides, key=lambda side: (side.visit_rate, -wilson_interval(*side.rate)[0]))[:MOST]
     sides.sort(key=lambda side: (side.start, side.name))
-    found = _test_pairs(list(itertools.combinations(sides, 2)), None)
+    # The same fractions of two kinds of window are different parts of an update.
+    pairs = [(a, b) for a, b in itertools.combinations(sides, 2) if len(a.window_origins | b.window_origins) < 2]
+    found = _test_pairs(pairs, None)
     for side in sides:
         if len(index.runs) > 1 and len(by_run := grouped(side.records, lambda record: record["run"])) > 1:
             runs = sorted(_run_sides(by_run), key=lambda run: run.start)
@@ -77,7 +94,8 @@ def compare(index: RecordIndex) -> list[dict[str, Any]]:
 
 
 def _run_sides(runs: Mapping[str, Sequence[ExperimentRecord]]) -> list[_Side]:
-    return [_Side(run, own, counted) for run, own in runs.items() if (counted := list(filter(is_counted, own)))]
+    sides = (_Side(run, own, list(filter(is_counted, own))) for run, own in runs.items())
+    return [side for side in sides if side.trials and not all_before_install(side.records)]
 
 
 def _test_pairs(pairs: list[tuple[_Side, _Side]], label: str | None) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from .._records.kinds import ExperimentRecord, MeasurementRecord, Record, TrialRecord
-from .._records.records import device_of, grouped, is_counted
+from .._records.records import device_of, grouped, is_counted, window_origin_of
 from . import trials
 
 
@@ -59,5 +59,16 @@ def _by_label(devices: Iterable[Sequence[ExperimentRecord]]) -> dict[str, list[E
         # Trials with different faults or workloads never share a rate.
         kinds = grouped(label_devices, lambda device: trials.kind_in_words(device[-1]))
         for kind, alike in kinds.items():
-            named[f"{label} ({kind})" if kind and len(kinds) > 1 else label] = list(chain(*alike))
+            for window, same_window in _by_window_origin(alike).items():
+                detail = "; ".join(filter(None, [kind if len(kinds) > 1 else "", window]))
+                named[f"{label} ({detail})" if detail else label] = list(chain(*same_window))
     return dict(sorted(named.items()))
+
+
+def _by_window_origin(devices: list[list[ExperimentRecord]]) -> dict[str, list[list[ExperimentRecord]]]:
+    """Sets windows of the whole update apart from those that count from its first package, if there are both."""
+    origins = grouped(devices, lambda device: next(filter(None, map(window_origin_of, reversed(device))), None))
+    if "start" not in origins or "install" not in origins:
+        return {"": devices}
+    whole = origins.pop("start")
+    return {"": list(chain(*origins.values())), "window of the whole update": whole}

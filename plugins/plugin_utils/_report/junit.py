@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .._records.kinds import BootRecord, HealthRecord, MeasurementRecord, TrialRecord, UpdateRecord
 from .._records.records import grouped
 from .._text import figure, undirected
-from . import boots, health, measurements, trials, updates
+from . import boots, early_cuts, health, measurements, trials, updates
 from .index import RecordIndex
 
 # XML cannot hold control characters at all, even escaped.
@@ -48,13 +48,21 @@ def _totals(results: Counter[str | None]) -> str:
 def _cases(index: RecordIndex, summary: Mapping[str, Any]) -> Iterator[_Case]:
     for fault in summary["rig_faults"]:
         yield _Case("rig", fault["host"], "error", fault["reason"])
+    for refusal in summary["refusals"]:
+        yield _Case("input", refusal["host"], "error", refusal["reason"])
     for device in summary["unfinished"]:
         seen = f"{device['counted']} of {device['planned']} planned trials counted"
         yield _Case("unfinished", f"{device['host']} trials", "skipped" if device["ended_by_damage"] else "error", seen)
     for label, rates in summary["resilience"].items():
-        if gate := rates["gate"]:
+        gate = rates["gate"]
+        if rates["cut_before_install"]:
+            name, result = ("gate", "failure") if gate else ("clean rate", "skipped")
+            yield _Case(f"resilience.{label}", name, result, early_cuts.sentence(label, rates))
+        elif gate:
             seen = f"{rates['outcomes']['clean']} of {rates['trials']} clean; needs {gate['min_clean_rate']:.1%}"
-            if rates["trials"] < rates["planned"]:
+            if rates["stopped_early"] and rates["gate_out_of_reach"]:
+                seen += f", which {rates['planned']} planned trials could no longer give"
+            elif rates["trials"] < rates["planned"]:
                 seen += f", and all {rates['planned']} planned trials"
             yield _Case(f"resilience.{label}", "gate", None if gate["passed"] else "failure", seen)
     yield from map(_trial_case, index.trials)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from .._records.kinds import MeasurementRecord, Record
@@ -37,17 +37,20 @@ def is_emulated(record: MeasurementRecord) -> bool:
     return bool(record.get("conditions", {}).get("emulated"))
 
 
-def rig_faults(records: Iterable[Record]) -> list[dict[str, str]]:
+def rig_faults(records: Iterable[Record], refused: Container[tuple[str, str, str]] = ()) -> list[dict[str, str]]:
     """The devices whose measurements fail the run.
 
     A metric that fails is a result. The run fails when a device was cut short, or gave no figure at all.
     """
     ours = (record for record in records if record["kind"] in ("measurement_plan", "measurement") and "suite" in record)
     faults = []
-    for (_, site, host, suite), own in grouped(ours, lambda r: (r["run"], r["site"], r["host"], r["suite"])).items():
+    for (run, site, host, suite), own in grouped(ours, lambda r: (r["run"], r["site"], r["host"], r["suite"])).items():
         planned = sum(record["metrics"] for record in own if record["kind"] == "measurement_plan")
         done = [record for record in of(own) if record["category"] != "energy"]
         reasons = [record.get("reason") for record in done if record.get("fault") == "rig"]
+        # A refusal explains why metrics are missing.
+        if (run, site, host) in refused and not reasons:
+            continue
         if len(done) < planned:
             reasons.append(f"It ended after {len(done)} of {planned} metrics.")
         if not any(record["value"] for record in done):
@@ -88,7 +91,7 @@ def table(records: Iterable[Record]) -> list[str]:
     lines: list[str] = []
     devices = grouped(of(records), lambda record: (record["site"], record["host"]))
     for (_, host), own in devices.items():
-        shown = [record for record in own if record.get("fault") != "rig"]
+        shown = [record for record in own if "fault" not in record]
         system = own[0].get("system", {})
         about = [system.get("os", own[0]["distro"])]
         if system.get("virtual"):

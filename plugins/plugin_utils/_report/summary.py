@@ -7,11 +7,23 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from .._records.kinds import ExperimentRecord, Record, StopRecord, TrialRecord
-from .._records.records import COUNTED, EXCLUDED, SCHEMA, USUAL_KIND, device_of, is_counted, kind_of, one_per_setup
+from .._records.kinds import ExperimentRecord, Record, TrialRecord
+from .._records.records import (
+    COUNTED,
+    EXCLUDED,
+    SCHEMA,
+    USUAL_KIND,
+    device_of,
+    gate_stop_of,
+    is_counted,
+    kind_of,
+    one_per_setup,
+    stops_of,
+    window_origin_of,
+)
 from .._stats import wilson_interval
 from .._text import printable
-from . import boots, fairness, health, measurements, sweeps, trials, updates
+from . import boots, early_cuts, fairness, health, measurements, refusals, sweeps, trials, updates
 from .answer import answer, caveats
 from .comparison import compare
 from .index import RecordIndex
@@ -29,7 +41,8 @@ def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, An
     resilience = {label: rates_of(records, index.counted.get(label, [])) for label, records in index.labels.items()}
     board = score(index.measurements)
     faults = [fault for device in index.devices if (fault := _rig_fault(device))]
-    faults += measurements.rig_faults(chain(index.others, index.measurements))
+    refused = refusals.by_device(index)
+    faults += measurements.rig_faults(chain(index.others, index.measurements), refused)
     swept = sweeps.of(index.others)
     faults += [fault for fault in sweeps.rig_faults(swept) if fault["host"] not in (it["host"] for it in faults)]
     gates = [rates["gate"]["passed"] for rates in resilience.values() if rates["gate"]]
@@ -38,15 +51,21 @@ def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, An
     rollout = updates.totals(index.others)
     outages = boots.totals(index.others)
     gates += [not rollout.get("stopped_by"), not outages.get("failed")]
-    unfinished = [short for device in index.devices if (short := _shortfall(device))]
+    unfinished = _unfinished(index, resilience)
     is_unfinished = any([unfinished, updates.is_unfinished(rollout), outages.get("unchecked")])
     summary = {
         "schema": SCHEMA,
-        "status": _status(bool(faults), all(gates), is_unfinished),
+        "status": _status(bool(faults), bool(refused), all(gates), is_unfinished),
         "runs": sorted(index.runs),
         "rig_faults": faults,
+        "refusals": list(refused.values()),
         "unfinished": unfinished,
         "left_off": [left for device in index.devices if (left := _left_off(device))],
+        "cut_before_install": [
+            {name: device[0][name] for name in ("run", "site", "host")}
+            for device in index.devices
+            if not device[-1].get("for_sweep") and early_cuts.all_before_install(device)
+        ],
         "resilience": resilience,
         "sweeps": list(map(sweeps.totals, swept)),
         "health": devices if any(devices.values()) else {},
@@ -68,9 +87,11 @@ def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, An
     }
 
 
-def _status(has_rig_fault: bool, meets_gates: bool, is_unfinished: bool) -> str:
+def _status(has_rig_fault: bool, has_refusal: bool, meets_gates: bool, is_unfinished: bool) -> str:
     if has_rig_fault:
         return "rig_failed"
+    if has_refusal:
+        return "refused"
     if not meets_gates:
         return "gate_failed"
     return "unfinished" if is_unfinished else "passed"
@@ -88,7 +109,8 @@ def rates_of(records: Sequence[ExperimentRecord], counted: Sequence[TrialRecord]
         if "system" in record:
             is_virtual.add(record["system"].get("virtual"))
         devices[device_of(record)].append(record)
-    rate = outcomes["clean"] / len(counted) if counted else None
+    is_before_install = early_cuts.all_before_install(records)
+    rate = outcomes["clean"] / len(counted) if counted and not is_before_install else None
     setups = one_per_setup(counted)
     conditions = [record.get("conditions", {}) for record in setups]
     mixed = [name for name in _CONDITIONS if len({str(each.get(name)) for each in conditions}) > 1]
@@ -102,13 +124,18 @@ def rates_of(records: Sequence[ExperimentRecord], counted: Sequence[TrialRecord]
     touches_boot = [touches for each in conditions if (touches := each.get("touches_boot")) is not None]
     planned = len(counted) + sum(map(_missing, devices.values()))
     is_met = bool(limits) and rate is not None and rate >= max(limits)
+    best_rate = (outcomes["clean"] + planned - len(counted)) / planned if planned else 1
     return {
         "trials": len(counted),
         "planned": planned,
         "outcomes": {name: outcomes[name] for name in COUNTED + EXCLUDED},
         "clean_rate": rate,
-        "clean_interval": list(wilson_interval(outcomes["clean"], len(counted))) if counted else None,
+        "clean_interval": list(wilson_interval(outcomes["clean"], len(counted))) if rate is not None else None,
         "gate": {"min_clean_rate": max(limits), "passed": is_met and len(counted) == planned} if limits else None,
+        "gate_out_of_reach": bool(limits) and best_rate < max(limits),
+        "stopped_early": any(map(gate_stop_of, devices.values())),
+        "cut_before_install": is_before_install,
+        "window_from": next(filter(None, map(window_origin_of, setups)), None),
         "phases_cut": dict(Counter(record["cut"]["phase"] or "unknown" for record in counted)),
         "touches_boot": max(touches_boot, default=None),
         "mixed_conditions": mixed,
@@ -127,10 +154,19 @@ def _missing(device: list[ExperimentRecord], outcomes: Sequence[str] = COUNTED) 
     return max(0, planned - len(done))
 
 
-def _stops(device: list[ExperimentRecord]) -> list[StopRecord]:
-    """The stops that still hold. A resumed run plans again, and answers for what stopped it before."""
-    resumed = max((index for index, record in enumerate(device) if record["kind"] == "plan"), default=0)
-    return [record for record in device[resumed:] if record["kind"] == "stop"]
+def _unfinished(index: RecordIndex, resilience: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """The devices that lack trials, but for those that stopped at a gate which no trial could have rescued.
+
+    One part of a run cannot see the others, so it may have stopped at a gate that all of them together can meet.
+    """
+    decided = {
+        device_of(record)
+        for label, records in index.labels.items()
+        if resilience[label]["stopped_early"] and resilience[label]["gate_out_of_reach"]
+        for record in records
+    }
+    devices = (device for device in index.devices if not (device_of(device[0]) in decided and gate_stop_of(device)))
+    return list(filter(None, map(_shortfall, devices)))
 
 
 def _shortfall(device: list[ExperimentRecord]) -> dict[str, Any] | None:
@@ -141,12 +177,12 @@ def _shortfall(device: list[ExperimentRecord]) -> dict[str, Any] | None:
         "planned": counted + missing,
         "counted": counted,
         "never_ran": _missing(device, COUNTED + EXCLUDED),
-        "ended_by_damage": any(stop["fault"] == "device" for stop in _stops(device)),
+        "ended_by_damage": any(stop["fault"] == "device" for stop in stops_of(device)) and not gate_stop_of(device),
     }
 
 
 def _left_off(device: list[ExperimentRecord]) -> dict[str, object] | None:
-    for stop in _stops(device):
+    for stop in stops_of(device):
         if stop.get("power") in ("off", "unknown"):
             return {name: stop[name] for name in ("site", "host", "power")}
     return None
@@ -155,11 +191,12 @@ def _left_off(device: list[ExperimentRecord]) -> dict[str, object] | None:
 def _rig_fault(device: list[ExperimentRecord]) -> dict[str, str] | None:
     """Why the rig kept a device from giving its results, if it did."""
     last_attempts = {record["trial"]: record for record in device if record["kind"] == "trial"}
-    reasons = [stop["reason"] for stop in _stops(device) if stop["fault"] == "rig"]
+    reasons = [stop["reason"] for stop in stops_of(device) if stop["fault"] == "rig"]
     reasons += [
         record.get("reason") or f"Trial {number} failed because of the rig."
         for number, record in last_attempts.items()
-        if record["outcome"] == "rig_error"
+        # Once the gate is out of reach, such a trial needs no replacement.
+        if record["outcome"] == "rig_error" and not gate_stop_of(device)
     ]
     controls = [record["outcome"] for record in device if record["kind"] == "control"]
     reasons += [

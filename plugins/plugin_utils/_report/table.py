@@ -10,7 +10,7 @@ from typing import Any
 from .._records.kinds import ExperimentRecord, Record, TrialRecord
 from .._records.records import COUNTED, EXCLUDED, is_counted
 from .._text import WIDTH, columns, printable
-from . import boots, health, measurements, sweeps, updates
+from . import boots, early_cuts, health, measurements, sweeps, updates
 from .answer import data_fared, unfinished
 from .index import RecordIndex
 from .trials import boot_success, in_order, row
@@ -27,7 +27,8 @@ _FAULTS = {
 
 
 def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
-    lines = measurements.table(records)
+    lines = ["\n" + textwrap.fill(printable(line), WIDTH) for line in early_cuts.sentences(summary)]
+    lines += measurements.table(records)
     for label, group in RecordIndex(records).labels.items():
         lines += ["", *_section(label, group, summary["resilience"][label])]
     lines += sweeps.table(records, summary["sweeps"])
@@ -36,6 +37,7 @@ def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
     lines += updates.table(records, summary["update"])
     lines += ["\n" + printable(f"Warning: {warning}") for warning in summary["warnings"]]
     lines += ["\n" + printable(f"Rig failed, {fault['host']}: {fault['reason']}") for fault in summary["rig_faults"]]
+    lines += ["\n" + printable(f"Refused, {refusal['host']}: {refusal['reason']}") for refusal in summary["refusals"]]
     if summary["comparisons"] or any(len(labels) > 1 for labels in summary["scores"].values()):
         lines += ["", *(textwrap.fill(printable(line), WIDTH) for line in (*summary["answer"], *summary["caveats"]))]
     else:
@@ -76,13 +78,12 @@ def _totals(counted: list[TrialRecord], rates: dict[str, Any]) -> list[str]:
     rows = [("Outcomes", f"{tally({name: outcomes[name] for name in COUNTED})}")]
     rows.append(("Not counted", tally({name: outcomes[name] for name in EXCLUDED})))
     if total:
-        low, high = rates["clean_interval"]
         boot_files = {True: "touches boot files", False: "leaves boot files alone", None: "is unknown"}[
             rates["touches_boot"]
         ]
         update = f"the update {boot_files}" if rates["during"] == "update" else "no update"
         phases = tally({f"in {phase}": count for phase, count in rates["phases_cut"].items()})
-        seeds = sorted({str(record["conditions"]["seed"]) for record in counted if "conditions" in record})
+        seeds = sorted({str(it["conditions"]["seed"]) for it in counted if "seed" in it.get("conditions", ())})
         rows = [
             ("Boot success", tally(Counter(boot_success(record).lower() for record in counted))),
             ("Recovery needed", f"{total - outcomes['clean']} of {total}"),
@@ -90,10 +91,7 @@ def _totals(counted: list[TrialRecord], rates: dict[str, Any]) -> list[str]:
             *rows,
             ("Cuts", f"{phases}; seed {', '.join(seeds)}; {update}"),
             *_data_rows(rates),
-            (
-                "Clean rate",
-                f"{outcomes['clean']} of {total}, {rates['clean_rate']:.0%} (95% interval {low:.0%} to {high:.0%})",
-            ),
+            ("Clean rate", _clean_rate(rates)),
         ]
     if rates["mixed_conditions"]:
         rows.append(
@@ -103,15 +101,28 @@ def _totals(counted: list[TrialRecord], rates: dict[str, Any]) -> list[str]:
             )
         )
     if gate:
-        seen = (
-            f"saw {rates['clean_rate']:.1%}, lower bound {rates['clean_interval'][0]:.1%}"
-            if total
-            else "no trial counted"
-        )
-        if total < rates["planned"]:
-            seen += f"; only {total} of {rates['planned']} planned trials counted"
+        seen = _seen_by_gate(rates)
         rows.append(("Gate", f"{'passed' if gate['passed'] else 'FAILED'}: needs {gate['min_clean_rate']:.1%}, {seen}"))
     return [printable(f"{name + ':':<22}{value}") for name, value in rows]
+
+
+def _clean_rate(rates: dict[str, Any]) -> str:
+    if rates["cut_before_install"]:
+        return "none, since every cut fell before the first package"
+    clean, (low, high) = rates["outcomes"]["clean"], rates["clean_interval"]
+    return f"{clean} of {rates['trials']}, {rates['clean_rate']:.0%} (95% interval {low:.0%} to {high:.0%})"
+
+
+def _seen_by_gate(rates: dict[str, Any]) -> str:
+    if rates["clean_rate"] is None:
+        seen = "saw no clean rate" if rates["trials"] else "no trial counted"
+    else:
+        seen = f"saw {rates['clean_rate']:.1%}, lower bound {rates['clean_interval'][0]:.1%}"
+    if rates["stopped_early"] and rates["gate_out_of_reach"]:
+        return f"{seen}; out of reach after {rates['trials']} of {rates['planned']} trials"
+    if rates["trials"] < rates["planned"]:
+        return f"{seen}; only {rates['trials']} of {rates['planned']} planned trials counted"
+    return seen
 
 
 def _data_rows(rates: dict[str, Any]) -> list[tuple[str, str]]:

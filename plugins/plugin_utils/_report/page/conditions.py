@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ..._records.kinds import MeasurementRecord, TrialRecord
+from ..._records.kinds import MeasurementRecord, TrialConditions, TrialRecord
 from ..._records.records import grouped, one_per_setup
 from ..._text import listed
 from .. import fairness
@@ -18,6 +18,7 @@ def section(
     summary: Summary, counted: Mapping[str, Sequence[TrialRecord]], measured: Sequence[MeasurementRecord]
 ) -> Iterator[Block]:
     faults = [f"The rig failed for {fault['host']}: {fault['reason']}" for fault in summary["rig_faults"]]
+    faults += [f"The input for {it['host']} was refused: {it['reason']}" for it in summary["refusals"]]
     if warnings := [*summary["warnings"], *faults]:
         yield Items(warnings[:MOST_ROWS], is_warning=True)
     if counted:
@@ -35,7 +36,6 @@ def _of_trials(counted: Sequence[TrialRecord], rates: Summary) -> str:
     designs = [record["conditions"] for record in setups if "conditions" in record]
     systems = [record["system"] for record in setups if "system" in record]
     plugs = [record["plug"] for record in setups if "plug" in record]
-    windows = (" to ".join(f"{end:.0%}" for end in window) for it in designs if (window := it.get("window")))
     gate = rates["gate"]
     return _sentence(
         {
@@ -51,7 +51,7 @@ def _of_trials(counted: Sequence[TrialRecord], rates: Summary) -> str:
             "update": (it["update"][:12] for it in designs if "update" in it),
             "packages": (it.get("packages") for it in designs),
             "touches boot files": [rates["touches_boot"]],
-            "window": windows,
+            "window": map(_window_in_words, designs),
             "cuts": (f"{count:,} in {phase}" for phase, count in rates["phases_cut"].items()),
             "prepared by": (role for it in designs for role in it.get("prepare", ())),
             "hardened": (it.get("hardened") for it in designs),
@@ -60,6 +60,15 @@ def _of_trials(counted: Sequence[TrialRecord], rates: Summary) -> str:
             "gate": [gate and f"{gate['min_clean_rate']:.1%}, {'passed' if gate['passed'] else 'failed'}"],
         }
     )
+
+
+def _window_in_words(design: TrialConditions) -> str | None:
+    if not (window := design.get("window")):
+        return None
+    whole = f"the whole {design.get('during', 'update')}"
+    if design.get("window_from") == "install":
+        whole = "the time from the first package to the update's end"
+    return f"{' to '.join(f'{end:.0%}' for end in window)} of {whole}"
 
 
 def _of_measurements(measured: Sequence[MeasurementRecord]) -> str:

@@ -34,17 +34,17 @@ def outcomes(summary: Summary, records: Mapping[str, Sequence[ExperimentRecord]]
     mixed = unsettled(summary)
     for label in ranked(summary):
         labels |= _parts(label, records[label]) if label in mixed else {label: summary["resilience"][label]}
-    if labels:
+    if rated := {label: own for label, own in labels.items() if own["clean_interval"]}:
         title = "Clean recoveries: the rate that was seen, and its 95% Wilson interval."
         points = {
             label: (own["outcomes"]["clean"], own["trials"], own["clean_interval"])
-            for label, own in itertools.islice(labels.items(), 2 * MOST_LABELS)
+            for label, own in itertools.islice(rated.items(), 2 * MOST_LABELS)
         }
         yield Charts([(title, charts.rates(title, points))])
     if summary["resilience"]:
         header = ("System", "Clean rate", "95% interval", *COUNTED, "Not counted")
-        untried = {label: rates for label, rates in summary["resilience"].items() if not rates["trials"]}
-        rows = itertools.starmap(_outcome_row, (labels | untried).items())
+        unrated = {label: rates for label, rates in summary["resilience"].items() if rates["clean_rate"] is None}
+        rows = itertools.starmap(_outcome_row, (labels | unrated).items())
         yield table("Trials by outcome.", header, rows, "summary.json", words=1)
         yield Fold("What the outcomes mean", [Items(_MEANINGS)])
 
@@ -84,6 +84,7 @@ def _parts(label: str, records: Sequence[ExperimentRecord]) -> dict[str, Summary
     """The rates of each of a label's runs, and within a run, of each preparation."""
     parts: dict[str, Summary] = {}
     trials = sorted((record for record in records if record["kind"] == "trial"), key=moment_of)
+    controls = [record for record in records if record["kind"] == "control"]
     runs = grouped(trials, lambda record: record["run"])
     for run, own in runs.items():
         kinds = grouped(own, _preparation)
@@ -94,7 +95,7 @@ def _parts(label: str, records: Sequence[ExperimentRecord]) -> dict[str, Summary
             if len(kinds) > 1:
                 name += f", {kind}"
             if counted := list(filter(is_counted, alike)):
-                parts[name] = rates_of(alike, counted)
+                parts[name] = rates_of([*controls, *alike], counted)
     return parts
 
 
@@ -109,7 +110,8 @@ def _preparation(trial: TrialRecord) -> str:
 def _outcome_row(label: str, rates: Summary) -> Sequence[object]:
     counts, interval = rates["outcomes"], " to ".join(map(percent, rates["clean_interval"] or ()))
     excluded = ", ".join(f"{counts[name]:,} {name}" for name in EXCLUDED if counts[name])
-    rate = percent(rates["clean_rate"]) if rates["trials"] else "no trials"
+    why_none = "cut too early" if rates["trials"] else "no trials"
+    rate = why_none if rates["clean_rate"] is None else percent(rates["clean_rate"])
     return label, rate, interval, *(f"{counts[name]:,}" for name in COUNTED), excluded or 0
 
 
