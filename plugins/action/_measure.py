@@ -8,11 +8,12 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._errors import EdgelabError
+from ..module_utils._errors import EdgelabError, InputError
 from ..module_utils._power.controller import exit_with_controller
 from ..plugin_utils import _distros
 from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, records_fact
 from ..plugin_utils._ansible.connection import first_line
+from ..plugin_utils._ansible.failure import read_failure
 from ..plugin_utils._ansible.provision_action import managed_device
 from ..plugin_utils._measure.job import NoFigureError
 from ..plugin_utils._measure.results import write_plan, write_unmeasured
@@ -61,14 +62,15 @@ def measure(action: Action, suite: str, run: TaskResult) -> TaskResult:
             install_tools = functools.partial(_install_tools, action, distro, work_folder)
             Session(chosen, work_folder, writer, bench.power, install_tools, action.tell).run()
     except _FAILURES as error:
-        write_unmeasured(writer, chosen, first_line(error))
+        write_unmeasured(writer, chosen, first_line(error), "input" if isinstance(error, InputError) else "rig")
     return records_fact(writer.records)
 
 
 def record_stop(action: Action, suite: str, run: TaskResult, cause: TaskResult) -> TaskResult:
     bench, chosen = _read_settings(action, suite)
     writer = _writer(run, bench)
-    write_unmeasured(writer, chosen, str(cause.get("msg") or "The device could not be started."))
+    fault, reason = read_failure(action, cause, "The device could not be started.")
+    write_unmeasured(writer, chosen, reason, fault)
     return records_fact(writer.records)
 
 

@@ -9,6 +9,7 @@ from ..module_utils._power.controller import controller_id, exit_with_controller
 from ..module_utils._power.options import PowerOptions, parse_power
 from ..module_utils._programs import add_sbin_to_path
 from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, records_fact
+from ..plugin_utils._ansible.failure import read_failure
 from ..plugin_utils._ansible.ssh_login import login_of
 from ..plugin_utils._device.ssh import Link
 from ..plugin_utils._lab.host import require
@@ -76,7 +77,8 @@ def record_stop(action: Action, run: TaskResult, cause: TaskResult) -> TaskResul
     experiment, _ = _open_experiment(action, run, None)
     # A start that fails before the sweep's step has not yet replaced the error of the start before it.
     experiment.writer.discard([it for it in experiment.records if it["kind"] == "stop" and it.get("for_sweep")])
-    experiment.write_stop({"fault": "rig", "reason": str(cause.get("msg") or "A role in testbed_prepare failed.")})
+    fault, reason = read_failure(action, cause, "A role in testbed_prepare failed.")
+    experiment.write_stop({"fault": fault, "reason": reason})
     return records_fact(experiment.records)
 
 

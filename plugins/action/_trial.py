@@ -12,7 +12,8 @@ from typing import Any
 
 from ..module_utils._errors import EdgelabError, InputError
 from ..module_utils._power.controller import controller_id, exit_with_controller
-from ..plugin_utils._ansible.action import Action, TaskResult, folder_of, records_fact
+from ..plugin_utils._ansible.action import Action, TaskResult, failed_result, folder_of, records_fact
+from ..plugin_utils._ansible.failure import read_failure
 from ..plugin_utils._ansible.ssh_login import login_of
 from ..plugin_utils._device.ssh import Link
 from ..plugin_utils._report.closing import write_interim_summary
@@ -154,8 +155,8 @@ def record_stop(action: ActionModule, run: TaskResult, cause: TaskResult) -> Non
     plug = experiment.bench.power
     # Nothing is cut before the update is frozen.
     power = cleanup.ensure_power_on(plug) if plug and experiment.state.digest else None
-    reason = str(cause.get("msg") or "A role in testbed_prepare failed.")
-    experiment.write_stop({"fault": "device" if cause.get("is_damage") else "rig", "reason": reason, "power": power})
+    fault, reason = read_failure(action, cause, "A role in testbed_prepare failed.")
+    experiment.write_stop({"fault": fault, "reason": reason, "power": power})
     write_interim_summary(experiment.folder)
 
 
@@ -180,7 +181,7 @@ class ActionModule(Action):
         except OSError as error:
             result = {"failed": True, "msg": f"The controller failed: {error}. Make room, and use resilience_resume."}
         except EdgelabError as error:
-            result = {"failed": True, "msg": str(error), "is_damage": isinstance(error, BeyondRewindError)}
+            result = {**failed_result(error), "is_damage": isinstance(error, BeyondRewindError)}
         if self._experiment:
             result |= {"ssh_args": self.missing_ssh_args(), **records_fact(self._experiment.records)}
         return result

@@ -53,3 +53,40 @@ def test_a_run_that_is_still_starting_keeps_its_name(tmp_path, device):
     result = play(tmp_path, "resilience", {"pi": device.variables}, *NAME)
     assert "Another run of this name" in result.stdout
     assert not valid_records(tmp_path / "results/night")
+
+
+@pytest.mark.parametrize(
+    ("tasks", "message"),
+    [
+        ("- include_role: {name: edgelab.testbed.harden}\n  vars: {harden_state: gone}", "harden_state"),
+        ("- edgelab.testbed._run: {step: none}", "has no step"),
+        ("- fail: {msg: no room}", "no room"),
+        ("- assert: {that: item < 2, fail_msg: too many}\n  loop: [1, 2]", "too many"),
+    ],
+    ids=["argument spec", "our action", "fail", "assert in a loop"],
+)
+def test_a_refusal_in_a_preparation_role_is_no_failure_of_the_rig(tmp_path, device, tasks, message):
+    result = play(tmp_path, "resilience", {"pi": device.variables | role(tmp_path, tasks)}, *NAME)
+    summary = summary_of(tmp_path)
+    assert result.returncode
+    assert (summary["status"], summary["rig_faults"]) == ("refused", []), result.stdout
+    assert message in summary["refusals"][0]["reason"]
+    assert "Refused, pi: " in result.stdout
+    assert "rig failed" not in (result.stdout + (tmp_path / "results/night/report.html").read_text()).lower()
+    assert valid_records(tmp_path / "results/night")[-1]["fault"] == "input"
+
+
+@pytest.mark.parametrize("playbook", ["resilience", "sweep", "benchmark"])
+def test_a_refused_image_is_no_failure_of_the_rig(tmp_path, playbook):
+    (tmp_path / "page.img").write_text("<html>404</html>")
+    host = {"testbed_lab": {"image": str(tmp_path / "page.img")}, "testbed_allow_power_cut": True}
+    result = play(tmp_path, playbook, {"pi": host | {"benchmark_engine": "packages"}}, *NAME)
+    summary = summary_of(tmp_path)
+    assert (summary["status"], summary["rig_faults"]) == ("refused", []), result.stdout
+    assert "unknown format" in summary["refusals"][0]["reason"]
+
+
+def test_a_failed_installation_is_still_a_failure_of_the_rig(tmp_path, device):
+    tasks = "- fail: {msg: no mirror}\n  vars: {__testbed_is_rig_fault: true}"
+    play(tmp_path, "resilience", {"pi": device.variables | role(tmp_path, tasks)}, *NAME)
+    assert (summary_of(tmp_path)["status"], summary_of(tmp_path)["refusals"]) == ("rig_failed", [])

@@ -48,7 +48,7 @@ class Action(ActionBase):
             with self._heartbeat:
                 return self.perform(dict(self._task.args))
         except EdgelabError as error:
-            return {"failed": True, "msg": str(error)}
+            return failed_result(error)
 
     def perform(self, arguments: dict[str, Any]) -> TaskResult:
         steps = {step.__name__: step for step in self.STEPS}
@@ -117,6 +117,10 @@ class Action(ActionBase):
 def folder_of(run: TaskResult) -> RunFolder:
     """The results folder, from what the step `open_run` has returned."""
     return RunFolder(Path(run["testbed_run_folder"]))
+
+
+def failed_result(error: EdgelabError) -> TaskResult:
+    return {"failed": True, "msg": str(error), "is_refusal": isinstance(error, InputError)}
 
 
 def records_fact(records: object) -> TaskResult:

@@ -12,7 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any, cast
 
-from ...module_utils._errors import RigError
+from ...module_utils._errors import InputError, RigError
 from .login import Account
 from .options import LabOptions
 
@@ -61,6 +61,6 @@ def start_device(
             if "ready" in message:
                 return dict(message["ready"])
             if "error" in message:
-                raise RigError(message["error"])
+                raise (InputError if message.get("is_refusal") else RigError)(message["error"])
             say(message["say"])
     raise RigError(f"The lab's supervisor ended before the device was up ({last_output}). Run again.")

@@ -11,7 +11,7 @@ import tempfile
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from ...module_utils._errors import EdgelabError
+from ...module_utils._errors import EdgelabError, InputError
 from ...module_utils._programs import add_sbin_to_path
 from .._paths import cache_root
 from .arch import BY_NAME, host_arch
@@ -94,6 +94,6 @@ def main() -> None:
     except asyncio.CancelledError:
         _report(error="The lab device was stopped while it started.")
     except EdgelabError as error:
-        _report(error=str(error))
+        _report(error=str(error), is_refusal=isinstance(error, InputError))
     except OSError as error:
         _report(error=f"The lab device could not start: {error!r}. Check the free space and memory, and run again.")

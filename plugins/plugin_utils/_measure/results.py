@@ -50,7 +50,7 @@ def write_figures(
     writer.write(*records)
 
 
-def write_unmeasured(writer: RecordWriter, suite: Suite, reason: str) -> None:
+def write_unmeasured(writer: RecordWriter, suite: Suite, reason: str, fault: str = "rig") -> None:
     """Records the reason for every metric that has no record since the suite's last plan."""
     done: set[tuple[str, str]] = set()
     for record in writer.records:
@@ -61,7 +61,7 @@ def write_unmeasured(writer: RecordWriter, suite: Suite, reason: str) -> None:
     for job in suite.jobs:
         left = [metric for metric in job.metrics if (metric.category, metric.name) not in done]
         tool: ToolFields = {"name": job.tool, "version": None}
-        shared: JobFields = {"reason": reason, "tool": tool, "arguments": None, "fault": "rig"}
+        shared: JobFields = {"reason": reason, "tool": tool, "arguments": None, "fault": fault}
         write_figures(writer, suite, job, dict.fromkeys(left, ()), shared)
 
 

@@ -282,7 +282,7 @@ class TrialRecord(Head[Literal["control", "trial"]], VerdictFields, OccasionFiel
 
 
 class StopFields(TypedDict):
-    fault: Annotated[str, one_of("rig", "device")]
+    fault: Annotated[str, one_of("rig", "device", "input")]
     reason: str
     power: NotRequired[
         Annotated[
@@ -465,7 +465,7 @@ class JobFields(TypedDict, total=False):
     ]
     watts: Annotated[Number, about("For energy, the mean power.")]
     plug: Annotated[PlugFields, about("For energy, the plug whose meter was read.")]
-    fault: Annotated[str, one_of("rig"), about("Present when the device's measurements were cut short.")]
+    fault: Annotated[str, one_of("rig", "input"), about("Present when the device's measurements were cut short.")]
 
 
 class FigureFields(JobFields):

@@ -124,7 +124,7 @@ def _require_one_run(
 ) -> None:
     """Parts may share a run's name and its hosts, so one's records could hide that another has broken off."""
     for folder, records in parts.items():
-        if (summary := summarise(records))["unfinished"] or summary["rig_faults"]:
+        if (summary := summarise(records))["unfinished"] or summary["rig_faults"] or summary["refusals"]:
             raise InputError(f"The part {folder} of the run is unfinished. Finish that part, or take it away.")
     first: dict[tuple[str, Platform], tuple[Path, TestedUpdate]] = {}
     for folder, updates in updates_of.items():

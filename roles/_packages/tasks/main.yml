@@ -25,6 +25,8 @@
       register: __packages_after
 
     - name: Fail if the reboot did not bring the new packages
+      vars:
+        __testbed_is_rig_fault: true
       ansible.builtin.fail:
         msg: The device rebooted into its old snapshot. See /var/log/transactional-update.log on the device.
       when:

@@ -34,6 +34,8 @@
       failed_when: false
 
     - name: Fail if Python could not be installed
+      vars:
+        __testbed_is_rig_fault: true
       ansible.builtin.fail:
         msg: "Python could not be installed: {{ (__packages_installed.stdout_lines[-5:] + __packages_installed.stderr_lines[-5:]) | join(' ') }}"
       when: __packages_installed.rc != 0

@@ -28,6 +28,8 @@
       check_mode: false
 
     - name: Fail if the new kernel is not running
+      vars:
+        __testbed_is_rig_fault: true
       ansible.builtin.fail:
         msg: >-
           Kernel {{ __kernel.series }} is installed, but after a reboot the device runs {{ __kernel_booted.lines[0] }}.

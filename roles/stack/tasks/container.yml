@@ -49,6 +49,8 @@
       check_mode: false
 
     - name: Fail if the background container did not start
+      vars:
+        __testbed_is_rig_fault: true
       ansible.builtin.fail:
         msg: >-
           The background container did not start: {{ __stack_journal.stdout_lines | join(' ') }}
