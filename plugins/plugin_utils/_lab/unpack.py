@@ -111,8 +111,8 @@ def _refuse_as_truncated(image: Path, evidence: str) -> NoReturn:
 
 def _refuse_for_disk_space(image: Path, need: str, free: int) -> NoReturn:
     raise InputError(
-        f"The image {image} {need}, and the cache has {free / 1e9:.1f} GB free, of which the lab leaves "
-        f"{_RESERVE_BYTES / 1e9:.1f} GB alone. Free some space, or set XDG_CACHE_HOME to a folder on another disk."
+        f"The image {image} {need}, and the cache has {free / 1e9:.1f} GB free. The lab also keeps "
+        f"{_RESERVE_BYTES / 1e9:.1f} GB in reserve. Free some space, or set XDG_CACHE_HOME to a folder on another disk."
     ) from None
 
 
