@@ -66,5 +66,6 @@ cautions() {
 }
 
 logs_are_in_memory() {
-    is_live && findmnt -n -o FSTYPE,SOURCE -T /var/log/apt/ 2>/dev/null | tail -n 1 | grep -Eq '^(tmpfs|ramfs) |/dev/zram'
+    is_live && log_mounts=$(findmnt -n -o FSTYPE,SOURCE -T /var/log/apt/ 2>/dev/null) || return 1
+    case ${log_mounts##*"$__NEWLINE"} in "tmpfs "* | "ramfs "* | */dev/zram*) ;; *) return 1 ;; esac
 }

@@ -9,14 +9,11 @@ examine_contents() {
         examine_without_tools
         skipped contents "dpkg cannot verify them"
     fi
-    cat "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/dpkg/dpkg.cfg.d/* 2>/dev/null | sed -n 's/^path-exclude[= ] *//p' >"$WORK/excluded"
-    kinds_of_differing "$WORK/excluded" <"$WORK/verify" | while read -r kind path; do
-        # It gets its name when its package is set up.
-        [ "$kind" != config ] || [ -e "$ROOT$path" ] || [ ! -e "$ROOT$path.dpkg-new" ] || continue
-        say "$kind $path"
-    done | judge_files | remember_sound contents
+    { [ ! -s "$WORK/verify" ] || judge_differing_files; } >"$WORK/judged"
+    [ ! -s "$WORK/judged" ] || cat "$WORK/judged"
+    __remember_unnamed contents "$WORK/judged"
     # A reinstall must keep the owner's changes to a package that the database has lost, too.
-    while read -r package; do
+    [ ! -s "$WORK/forgotten" ] || while read -r package; do
         (cd "$ROOT/" && cat "$database/info/$package".md5sums "$database/info/$package":*.md5sums | md5sum --quiet -c) 2>/dev/null
     done <"$WORK/forgotten" | sed -n 's|^\(.*\): FAILED.*|other /\1|p' | judge_files
     # dpkg does not verify a diverted file, so look for those that hold nothing but NULs.
@@ -24,7 +21,20 @@ examine_contents() {
     [ ! -f "$database/diversions" ] || while read -r _ && read -r path && read -r _; do
         [ ! -f "$ROOT$path" ] || set -- "$@" "$ROOT$path"
     done <"$database/diversions"
-    [ $# = 0 ] || grep -LaP '[^\x00]' "$@" | sed "s|^$ROOT|other |" | judge_files
+    [ $# != 0 ] || return 0
+    grep -LaP '[^\x00]' "$@" >"$WORK/blank-diverted"
+    [ ! -s "$WORK/blank-diverted" ] || sed "s|^$ROOT|other |" "$WORK/blank-diverted" | judge_files
+}
+
+# Judges the output of dpkg --verify, which is in $WORK/verify.
+judge_differing_files() {
+    sed -n 's/^path-exclude[= ] *//p' "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/dpkg/dpkg.cfg.d/* >"$WORK/excluded" 2>/dev/null
+    kinds_of_differing "$WORK/excluded" <"$WORK/verify" >"$WORK/differing-kinds"
+    [ ! -s "$WORK/differing-kinds" ] || while read -r kind path; do
+        # It gets its name when its package is set up.
+        [ "$kind" != config ] || [ -e "$ROOT$path" ] || [ ! -e "$ROOT$path.dpkg-new" ] || continue
+        say "$kind $path"
+    done <"$WORK/differing-kinds" | judge_files
 }
 
 # Verifies each package of which a file has changed, or was unsound, since it was last verified.
@@ -33,7 +43,7 @@ verify_packages() {
         unproven contents <"$WORK/owned" >"$WORK/unproven" && __has_verified_files contents; then
         [ -s "$WORK/unproven" ] || return 0
         # shellcheck disable=SC2046 # one word for each package
-        set -- $(awk '{ print $1 }' "$WORK/unproven" | sort -u)
+        set -- $(awk '$1 != last { print (last = $1) }' "$WORK/unproven")
         if [ -z "$HONEST_DISK" ]; then dpkg --verify "$@"; else verify_unproven_files "$@"; fi
     else
         : >>"$WORK/contents.claims"
@@ -77,7 +87,7 @@ shorten_lists() {
 
 # Usage: files_of_packages DIVERSIONS_FILE ROOT LIST_FILE...
 # Prints "PACKAGE PATH" for all that decides whether a package verifies: its files, their diversions, and its two lists.
-files_of_packages() (
+files_of_packages() {
     diversions=$1 root=$2
     shift 2
     awk -v diversions="$diversions" -v root="$root" '
@@ -88,7 +98,7 @@ files_of_packages() (
         }
         /^\// { print package, $0; if ($0 in moved) print package, moved[$0] }
     ' "$@"
-)
+}
 
 # Usage: kinds_of_differing EXCLUDED_FILE
 # Reads the output of dpkg --verify, and prints "KIND PATH" for judge_files, bar the missing files that match one of the

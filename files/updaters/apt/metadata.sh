@@ -5,25 +5,34 @@ MEMBERS='list md5sums conffiles preinst postinst prerm postrm config templates t
 
 examine_metadata() {
     info=$database/info
-    {
-        # dpkg, sh or debconf rejects these.
-        {
-            __torn_files "$info"/*.list "$info"/*.md5sums
-            grep -slav '^/' "$info"/*.list
-            __files_with_garbage "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs "$info"/*.symbols "$info"/*.templates
-            damaged_scripts "$info"/*inst "$info"/*rm "$info"/*.config
-            lost_lists
-            lost_conffiles
-            __changed_metadata | without_rewritten_lists | sed "s|^|$info/|"
-        } | sed 's/^/damaged /'
-        # An owner gets round a failing script by emptying or deleting it.
-        { find "$info" -size 0 \( -name '*inst' -o -name '*rm' -o -name '*.config' \); lost_members; } | sed 's/^/short /'
-    } | while read -r state file; do
+    damaged_metadata >"$WORK/damaged-metadata"
+    # An owner gets round a failing script by emptying or deleting it.
+    { find "$info" -size 0 \( -name '*inst' -o -name '*rm' -o -name '*.config' \); lost_members; } >"$WORK/short-metadata"
+    judge_metadata damaged <"$WORK/damaged-metadata"
+    judge_metadata short <"$WORK/short-metadata"
+}
+
+# Prints the files that dpkg, sh or debconf rejects.
+damaged_metadata() {
+    __torn_files "$info"/*.list "$info"/*.md5sums
+    grep -slav '^/' "$info"/*.list
+    __files_with_garbage "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs "$info"/*.symbols "$info"/*.templates
+    damaged_scripts "$info"/*inst "$info"/*rm "$info"/*.config
+    lost_lists
+    lost_conffiles
+    __changed_metadata "$info" "$WORK/states" >"$WORK/changed-metadata"
+    without_rewritten_lists <"$WORK/changed-metadata"
+}
+
+# Usage: judge_metadata damaged | short
+# Reads the paths of such files.
+judge_metadata() {
+    while read -r file; do
         if has_role leaving "$file"; then
             continue
-        elif has_role '[a-z]*' "$file" && { [ "$state" = damaged ] || ! is_written_since_unpacking "$file"; }; then
+        elif has_role '' "$file" && { [ "$1" = damaged ] || ! is_written_since_unpacking "$file"; }; then
             finding metadata_damaged "${file#"$ROOT"}"
-        elif [ -z "$IS_SELF_REPAIR" ] && { [ "$state" = damaged ] || [ -n "$BASELINE" ] || __is_requested "${file#"$ROOT"}"; }; then
+        elif [ -z "$IS_SELF_REPAIR" ] && { [ "$1" = damaged ] || [ -n "$BASELINE" ] || __is_requested "${file#"$ROOT"}"; }; then
             finding metadata_damaged "${file#"$ROOT"}"
         elif [ -e "$file" ]; then
             note file_changed "${file#"$ROOT"}"
@@ -43,16 +52,18 @@ is_written_since_unpacking() {
 
 # A maintainer script may be a compiled program.
 damaged_scripts() {
-    __files_with_garbage "$@" | while read -r file; do
+    __files_with_garbage "$@" >"$WORK/binary-scripts"
+    while read -r file; do
         if ! __is_elf "$file" || __is_truncated_elf "$file" || __is_zeroed "$file"; then say "$file"; fi
-    done
+    done <"$WORK/binary-scripts"
 }
 
-# Usage: metadata_sums [FOLDER]
-metadata_sums() (
-    cd "${1:-$ROOT/var/lib/dpkg/info}" && states 2>/dev/null >"$WORK/versions" &&
-        find . -type f -name '*.*' -exec cksum {} + | sums_with_versions "$WORK/versions"
-)
+# Usage: metadata_sums [FOLDER [STATES_FILE]]
+metadata_sums() {
+    [ -n "${2:-}" ] || states 2>/dev/null >"$WORK/versions" || return
+    (cd "${1:-$ROOT/var/lib/dpkg/info}" && exec find . -type f -name '*.*' -exec cksum {} +) >"$WORK/info-sums"
+    sums_with_versions "${2:-$WORK/versions}" <"$WORK/info-sums"
+}
 
 # Usage: sums_with_versions STATES_FILE
 # Reads the output of cksum for files in info. Prints "metadata VERSION SUM NAME" for those of the unpacked packages.
@@ -67,25 +78,26 @@ sums_with_versions() {
     ' "$1" -
 }
 
-# Reads names in info. Drops the lists that an update or its rewind may rightly have changed under the same version.
+# Reads names in info, and prints their paths. Drops the lists that an update or its rewind may rightly have changed under the same version.
 without_rewritten_lists() {
     while read -r name; do
         case $name in
         *.list | *.conffiles)
             package=${name%.*} && package=${package%:*}
-            { ! grep -qsxF "$package" "$RECORD/replaced" && ! __from_baseline pending | grep -q "^$package:"; } || continue
+            { ! grep -qsxF "$package" "$RECORD/replaced" && ! grep -q "^pending $package:" "$WORK/baseline"; } || continue
             ;;
         esac
-        say "$name"
+        say "$info/$name"
     done
 }
 
 # Prints the file lists and checksum lists that are empty or gone, though their package has files.
 lost_lists() {
-    find "$info" \( -name '*.list' -o -name '*.md5sums' \) -printf '%f %s\n' | empty_or_absent_lists "$WORK/states" |
-        while read -r name member; do
-            if [ "$member" = list ] || has_files_to_sum "$info/$name.list"; then say "$info/$name.$member"; fi
-        done
+    find "$info" \( -name '*.list' -o -name '*.md5sums' \) -printf '%f %s\n' >"$WORK/list-sizes"
+    empty_or_absent_lists "$WORK/states" <"$WORK/list-sizes" >"$WORK/empty-lists"
+    while read -r name member; do
+        if [ "$member" = list ] || has_files_to_sum "$info/$name.list"; then say "$info/$name.$member"; fi
+    done <"$WORK/empty-lists"
 }
 
 # Usage: empty_or_absent_lists STATES_FILE
@@ -115,51 +127,79 @@ has_files_to_sum() {
 
 # The database lists each package's configuration files too.
 lost_conffiles() {
-    # shellcheck disable=SC2016 # dpkg-query's own variables
-    query -W -f '${db:Status-Status} ${binary:Package} ${Package}\n${Conffiles}\n' | packages_with_conffiles |
-        while read -r state package name; do
-            [ -e "$info/$package.list" ] || package=$name
-            [ "$state" != installed ] || [ -s "$info/$package.conffiles" ] || say "$info/$package.conffiles"
-        done
-}
-
-# Reads "STATE STEM NAME" for each package, then its Conffiles field. Passes the first line of those packages that have a
-# configuration file which is not obsolete.
-packages_with_conffiles() {
-    awk '
-        /^[a-z]/ { package = $0 }
-        /^ .* [0-9a-f]*$/ && !seen[package]++ { print package }
-    '
+    while read -r package name; do
+        [ -e "$info/$package.list" ] || package=$name
+        [ -s "$info/$package.conffiles" ] || say "$info/$package.conffiles"
+    done <"$WORK/with-conffiles"
 }
 
 # Nothing in the database says which scripts a package has, but a package file at hand does.
 # Prints the files in info that are gone or cut short. Any other difference is an edit.
 lost_members() {
-    __is_working dpkg-deb --version || return 0
-    while read -r state flag package version; do
-        case $state:$flag in installed:ok | unpacked:ok | half-configured:ok | triggers-*:ok) ;; *) continue ;; esac
+    printf '%s\n' "$ROOT"/var/cache/apt/archives/*.deb "$STATE"/new/*deb >"$WORK/debs"
+    unpacked_with_files "$WORK/debs" <"$WORK/states" >"$WORK/at-hand"
+    [ -s "$WORK/at-hand" ] && __is_working dpkg-deb --version || return 0
+    while read -r package version; do
         for deb in "$ROOT/var/cache/apt/archives/${package%:*}"_*"${version#*:}_${package#*:}.deb" \
             "$STATE/new/${package%:*}"_*"${version#*:}"[_.]*deb; do
             { [ -f "$deb" ] && info_stem "$package" && members_of "$deb" "$stem"; } || continue
             for member in "$members"/*; do
                 file=$stem.${member##*/}
+                case $member in */control) continue ;; esac
                 [ -e "$member" ] || continue
-                if [ ! -e "$file" ] || __is_truncated_copy "$file" "$member"; then say "$file"; fi
+                if [ -e "$file" ]; then printf '%s\n' "$file" "$member" >&3; else say "$file"; fi
             done
             break
         done
-    done <"$WORK/states"
+    done <"$WORK/at-hand" 3>"$WORK/pairs"
+    [ ! -s "$WORK/pairs" ] || xargs -d '\n' stat -L -c '%s %n' <"$WORK/pairs" | shorter_pairs | while read -r file && read -r member; do
+        ! __is_truncated_copy "$file" "$member" || say "$file"
+    done
+}
+
+# Usage: unpacked_with_files PATHS_FILE
+# Reads states. Prints "PACKAGE VERSION" for each unpacked package whose name and version are in one of the files' names.
+unpacked_with_files() {
+    awk '
+        FILENAME == ARGV[1] { sub(/.*\//, ""); name = $0; sub(/_.*/, "", name); files[name] = files[name] " " $0; next }
+        { name = $3; sub(/:.*/, "", name); version = $4; sub(/^[^:]*:/, "", version) }
+        $1 ~ /^(installed|unpacked|half-configured|triggers-.*)$/ && $2 == "ok" && index(files[name], version) { print $3, $4 }
+    ' "$1" -
+}
+
+# Reads "SIZE PATH" for pairs of files, and prints the two paths of each pair whose first file is the shorter.
+shorter_pairs() {
+    awk '
+        { path = substr($0, length($1) + 2) }
+        NR % 2 { first = path; size = $1 + 0; next }
+        size < $1 + 0 { print first; print path }
+    '
+}
+
+# On an honest disk a trial's baseline does this once, and no examination opens the update's package files.
+unpack_staged_members() {
+    rm -rf "$STATE/scratch/members" && mkdir -p "$STATE/scratch/members" || return
+    for deb in "$STATE"/new/*.deb; do
+        members=$STATE/scratch/members/${deb##*/}
+        [ ! -f "$deb" ] || dpkg-deb -e "$deb" "$members" || rm -rf "$members"
+    done
+    sync
 }
 
 # Usage: members_of PACKAGE_FILE STEM [list]
-# Sets $members to a folder with the package's files for info. Making its list means unpacking all of it, which is worth
-# the time for an interrupted transaction alone.
+# Sets $members to a folder with the package's files for info, and its file control. Making its list means unpacking all
+# of it, which is worth the time for an interrupted transaction alone.
 members_of() {
-    members=$WORK/members/${1##*/}
-    if [ ! -d "$members" ]; then
-        { mkdir -p "$WORK/members" && dpkg-deb -e "$1" "$members" 2>/dev/null && rm "$members/control"; } || { rm -rf "$members" && return 1; }
-    fi
-    [ ! -f "$members/list" ] && { [ -n "${3:-}" ] || { __has_open_record && has_role installed "$2.list"; }; } || return 0
+    needs_list=${3:-} deb_name=${1##*/}
+    if __has_open_record && has_role installed "$2.list"; then needs_list=1; fi
+    # The frozen update has "_3a" for the colon of an epoch, where apt's cache has "%3a".
+    case $deb_name in *%*) members=${deb_name%%\%*}_${deb_name#*%} ;; *) members=$deb_name ;; esac
+    members=$STATE/scratch/members/$members
+    if [ -n "$HONEST_DISK" ] && [ -z "$needs_list" ] && [ -d "$members" ]; then return 0; fi
+    members=$WORK/members/$deb_name
+    [ -d "$WORK/members" ] || mkdir "$WORK/members" || return
+    [ -d "$members" ] || dpkg-deb -e "$1" "$members" 2>/dev/null || { rm -rf "$members" && return 1; }
+    [ ! -f "$members/list" ] && [ -n "$needs_list" ] || return 0
     dpkg-deb --fsys-tarfile "$1" | tar -t --quoting-style=literal | sed 's|^\./$|./.|; s|^\.||; s|/$||' >"$members/list"
 }
 

@@ -32,21 +32,22 @@ examine_dpkg() {
         finding probe_failed "dpkg's database cannot be copied: $(__first_complaint)"
         return
     fi
-    mkdir -p "$probe/package/DEBIAN" && chmod 755 "$probe/package/DEBIAN" && say proof >"$probe/package/edgelab-probe"
+    # shellcheck disable=SC2174 # only the last folder's mode matters to dpkg-deb
+    mkdir -p -m 755 "$probe/package/DEBIAN" && say proof >"$probe/package/edgelab-probe"
     printf '%s\n' "Package: edgelab-probe" "Version: 1" "Architecture: all" "Maintainer: none" "Description: probe" \
         >"$probe/package/DEBIAN/control"
     TMPDIR=$probe prove dpkg-deb dpkg-deb -Zgzip -b "$probe/package" "$probe/probe.deb" || return 0
     # A hook in dpkg's settings would run on the device itself, unless it waits for another action, or is harden's.
     set --
-    if cat /etc/dpkg/dpkg.cfg /etc/dpkg/dpkg.cfg.d/* 2>/dev/null | grep -E '^(pre|post)-invoke' |
-        grep -Eqv 'DPKG_HOOK_ACTION|EDGELAB_PROOF'; then
+    grep -shE '^(pre|post)-invoke' /etc/dpkg/dpkg.cfg /etc/dpkg/dpkg.cfg.d/* >"$WORK/hooks"
+    if [ -s "$WORK/hooks" ] && grep -Eqv 'DPKG_HOOK_ACTION|EDGELAB_PROOF' "$WORK/hooks"; then
         skipped installing "dpkg's hooks would run, so it only rehearsed"
         set -- --no-act
     fi
     if ! (export EDGELAB_PROOF=1 && prove dpkg dpkg "--admindir=$probe/var/lib/dpkg" "--instdir=$probe" --log=/dev/null \
         --no-triggers --no-debsig --force-not-root "$@" --unpack "$probe/probe.deb"); then
         blame_files_or_program dpkg
-    elif [ $# = 0 ] && ! grep -qsx proof "$probe/edgelab-probe"; then
+    elif [ $# = 0 ] && ! __starts_with_line "$probe/edgelab-probe" proof; then
         finding tool_error "dpkg: it reports success, and unpacks nothing"
     fi
     rm -rf "$probe"
@@ -55,22 +56,39 @@ examine_dpkg() {
 # Usage: copy_database FOLDER
 # dpkg only reads the other packages' files in info, which are most of it, so links do for those.
 copy_database() {
-    rm -rf "$1" && mkdir -p "$1/info" || return
+    { [ ! -e "$1" ] || rm -rf "$1"; } && mkdir -p "$1/info" || return
     find "$database/" -mindepth 1 -maxdepth 1 ! -name info ! -name '*-old' ! -name tmp.ci -exec cp -RL -t "$1" {} + &&
         cp -Rs "$database/info/." "$1/info"
 }
 
+# Usage: check_apt [without_sources]
 # Simulating takes no lock. apt reads its cache of the lists, and writes none, since it has no folder for one.
+check_apt() {
+    TMPDIR=$WORK system_apt -s -o Dir::Cache::pkgcache=/proc/none/cache -o Dir::Log::Planner= \
+        ${1:+-o Dir::Cache::srcpkgcache= -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=-} check >"$WORK/checked" 2>&1
+}
+
+report_unmet_dependencies() { grep -qi 'unmet dependencies' "$WORK/checked" && finding dependencies_broken "apt reports unmet dependencies"; }
+
+# The database alone says whether dependencies are met, and the lists are most of what apt reads. Fails on any other error.
+examine_dependencies() { { check_apt without_sources && [ -s "$WORK/checked" ]; } || report_unmet_dependencies; }
+
 examine_apt() {
-    tool_works apt-get --version || { blame_files && return; }
-    set -- -o Dir::Cache::pkgcache=/proc/none/cache -o Dir::Log::Planner=
+    untouched_mark=
+    if __has_honest_memory && __is_untouched examine_apt "$ROOT/var/lib/apt/lists" "$ROOT/etc/apt" "$ROOT/var/cache/apt/srcpkgcache.bin" &&
+        examine_dependencies; then
+        return
+    fi
     # Another system's sources and settings may not suit this apt.
-    is_live || set -- "$@" -o Dir::Cache::srcpkgcache= -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=-
-    TMPDIR=$WORK system_apt -s "$@" check >"$WORK/complaint" 2>&1 && return
-    if grep -qi 'unmet dependencies' "$WORK/complaint"; then
-        finding dependencies_broken "apt reports unmet dependencies"
-    elif is_live; then
-        __report_error apt-get && blame_files_or_program apt-get
+    check_apt ${ROOT:+without_sources}
+    check_status=$?
+    # An empty program succeeds too, but prints nothing.
+    if ! { [ "$check_status" = 0 ] && [ -s "$WORK/checked" ]; } && ! tool_works apt-get --version; then
+        blame_files
+    elif [ "$check_status" = 0 ]; then
+        __mark_untouched
+    elif ! report_unmet_dependencies && is_live; then
+        cp "$WORK/checked" "$WORK/complaint" && __report_error apt-get && blame_files_or_program apt-get
     fi
 }
 
@@ -96,12 +114,12 @@ is_whole_list() {
     if [ ! -L "$1" ] && grep -qF " $plain" "$WORK/released"; then
         grep -qxF "${sum%% *} $plain" "$WORK/released"
     else
-        [ "$plain" != "$1" ] || [ -z "$(__files_with_garbage "$1")" ]
+        [ "$plain" != "$1" ] || ! __has_garbage "$1"
     fi
 }
 
 is_whole_release() {
-    [ -s "$1" ] && [ -z "$(__files_with_garbage "$1")" ] || return 1
+    [ -s "$1" ] && ! __has_garbage "$1" || return 1
     case $1 in *InRelease) grep -q '^-----END PGP SIGNATURE-----' "$1" ;; esac
 }
 
@@ -111,12 +129,14 @@ examine_lists() {
         [ -f "$release" ] || continue
         if is_whole_release "$release"; then say "$release" >&3; else finding cache_damaged "${release#"$ROOT"}"; fi
     done 3>"$WORK/releases"
-    released_sums <"$WORK/releases" >"$WORK/released"
+    { [ ! -s "$WORK/releases" ] || released_sums <"$WORK/releases"; } >"$WORK/released"
     released=$(cksum <"$WORK/released")
     for list in "$lists"/*Packages "$lists"/*Packages.* "$lists"/*_Translation-*; do
         case $list in *diff_Index) continue ;; esac
         [ ! -f "$list" ] || say "$released ${list#"$ROOT"}"
-    done | unproven lists | while read -r _ _ list; do
-        is_whole_list "$ROOT$list" || finding cache_damaged "$list"
-    done | remember_sound lists
+    done >"$WORK/all-lists"
+    unproven lists <"$WORK/all-lists" >"$WORK/unproven-lists"
+    while read -r _ _ list; do is_whole_list "$ROOT$list" || finding cache_damaged "$list"; done <"$WORK/unproven-lists" >"$WORK/torn-lists"
+    __print "$WORK/torn-lists"
+    __remember_unnamed lists "$WORK/torn-lists"
 }

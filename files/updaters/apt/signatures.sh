@@ -54,7 +54,7 @@ examine_signatures() {
 # The verifier says whether it can read a keyring before it says that it lacks the key.
 is_whole_keyring() {
     case $1 in
-    *.asc) [ -z "$(__files_with_garbage "$1")" ] && grep -q '^-----END PGP PUBLIC KEY BLOCK-----' "$1" ;;
+    *.asc) ! __has_garbage "$1" && grep -q '^-----END PGP PUBLIC KEY BLOCK-----' "$1" ;;
     *) ! { sqv --keyring "$1" --cleartext --output /dev/null "$release" || gpgv --homedir "$WORK" --keyring "$1" "$release"; } 2>&1 |
         grep -Eqi 'invalid packet|parse_|reading keyring|failed to parse|malformed|truncated|unexpected eof' ;;
     esac
@@ -63,7 +63,7 @@ is_whole_keyring() {
 # It works on a copy of its databases.
 examine_debconf() {
     grep -q '^installed ok debconf:' "$WORK/states" || return 0
-    rm -rf "$WORK/debconf" && mkdir "$WORK/debconf" && cp -p /var/cache/debconf/*.dat "$WORK/debconf" 2>/dev/null
+    { [ ! -e "$WORK/debconf" ] || rm -rf "$WORK/debconf"; } && mkdir "$WORK/debconf" && cp -p /var/cache/debconf/*.dat "$WORK/debconf" 2>/dev/null
     sed "s|/var/cache/debconf|$WORK/debconf|" /etc/debconf.conf >"$WORK/debconf/conf" 2>/dev/null || return 0
     # shellcheck disable=SC2016 # the inner shell's variable
     (

@@ -3,24 +3,26 @@
 
 EXTENDED_STATES=/var/lib/apt/extended_states
 
+damaged_state_files() {
+    __torn_files "$database/diversions" "$database/statoverride" "$database/arch" "$database/available" "$database"/triggers/* \
+        "$database"/alternatives/* "$ROOT$EXTENDED_STATES" "$ROOT"/var/cache/debconf/*.dat
+    grep -slav -e '^[A-Za-z-]*: ' -e '^$' "$ROOT$EXTENDED_STATES"
+    ! has_lost_entries "$database/diversions" 3 || say "$database/diversions"
+    ! has_lost_entries "$database/statoverride" 1 || say "$database/statoverride"
+    # Had its last entry been removed on purpose, dpkg's old copy would have that.
+    [ -s "$database/statoverride" ] || [ -s "$database/statoverride-old" ] ||
+        [ ! -s "$ROOT/var/backups/dpkg.statoverride.0" ] || say "$database/statoverride"
+    # apt ends each entry with a blank line.
+    ! __prints_text tail -n 1 "$ROOT$EXTENDED_STATES" || say "$ROOT$EXTENDED_STATES"
+    for file in "$ROOT"/var/cache/debconf/config.dat "$ROOT"/var/cache/debconf/templates.dat; do
+        [ -s "$file" ] || [ ! -s "$file-old" ] || say "$file"
+    done
+    __starts_with_line "$database/info/format" 1 || grep -qsx 1 "$database/info/format" ||
+        [ -z "$(find "$database/info" -name '*:*' -print -quit)" ] || say "$database/info/format"
+}
+
 examine_state_files() {
-    {
-        __torn_files "$database/diversions" "$database/statoverride" "$database/arch" "$database/available" "$database"/triggers/* \
-            "$database"/alternatives/* "$ROOT$EXTENDED_STATES" "$ROOT"/var/cache/debconf/*.dat
-        grep -slav -e '^[A-Za-z-]*: ' -e '^$' "$ROOT$EXTENDED_STATES"
-        ! has_lost_entries "$database/diversions" 3 || say "$database/diversions"
-        ! has_lost_entries "$database/statoverride" 1 || say "$database/statoverride"
-        # Had its last entry been removed on purpose, dpkg's old copy would have that.
-        [ -s "$database/statoverride" ] || [ -s "$database/statoverride-old" ] ||
-            [ ! -s "$ROOT/var/backups/dpkg.statoverride.0" ] || say "$database/statoverride"
-        # apt ends each entry with a blank line.
-        [ -z "$(tail -n 1 "$ROOT$EXTENDED_STATES" 2>/dev/null | tr -d '\000')" ] || say "$ROOT$EXTENDED_STATES"
-        for file in "$ROOT"/var/cache/debconf/config.dat "$ROOT"/var/cache/debconf/templates.dat; do
-            [ -s "$file" ] || [ ! -s "$file-old" ] || say "$file"
-        done
-        grep -qsx 1 "$database/info/format" || [ -z "$(find "$database/info" -name '*:*' -print -quit)" ] ||
-            say "$database/info/format"
-    } | sed "s|^$ROOT|finding state_damaged |"
+    __report_each state_damaged damaged_state_files
     # It is also empty once its owner has marked every package as manual.
     [ -s "$ROOT$EXTENDED_STATES" ] || [ ! -s "$ROOT/var/backups/apt.extended_states.0" ] || __finding_in_trial_else_note state_damaged "$EXTENDED_STATES"
 }
@@ -28,24 +30,28 @@ examine_state_files() {
 # Usage: has_lost_entries FILE LINES_OF_AN_ENTRY
 # dpkg keeps the file as it was before its last change, which added or removed one entry.
 has_lost_entries() {
-    [ -f "$1-old" ] && ! __is_torn "$1-old" || return 1
-    [ -f "$1" ] || return 0
-    lines=$(wc -l <"$1") lines_before=$(wc -l <"$1-old")
-    [ $((lines % $2)) != 0 ] || [ "$lines" -lt $((lines_before - $2)) ]
+    [ -f "$1-old" ] || return 1
+    if [ -f "$1" ]; then
+        wc -l "$1" "$1-old" >"$WORK/line-counts"
+        { read -r lines _ && read -r lines_before _; } <"$WORK/line-counts" || return 1
+        [ $((lines % $2)) != 0 ] || [ "$lines" -lt $((lines_before - $2)) ] || return 1
+    fi
+    ! __is_torn "$1-old"
 }
 
 # update-alternatives passes over a record that it cannot read, and one that is gone leaves only its links.
 examine_alternatives() {
-    is_live && [ -d "$database/alternatives" ] && tool_works update-alternatives --version || return 0
-    update-alternatives --get-selections 2>/dev/null | cut -d ' ' -f 1 >"$WORK/readable"
+    is_live && [ -d "$database/alternatives" ] || return 0
+    update-alternatives --get-selections >"$WORK/selections" 2>/dev/null
+    [ -s "$WORK/selections" ] || tool_works update-alternatives --version || return 0
     find "$database/alternatives" -type f ! -name '*.dpkg-tmp' -printf '%f\n' >"$WORK/recorded"
     {
-        grep -vxFf "$WORK/readable" "$WORK/recorded"
-        find "$database/alternatives" -type f -exec cat {} + | tr -d '\000' >>"$WORK/recorded"
-        find /etc/alternatives -type l ! -xtype l -printf '%f\n' | grep -avxFf "$WORK/recorded" | while read -r name; do
-            [ -z "$(providers "$name")" ] || say "$name"
-        done
-    } | sed 's|^|finding state_damaged /var/lib/dpkg/alternatives/|'
+        cut -d ' ' -f 1 "$WORK/selections" | grep -vxFf - "$WORK/recorded"
+        cat "$database"/alternatives/* 2>/dev/null | tr -d '\000' >>"$WORK/recorded"
+        find /etc/alternatives -type l ! -xtype l -printf '%f\n' | grep -avxFf "$WORK/recorded" >"$WORK/unrecorded"
+        while read -r name; do [ -z "$(providers "$name")" ] || say "$name"; done <"$WORK/unrecorded"
+    } >"$WORK/lost-alternatives"
+    __print "$WORK/lost-alternatives" "finding state_damaged /var/lib/dpkg/alternatives/"
 }
 
 # Usage: providers ALTERNATIVE

@@ -3,20 +3,22 @@
 
 # Leaves "ACTION NAME VERSION MARK" in $WORK/asked, and "STAGE PACKAGE ACTION NAME VERSION" in $WORK/transaction.
 examine_transaction() {
-    native=$(dpkg --print-architecture)
+    dpkg --print-architecture >"$WORK/native"
+    read -r native <"$WORK/native"
     tr -d '\000' >"$WORK/history" 2>/dev/null <"$ROOT/var/log/apt/history.log"
-    { __recorded_packages; unended_run <"$WORK/history"; } | sed -E "s/:($native|all) / /" >"$WORK/asked"
+    { __recorded_packages; [ ! -s "$WORK/history" ] || unended_run <"$WORK/history"; } >"$WORK/orders"
+    { [ ! -s "$WORK/orders" ] || sed -E "s/:($native|all) / /" "$WORK/orders"; } >"$WORK/asked"
     # In a trial nobody else gives orders.
     [ -n "$BASELINE" ] || [ ! -s "$WORK/asked" ] || drop_overruled_orders
-    # shellcheck disable=SC2016 # dpkg-query's own variables
-    query -W -f '${db:Status-Want} ${db:Status-Eflag} ${db:Status-Status} ${Package}:${Architecture} ${Version}\n' |
-        transaction_stages "$WORK/asked" "$native" | while read -r stage package action name version installed; do
+    transaction_stages "$WORK/asked" "$native" <"$WORK/wants" >"$WORK/stages"
+    while read -r stage package action name version installed; do
         # A later run has overtaken it.
-        if [ "$stage:$action" = pending:install ] && dpkg --compare-versions "$installed" gt "$version"; then
+        if [ "$stage:$action" = pending:install ] && ! is_step_of_trial "$package $installed $version" &&
+            dpkg --compare-versions "$installed" gt "$version"; then
             grep -qxF "install $name $version downgrade" "$WORK/asked" || continue
         fi
         say "$stage $package $action $name $version"
-    done >"$WORK/transaction"
+    done <"$WORK/stages" >"$WORK/transaction"
     while read -r stage package action name version; do
         case $stage:$action in
         pending:install) finding transaction_unfinished "$name=$version" ;;
@@ -27,6 +29,9 @@ examine_transaction() {
     done <"$WORK/transaction"
     list_interrupted_files
 }
+
+# Usage: is_step_of_trial "PACKAGE OLD NEW"
+is_step_of_trial() { case ${MEMORY_NAME:+$BASELINE} in *"pending $1$__NEWLINE"*) ;; *) return 1 ;; esac }
 
 # Reads apt's history.log. If its last run has no end, prints "install NAME VERSION MARK", "remove NAME -" or
 # "purge NAME -" for each of its packages. The mark is auto or manual for a new package, "kept" for an upgrade, or "downgrade".
@@ -131,7 +136,10 @@ info_stem() {
 }
 
 # dpkg writes a package's file list after its files.
+# Also sets $roles to "ROLE STEM" for each package, between line ends.
 list_interrupted_files() {
+    roles=$__NEWLINE
+    set --
     while read -r stage package action _; do
         case $stage:$action in
         triggered:*) continue ;;
@@ -140,15 +148,33 @@ list_interrupted_files() {
         *) role=installed ;;
         esac
         info_stem "$package"
-        say "$role 0 0 ${stem#"$ROOT"}"
-        [ -f "$stem.list" ] || continue
-        __read_times "$stem.list"
-        sed -n "s|^/|$role 0 $modified /|p" "$stem.list"
-    done <"$WORK/transaction" >"$WORK/interrupted"
+        roles="$roles$role ${stem#"$ROOT"}$__NEWLINE"
+        [ ! -f "$stem.list" ] || set -- "$@" "$stem.list"
+    done <"$WORK/transaction"
+    : >"$WORK/interrupted"
+    [ "$roles" != "$__NEWLINE" ] || return 0
+    { [ $# = 0 ] || stat -c '%.3Y %n' "$@"; } >"$WORK/list-times"
+    printf '%s' "$roles" >"$WORK/roles"
+    files_with_roles "$WORK/list-times" "$ROOT" <"$WORK/roles" >"$WORK/interrupted"
 }
 
-# Usage: has_role ROLE_PATTERN FILE_IN_INFO
-has_role() { path=${2#"$ROOT"} && grep -E "^$1 0 0 " "$WORK/interrupted" | cut -d ' ' -f 4 | grep -qxF "${path%.*}"; }
+# Usage: files_with_roles TIMES_FILE ROOT
+# Reads "ROLE STEM", and the file has "SECONDS ROOT/STEM.list". Prints the lines for $WORK/interrupted.
+files_with_roles() {
+    awk -v root="$2" '
+        FILENAME == ARGV[1] { list = substr($0, length($1) + 2); sub(/\./, "", $1); written[list] = $1; next }
+        NF {
+            print $1, 0, 0, $2
+            list = root $2 ".list"
+            if (list in written) while ((getline path <list) > 0) if (path ~ /^\//) print $1, 0, written[list], path
+            close(list)
+        }
+    ' "$1" -
+}
+
+# Usage: has_role ROLE FILE_IN_INFO
+# An empty role stands for any.
+has_role() { role_file=${2#"$ROOT"} && case $roles in *"$1 ${role_file%.*}$__NEWLINE"*) ;; *) return 1 ;; esac }
 
 # apt writes its marks only at its end.
 intend_marks() {
@@ -212,6 +238,7 @@ record_metadata() {
     # dpkg takes the files that a package replaces off the other's list.
     for deb in "$STATE"/new/*.deb; do [ ! -f "$deb" ] || dpkg-deb -f "$deb" Replaces; done |
         tr , '\n' | awk 'NF { sub(/:.*/, "", $1); print $1 }' >>"$2/replaced"
+    [ -z "$HONEST_DISK" ] || unpack_staged_members
     [ -z "$BASELINE" ] || return 0
     while read -r package; do
         info_stem "$package"

@@ -5,7 +5,8 @@
 examine_triggers() {
     [ -d "$database/triggers" ] || return 0
     declared_triggers >"$WORK/declared"
-    registered_triggers | trigger_mismatches "$WORK/states" "$WORK/declared"
+    registered_triggers >"$WORK/registered"
+    trigger_mismatches "$WORK/states" "$WORK/declared" <"$WORK/registered"
 }
 
 declared_triggers() {
@@ -25,7 +26,7 @@ trigger_interests() {
 }
 
 # Prints lines of the same form, from dpkg's tables.
-registered_triggers() { (cd "$database/triggers" && grep -raH --exclude=Unincorp --exclude='*.new' . .) | sed 's|^\./||; s|:| |'; }
+registered_triggers() { grep -raH --exclude=Unincorp --exclude='*.new' . "$database/triggers/" | sed "s|^$database/triggers/||; s|:| |"; }
 
 # Usage: trigger_mismatches STATES_FILE DECLARED_FILE
 # Reads the registered triggers. Prints a finding for each table that lacks an installed package's declared trigger, and

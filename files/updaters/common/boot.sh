@@ -9,13 +9,14 @@ __loader_entries() {
 
 # Prints the files that the boot loader's entries name. A path starts at the partition that holds its entry.
 __named_by_entries() {
-    __loader_entries | while IFS= read -r entry; do
+    __loader_entries >"$WORK/loader-entries"
+    while IFS= read -r entry; do
         __paths_in_entry <"$entry" | while read -r file; do
             # Where /boot is no partition of its own, GRUB's entries name it too.
             case $file in */boot/*) file=/${file#*/boot/} ;; esac
             __say "${entry%/loader/entries/*}$file"
         done
-    done
+    done <"$WORK/loader-entries"
 }
 
 # Reads a boot loader's entry, and prints the paths that it loads, bar those with a variable of GRUB's.
@@ -91,7 +92,7 @@ __examine_boot_file() {
     if [ ! -s "$ROOT$1" ]; then
         # The firmware does without this one.
         if [ "${1##*/}" != config.txt ] || [ -n "$BASELINE" ]; then __finding boot_file "$1 is empty"; fi
-    elif [ "$(head -c 4096 "$ROOT$1" | tr -d '\000' | wc -c)" = 0 ]; then
+    elif __prints_only_nuls head -c 4096 "$ROOT$1"; then
         __finding boot_file "$1 is filled with NULs"
     elif ! __is_whole_archive "$ROOT$1"; then
         __finding boot_file "$1 is cut short"
@@ -114,10 +115,11 @@ __kernel_release() {
 
 # A kernel that boots without its modules cannot mount or reach much.
 __examine_modules() {
+    __locate_coming_set
     case $1 in
     /boot/vmlinuz-[0-9]*.[0-9]*\;* | /boot/vmlinuz-*rescue*) return ;;
     /boot/vmlinuz-[0-9]*.[0-9]*) release=${1#/boot/vmlinuz-} ;;
-    /boot/vmlinuz-linux* | /boot/Image* | /boot/kernel*.img | "$__FIRMWARE"/kernel*.img | "$(__coming_set)/vmlinuz")
+    /boot/vmlinuz-linux* | /boot/Image* | /boot/kernel*.img | "$__FIRMWARE"/kernel*.img | "$coming/vmlinuz")
         release=$(__kernel_release "$ROOT$1")
         ;;
     *) return ;;
@@ -134,19 +136,22 @@ __examine_modules() {
 
 __examine_boot_files() {
     __boot_files >"$WORK/boot"
+    __from_baseline boot >"$WORK/boot-before"
+    sums_before=,
+    while read -r sum size _; do sums_before="$sums_before$sum $size,"; done <"$WORK/boot-before"
     while read -r sum size _ path; do
         # Reading a file through takes time, and one that the baseline had, or a copy of it, is known to boot.
-        if [ "$size" = 0 ] || ! grep -q "^boot $sum $size " "$WORK/baseline" || __is_stray_kernel "$path" "$sum $size"; then
+        if [ "$size" = 0 ] || [ "${sums_before#*",$sum $size,"}" = "$sums_before" ] || __is_stray_kernel "$path" "$sum $size"; then
             __examine_boot_file "$path" "$sum $size"
         fi
         __examine_modules "$path"
     done <"$WORK/boot"
-    {
-        __named_by_entries | while IFS= read -r file; do __say "${file#"$ROOT"}"; done
+    __named_by_entries >"$WORK/boot-paths"
+    while IFS= read -r file; do [ -e "$file" ] || __finding boot_file "${file#"$ROOT"} is missing"; done <"$WORK/boot-paths"
+    while read -r _ _ _ path; do
         # A path with a version in it leaves with its kernel, and an entry with its snapshot.
-        __from_baseline boot | cut -d ' ' -f 4- | grep -Ev "[0-9]\\.[0-9]|/loader/entries/|^$__FIRMWARE/new/"
-    } | while IFS= read -r path; do
+        case $path in *[0-9].[0-9]* | */loader/entries/* | "$__FIRMWARE"/new/*) continue ;; esac
         [ -e "$ROOT$path" ] || __finding boot_file "$path is missing"
-    done
+    done <"$WORK/boot-before"
     __examine_firmware
 }

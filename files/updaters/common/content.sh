@@ -7,11 +7,22 @@ __GARBAGE='\x00|[\x01-\x06\x10-\x1a\x1c-\x1f][\x80-\xff]|[\x80-\xff][\x01-\x06\x
 # Prints those of the given text files that hold garbage.
 __files_with_garbage() { grep -slaP "$__GARBAGE" "$@"; }
 
+__has_garbage() { grep -qsaP "$__GARBAGE" "$1"; }
+
+# Usage: __prints_text COMMAND...
+# True if it prints anything but line ends and NULs, which the shell drops.
+__prints_text() {
+    # bash warns when it drops a NUL. A crash must be heard, so the command then runs again.
+    { printed_text=$("$@"); } 2>/dev/null
+    [ $? -le 128 ] || "$@" >/dev/null
+    [ -n "$printed_text" ]
+}
+
 # Usage: __torn_files FILE...
 # Only for a package manager's own tables, in which it ends every line. Prints those that hold garbage or end in mid-line.
 __torn_files() {
     __files_with_garbage "$@"
-    __files_without_last_newline "$@"
+    ! __prints_text tail -q -c 1 "$@" || __files_without_last_newline "$@"
 }
 
 __files_without_last_newline() {
@@ -19,19 +30,23 @@ __files_without_last_newline() {
         awk '/^==> .* <==$/ { file = substr($0, 5, length - 8); next } $0 != "" { print file }'
 }
 
-__is_torn() { [ -n "$(__torn_files "$1")" ]; }
+__is_torn() { __has_garbage "$1" || __prints_text tail -c 1 "$1"; }
 
 # Prints the lines of a text file that its damage has spared.
 __whole_lines() { { cat "$1" 2>/dev/null; printf '\000'; } | grep -avP "$__GARBAGE"; }
 
 # True when a file starts or ends with a block of NULs: its size reached the disk and its data did not.
-__is_zeroed() {
-    [ -s "$1" ] || return 1
-    [ "$(head -c 4096 "$1" | tr -d '\000' | wc -c)" = 0 ] || [ "$(tail -c 4096 "$1" | tr -d '\000' | wc -c)" = 0 ]
-}
+__is_zeroed() { [ -s "$1" ] && { __prints_only_nuls head -c 4096 "$1" || __prints_only_nuls tail -c 4096 "$1"; }; }
+
+# Usage: __prints_only_nuls COMMAND...
+# True if it prints nothing, too.
+__prints_only_nuls() { ! __prints_text "$@" && [ "$("$@" | tr -d '\000' | wc -c)" = 0 ]; }
 
 # True for a file that is empty, or holds nothing but NULs.
-__is_blank() { [ -f "$1" ] && [ "$(tr -d '\000' <"$1" | head -c 1 | wc -c)" = 0 ]; }
+__is_blank() {
+    [ -f "$1" ] || return 1
+    [ ! -s "$1" ] || { ! __prints_text head -c 64 "$1" && [ "$(tr -d '\000' <"$1" | head -c 1 | wc -c)" = 0 ]; }
+}
 
 # Usage: __is_truncated_copy FILE ORIGINAL
 __is_truncated_copy() { ! cmp -s "$1" "$2" && cmp -s -n "$(wc -c <"$1")" "$1" "$2"; }

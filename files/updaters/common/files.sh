@@ -62,7 +62,7 @@ __find_evidence() {
     if [ "$kind" = config ]; then
         [ "$role" != none ] && __was_config_being_written && return
         # A typing mistake can stop a package manager too, and is its owner's to mend.
-        evidence=needed && [ -z "$IS_SELF_REPAIR" ] && __is_listed "$path" blamed && { __is_blank "$file" || [ -n "$(__files_with_garbage "$file")" ]; }
+        evidence=needed && [ -z "$IS_SELF_REPAIR" ] && __is_listed "$path" blamed && { __is_blank "$file" || __has_garbage "$file"; }
         return
     fi
     case $role in
@@ -122,7 +122,7 @@ __damaged_files() { __details_of_findings file_missing file_empty file_zeroed fi
 
 # Usage: __examine_settings FILE...
 # For a package manager's settings and sources, which it may read past in silence, and which no package need own.
-__examine_settings() { __files_with_garbage "$@" | sed "s|^$ROOT|finding settings_damaged |"; }
+__examine_settings() { __report_each settings_damaged __files_with_garbage "$@"; }
 
 # Usage: __finding_in_trial_else_note CODE DETAIL
 # For what is damage in a trial, and may otherwise be the owner's choice.

@@ -1,20 +1,24 @@
 #!/bin/sh
 # Examines the mounts and what the kernel has logged, and checks a FAT boot partition.
 
+# Leaves __mount_table in $WORK/mounts.
+__examine_read_only() { __mount_table >"$WORK/mounts" && __unplanned_read_only /etc/fstab <"$WORK/mounts"; }
+
 __examine_filesystems() {
-    __mount_table | __unplanned_read_only /etc/fstab
-    if __has_overlay_root; then __note overlay_root "changes last until the next boot"; fi
+    __examine_read_only
+    __root_type <"$WORK/mounts" >"$WORK/root-type"
+    if __starts_with_line "$WORK/root-type" overlay && ! __is_container; then __note overlay_root "changes last until the next boot"; fi
     # The next boot would wait for such a device, and then stop in emergency mode.
-    __unmounted_devices /etc/fstab /proc/mounts | while read -r source target; do
+    __unmounted_devices /etc/fstab /proc/mounts >"$WORK/unmounted"
+    while read -r source target; do
         [ -e "$source" ] || [ -e "$(findfs "$source" 2>/dev/null)" ] || __finding mount_missing "$target needs $source"
-    done
+    done <"$WORK/unmounted"
     # btrfs has no fixed number of inodes.
     stat -f -c '%f %S %c %d %b %n' /var /boot /boot/firmware 2>/dev/null |
         awk '$5 && ($1 * $2 < 1048576 || $3 && $4 < 16) { print ($6 == "/var" ? "finding" : "note"), "disk_full", $6 }'
     for counter in /sys/fs/ext4/*/errors_count; do
-        grep -qs '^[1-9]' "$counter" || continue
         device=${counter%/*}
-        __finding filesystem_errors "${device##*/}"
+        if ! __starts_with_line "$counter" 0 && grep -qs '^[1-9]' "$counter"; then __finding filesystem_errors "${device##*/}"; fi
     done
 }
 
@@ -43,10 +47,11 @@ __unmounted_devices() {
         { mounted[$2]; mounted[$2 "/"] }
         END {
             while ((getline <fstab) > 0)
-                if ($1 ~ /^(\/dev\/|(PART)?(UUID|LABEL)=)/ && $2 ~ /^\// && !($2 in mounted) && $4 !~ /nofail|noauto|automount/)
-                    print $1, $2
+                if ($1 ~ /^(\/dev\/|(PART)?(UUID|LABEL)=)/ && $2 ~ /^\// && !($2 in mounted) && $4 !~ /nofail|noauto|automount/) {
+                    gsub(/"/, ""); print $1, $2
+                }
         }
-    ' "$2" | tr -d '"'
+    ' "$2"
 }
 
 __examine_kernel_log() {

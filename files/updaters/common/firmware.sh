@@ -4,16 +4,16 @@
 __FIRMWARE=/boot/firmware
 
 # Ubuntu fills new/, tries it once, and then renames it to current/. Its state is written last.
-__is_trying_new_set() { grep -Eqsx 'unknown|trying' "$ROOT$__FIRMWARE/new/state"; }
+__is_trying_new_set() { [ -e "$ROOT$__FIRMWARE/new/state" ] && grep -Eqsx 'unknown|trying' "$ROOT$__FIRMWARE/new/state"; }
 
-# Prints the folder that should hold copies of the installed kernel and its device trees.
-__coming_set() {
+# Sets $coming to the folder that should hold copies of the installed kernel and its device trees.
+__locate_coming_set() {
     if __is_trying_new_set; then
-        __say "$__FIRMWARE/new"
+        coming=$__FIRMWARE/new
     elif [ -d "$ROOT$__FIRMWARE/current" ]; then
-        __say "$__FIRMWARE/current"
+        coming=$__FIRMWARE/current
     else
-        __say "$__FIRMWARE"
+        coming=$__FIRMWARE
     fi
 }
 
@@ -31,7 +31,8 @@ __without_spare_sets() {
 # Usage: __is_stray_kernel PATH "CHECKSUM SIZE"
 # True for a kernel or an initramfs that should be a copy of one in /boot, and is not.
 __is_stray_kernel() {
-    case ${1#"$(__coming_set)"/} in
+    __locate_coming_set
+    case ${1#"$coming"/} in
     kernel.img | kernel[78].img | kernel7l.img | kernel8_rt.img | kernel_2712.img | vmlinuz*) ;;
     # In Ubuntu's current/ it is rightly the one before, until the next has been tried.
     initramfs | initramfs[78] | initramfs7l | initramfs8_rt | initramfs_2712 | initrd.img*)
@@ -107,10 +108,10 @@ __expected_copies() {
 
 __examine_firmware() {
     [ -e "$ROOT$__FIRMWARE/config.txt" ] || [ -e "$ROOT$__FIRMWARE/cmdline.txt" ] || return 0
-    if grep -qsx bad "$ROOT$__FIRMWARE/new/state"; then
+    if [ -e "$ROOT$__FIRMWARE/new/state" ] && grep -qsx bad "$ROOT$__FIRMWARE/new/state"; then
         __finding boot_file "$__FIRMWARE/new/state is bad: the new boot files failed their try, and the old ones run"
     fi
-    coming=$(__coming_set)
+    __locate_coming_set
     set -- "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-firmware-raspi* "$ROOT"/usr/lib/linux-image-* "$ROOT"/usr/lib/firmware/*/device-tree
     { __has_honest_memory && __sum_stamps -H "$@"; } || stamps_sum=never
     __remembered_output "$stamps_sum" __firmware_sums 2 "$@" >"$WORK/firmware"
@@ -127,7 +128,8 @@ __examine_firmware() {
     done
     [ "$coming" = "$__FIRMWARE" ] && [ -d "$ROOT/usr/lib/raspi-firmware" ] && ! __owner_copies_boot_files || return 0
     trees=$(printf '%s\n' "$ROOT"/usr/lib/linux-image-* | sort -V | tail -n 1)
-    __expected_copies | while IFS= read -r path; do [ -e "$ROOT$path" ] || __report_missing_copy "$path"; done
+    __expected_copies >"$WORK/expected-copies"
+    while IFS= read -r path; do [ -e "$ROOT$path" ] || __report_missing_copy "$path"; done <"$WORK/expected-copies"
 }
 
 # True after rpi-update, and where Pi OS's hooks have been told to copy nothing.

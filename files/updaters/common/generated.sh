@@ -4,7 +4,7 @@
 # Usage: __certificate_bundles
 # Prints "PATH GENERATOR" for each bundle that this system makes.
 __certificate_bundles() {
-    ! grep -qs '^[^#!]' "$ROOT/etc/ca-certificates.conf" || [ ! -e "$ROOT/usr/sbin/update-ca-certificates" ] ||
+    [ ! -e "$ROOT/usr/sbin/update-ca-certificates" ] || ! grep -qs '^[^#!]' "$ROOT/etc/ca-certificates.conf" ||
         __say /etc/ssl/certs/ca-certificates.crt update-ca-certificates
     [ ! -d "$ROOT/var/lib/ca-certificates/pem" ] || __say /var/lib/ca-certificates/ca-bundle.pem update-ca-certificates
     for folder in /etc/pki/ca-trust/extracted/pem /etc/ca-certificates/extracted; do
@@ -15,13 +15,13 @@ __certificate_bundles() {
 # Usage: __is_whole_bundle FILE
 # True for a text file with at least one certificate, and an end to each.
 __is_whole_bundle() {
-    [ -s "$1" ] && [ -z "$(__files_with_garbage "$1")" ] &&
+    [ -s "$1" ] && ! __has_garbage "$1" &&
         awk '/^-----B/ { opened++ } /^-----END .*-----/ { closed++ } END { exit !(closed && opened == closed) }' "$1"
 }
 
 __is_whole_library_cache() {
     ldconfig -p >"$WORK/libraries" 2>/dev/null && grep -q 'libc\.so' "$WORK/libraries" &&
-        ! grep -a '^[[:blank:]]' "$WORK/libraries" | grep -qav '^[[:blank:]][[:graph:]][[:print:]]* (.*) => /[[:print:]]*$'
+        ! grep -qaP '^[[:blank:]](?![[:graph:]][[:print:]]* \(.*\) => /[[:print:]]*$)' "$WORK/libraries"
 }
 
 # Reads paths, and prints those that have Python's header and no code after it. Python trusts such a file, and fails.
@@ -53,18 +53,25 @@ __examine_compiled_python() {
     grep -qx checked "$WORK/unloadable" || __report_error python3
 }
 
-__examine_generated() {
-    __certificate_bundles | while read -r bundle _; do
-        __is_whole_bundle "$ROOT$bundle" || __finding generated_damaged "$bundle"
-    done
+# Prints the binary indexes that lack the four bytes of a magic number.
+__blank_indexes() {
+    set --
     for file in "$ROOT"/usr/lib/modules/*/modules.*.bin "$ROOT/usr/lib/locale/locale-archive" "$ROOT"/usr/lib/udev/hwdb.bin \
         "$ROOT"/etc/udev/hwdb.bin; do
         # Some versions of depmod leave this one empty.
         case $file in */modules.builtin.alias.bin) continue ;; esac
-        if [ -f "$file" ] && [ "$(head -c 4 "$file" | tr -d '\000' | wc -c)" = 0 ]; then
-            __finding generated_damaged "${file#"$ROOT"}"
-        fi
+        [ ! -f "$file" ] || set -- "$@" "$file"
     done
+    [ $# != 0 ] || return 0
+    # The shell drops NULs, so the full length clears them all at once.
+    { magic=$(head -q -c 4 "$@"); } 2>/dev/null
+    [ "${#magic}" = $((4 * $#)) ] || for file; do ! __prints_only_nuls head -c 4 "$file" || __say "$file"; done
+}
+
+__examine_generated() {
+    __certificate_bundles >"$WORK/bundles"
+    while read -r bundle _; do __is_whole_bundle "$ROOT$bundle" || __finding generated_damaged "$bundle"; done <"$WORK/bundles"
+    __report_each generated_damaged __blank_indexes
     __is_live || return 0
     if [ -e /etc/ld.so.conf ] && __have ldconfig && ! __is_whole_library_cache; then __finding generated_damaged /etc/ld.so.cache; fi
     __examine_compiled_python

@@ -2,14 +2,14 @@
 # SSH host keys. A new key locks out every client that knows an old one, so it is made only when none is usable.
 
 __examine_host_keys() {
-    __openssh_host_keys | __judge_host_keys ssh-keygen
-    printf '%s\n' "$ROOT"/etc/dropbear/dropbear_*_host_key | __judge_host_keys dropbearkey
+    [ ! -d "$ROOT/etc/ssh" ] || __openssh_host_keys | __judge_host_keys ssh-keygen
+    [ ! -d "$ROOT/etc/dropbear" ] || printf '%s\n' "$ROOT"/etc/dropbear/dropbear_*_host_key | __judge_host_keys dropbearkey
 }
 
 __openssh_host_keys() {
-    cat "$ROOT"/etc/ssh/sshd_config "$ROOT"/etc/ssh/sshd_config.d/*.conf 2>/dev/null |
-        sed -n "s|^[[:blank:]]*hostkey[[:blank:]=][[:blank:]=]*\"\\{0,1\\}\\(/[^\"]*[^\"[:space:]]\\).*|$ROOT\\1|Ip" | grep . ||
-        printf '%s\n' "$ROOT"/etc/ssh/ssh_host_*_key
+    sed -n "s|^[[:blank:]]*hostkey[[:blank:]=][[:blank:]=]*\"\\{0,1\\}\\(/[^\"]*[^\"[:space:]]\\).*|$ROOT\\1|Ip" \
+        "$ROOT"/etc/ssh/sshd_config "$ROOT"/etc/ssh/sshd_config.d/*.conf >"$WORK/named-keys" 2>/dev/null
+    if [ -s "$WORK/named-keys" ]; then __print "$WORK/named-keys"; else printf '%s\n' "$ROOT"/etc/ssh/ssh_host_*_key; fi
 }
 
 # Usage: __judge_host_keys TOOL

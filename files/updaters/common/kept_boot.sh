@@ -8,7 +8,7 @@ __RESCUE=/usr/local/lib/edgelab-harden
 # True while this boot is the one try of new boot files, and has no verdict yet.
 __is_trying_boot_files() { __is_live && [ -d /run/edgelab-try ]; }
 
-__boots_kept_set() { grep -qs '^os_prefix=edgelab/' "$ROOT$__FIRMWARE/config.txt"; }
+__boots_kept_set() { [ -e "$ROOT$__FIRMWARE/config.txt" ] && grep -qs '^os_prefix=edgelab/' "$ROOT$__FIRMWARE/config.txt"; }
 
 __examine_kept_set() {
     __boots_kept_set || return 0
@@ -51,6 +51,7 @@ __was_restored_by_rescue() {
 
 __boots_into_rescue() {
     if __boots_kept_set; then set -- "$ROOT$__KEPT_SET"; else set -- "$ROOT$__FIRMWARE"; fi
+    [ -e "$1/cmdline.txt" ] || [ -e "$ROOT/boot/cmdline.txt" ] || return 1
     grep -qs "init=$__RESCUE/init" "$1/cmdline.txt" "$ROOT/boot/cmdline.txt"
 }
 
@@ -66,9 +67,8 @@ __examine_rescue() {
         __note rescue_off "cmdline.txt does not name it; run harden again"
     fi
     # The boot goes on without a FAT partition that cannot be mounted, but the next kernel would never reach it.
-    ! __is_live || grep -s '^[^#]*,nofail,x-systemd.before=local-fs.target' /etc/fstab | while read -r _ target _; do
-        mountpoint -q "$target" || __finding boot_unmounted "$target"
-    done
+    __is_live && grep -s '^[^#]*,nofail,x-systemd.before=local-fs.target' /etc/fstab >"$WORK/optional-mounts" || return 0
+    while read -r _ target _; do mountpoint -q "$target" || __finding boot_unmounted "$target"; done <"$WORK/optional-mounts"
 }
 
 repair_keep_boot_files() { __is_live && sh "$__BOOT_KEEPER" mend; }

@@ -6,24 +6,16 @@ __details_of_findings() {
     for code; do sed -n "s/^finding $code //p" "$WORK/examination"; done
 }
 
-# Usage: __has_finding CODE...
-# Asks the last examination, whose codes are in $found_codes.
-__has_finding() {
-    for wanted_code; do case $found_codes in *" $wanted_code "*) return 0 ;; esac; done
-    return 1
-}
+# Usage: __has_finding "CODE|CODE..."
+# Asks the last examination.
+__has_finding() { grep -Eq "^finding ($1)( |\$)" "$WORK/examination"; }
 
 # Usage: __has_only_findings CODES
 __has_only_findings() {
-    for found_code in $found_codes; do case " $1 " in *[[:space:]]"$found_code"[[:space:]]*) ;; *) return 1 ;; esac; done
-}
-
-# Sets $found_codes to the code of each finding of the last examination, between spaces.
-__read_found_codes() {
-    found_codes=' '
-    while read -r first_word found_code _; do
-        [ "$first_word" != finding ] || __has_finding "$found_code" || found_codes="$found_codes$found_code "
-    done <"$WORK/examination"
+    # shellcheck disable=SC2013 # one word for each finding
+    for found_code in $(sed -n 's/^finding \([^ ]*\).*/\1/p' "$WORK/examination"); do
+        case " $1 " in *[[:space:]]"$found_code"[[:space:]]*) ;; *) return 1 ;; esac
+    done
 }
 
 # Usage: __copy_aside FILE [PATH]

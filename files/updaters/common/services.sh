@@ -58,8 +58,11 @@ __looping_services() {
     __restart_states >"$WORK/restart-states"
     read -r uptime _ </proc/uptime
     __in_restart_loop "${uptime%.*}" /dev/null <"$WORK/restart-states" >"$WORK/first-look"
-    if grep -q '^young ' "$WORK/first-look"; then sleep 10; fi
-    { grep '^waiting ' "$WORK/first-look"; __restart_states | __in_restart_loop 0 "$WORK/restart-states"; } | sort -u -k 2 | while read -r state unit; do
+    if [ -s "$WORK/first-look" ] && grep -q '^young ' "$WORK/first-look"; then sleep 10; fi
+    __restart_states >"$WORK/later-states"
+    __in_restart_loop 0 "$WORK/restart-states" <"$WORK/later-states" >"$WORK/second-look"
+    [ -s "$WORK/first-look" ] || [ -s "$WORK/second-look" ] || return 0
+    { grep '^waiting ' "$WORK/first-look"; cat "$WORK/second-look"; } | sort -u -k 2 | while read -r state unit; do
         # One that ends with success is meant to run again and again.
         if [ "$state" = waiting ] || [ -n "$(journalctl -q -b --since=-1min -n 1 -o cat "UNIT=$unit" "MESSAGE_ID=$__UNIT_FAILED")" ]; then __say "$unit"; fi
     done
@@ -86,19 +89,19 @@ __in_restart_loop() {
 
 __examine_services() {
     if [ -n "$SERVICES" ]; then
-        __services_down | sed 's/^/finding service_down /'
+        __report_each service_down __services_down
         ! __has_systemd || __looping_services | while read -r unit; do
             case " $SERVICES " in *" $unit "* | *" ${unit%.service} "*) ;; *) __note service_failed "$unit" && continue ;; esac
             case " $SERVICES " in *" $unit "*) __finding service_down "$unit" ;; *) __finding service_down "${unit%.service}" ;; esac
         done
     elif __has_systemd; then
-        __looping_services | sed 's/^/finding service_down /'
+        __report_each service_down __looping_services
         # With no list to go by, a failed unit may have nothing to do with the update.
         systemctl list-units --state=failed --no-legend --plain | awk '{ print "note service_failed", $1 }'
     else
         __skipped services "systemd is not running"
     fi
-    __checks_failing | sed 's/^/finding check_failed /'
+    __report_each check_failed __checks_failing
 }
 
 # Usage: __last_job UNIT

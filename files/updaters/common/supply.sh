@@ -5,7 +5,7 @@
 # seconds, and logs it, so all three are asked.
 __had_under_voltage() {
     for sensor in "${SYS:-/sys}"/class/hwmon/hwmon*; do
-        if grep -qsx rpi_volt "$sensor/name" && grep -qsx 1 "$sensor/in0_lcrit_alarm"; then return 0; fi
+        if [ -e "$sensor/in0_lcrit_alarm" ] && grep -qsx rpi_volt "$sensor/name" && grep -qsx 1 "$sensor/in0_lcrit_alarm"; then return 0; fi
     done
     if __have vcgencmd && bits=$(vcgencmd get_throttled 2>/dev/null); then
         bits=${bits#*0x}

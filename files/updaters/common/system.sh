@@ -2,15 +2,15 @@
 # Probes and repairs that are the same on every distro.
 
 __examine_system() {
-    : >"$WORK/boot-findings"
-    __is_untouched boot_files "$ROOT/boot" "$ROOT/efi" "$ROOT/etc/default" "$ROOT"/usr/lib/modules/*/modules.order \
-        "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-* "$ROOT"/usr/lib/firmware/*/device-tree ||
-        { __examine_boot_files; __examine_kept_set; } | __remember_if_silent | tee "$WORK/boot-findings"
-    sed -n 's/^finding boot_file \([^ ]*\) .*/\1/p' "$WORK/boot-findings" >>"$WORK/blamed"
-    sed -n 's|^finding modules_missing \(.*\)|*/lib/modules/\1*|p' "$WORK/boot-findings" >>"$WORK/needed"
+    __probe_if_touched __examine_boot "$ROOT/boot" "$ROOT/efi" "$ROOT/etc/default" "$ROOT"/usr/lib/modules/*/modules.order \
+        "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-* "$ROOT"/usr/lib/firmware/*/device-tree
+    if [ -s "$WORK/probed" ]; then
+        sed -n 's/^finding boot_file \([^ ]*\) .*/\1/p' "$WORK/probed" >>"$WORK/blamed"
+        sed -n 's|^finding modules_missing \(.*\)|*/lib/modules/\1*|p' "$WORK/probed" >>"$WORK/needed"
+    fi
     __examine_try
     __examine_rescue
-    __is_untouched host_keys "$ROOT/etc/ssh" "$ROOT/etc/dropbear" || __examine_host_keys | __remember_if_silent
+    __probe_if_touched __examine_host_keys "$ROOT/etc/ssh" "$ROOT/etc/dropbear"
     __examine_generated
     if __is_live; then
         [ -n "$IS_SELF_REPAIR$IS_ROLLOUT" ] || ! __is_rolling_out || __finding busy "it is in the middle of a rollout"
@@ -23,6 +23,11 @@ __examine_system() {
     else
         for probe in filesystems kernel_log services; do __skipped "$probe" "the system is not running"; done
     fi
+}
+
+__examine_boot() {
+    __examine_boot_files
+    __examine_kept_set
 }
 
 __system_cautions() {
@@ -56,10 +61,11 @@ repair_set_clock() { date -s "@$(($(date +%s) + CLOCK_LAG))"; }
 
 # The running system does not show that its init or its sshd would start again.
 __examine_vital_programs() {
-    __need_files_matching "/boot/vmlinuz-$(uname -r)"
+    read -r release </proc/sys/kernel/osrelease
+    __need_files_matching "/boot/vmlinuz-$release"
     for program in /usr/lib/systemd/systemd /usr/sbin/sshd; do
         case $program in
-        */systemd) [ "$(cat /proc/1/comm)" = systemd ] && [ -d "${program%/*}/system" ] ;;
+        */systemd) __starts_with_line /proc/1/comm systemd && [ -d "${program%/*}/system" ] ;;
         *) [ -e /etc/systemd/system/multi-user.target.wants/ssh.service ] || [ -e /etc/systemd/system/multi-user.target.wants/sshd.service ] &&
             [ ! -e /etc/NIXOS ] ;;
         esac || continue

@@ -45,16 +45,18 @@ __report_broken() {
 }
 
 # Usage: __expect_answer ANSWER TOOL ARGUMENT...
-# The tool reads the two lines "b" and "a".
+# The tool reads the two lines "b" and "a". A file saves a process, but only a pipe works when no file can be written.
 __expect_answer() {
     right_answer=$1
     shift
-    answer=$(printf 'b\na\n' | "$@" 2>&1)
+    { answer=$("$@" <"$WORK/question" 2>&1); } 2>/dev/null
+    [ "$answer" = "$right_answer" ] || answer=$(printf 'b\na\n' | "$@" 2>&1)
     [ "$answer" = "$right_answer" ] || __report_broken "$1" "$answer"
 }
 
 # Prints a finding for each tool of every examination that is broken. Only the shell's own commands judge them.
 __examine_basic_tools() {
+    { printf 'b\na\n' >"$WORK/question"; } 2>/dev/null
     __expect_answer c sed -n s/b/c/p
     __expect_answer a awk 'NR == 2'
     __expect_answer a grep a

@@ -80,8 +80,9 @@ verb_metadata() { ! __have metadata_sums || metadata_sums; }
 __read_times() {
     existing=$1
     until [ -e "$existing" ] || [ -L "$existing" ]; do existing=${existing%/*} && existing=${existing:-/}; done
-    times=$(stat -c '%.3Y %.3W' "$existing" | tr -d .)
+    times=$(stat -c '%.3Y %.3W' "$existing")
     modified=${times% *} born=${times#* }
+    modified=${modified%.*}${modified#*.} born=${born%.*}${born#*.}
     case $existing:$born in "$1":[1-9]*) ;; *) born=0 ;; esac
 }
 
@@ -94,27 +95,39 @@ __interruption_time() (
 # Usage: __is_wiped_setting PATH
 # True for a configuration file that held something before the transaction, and lost it while that ran.
 __is_wiped_setting() {
-    grep -qsxF "$1" "$RECORD/settings" && [ ! -L "$ROOT$1" ] && ! __is_blank "$RECORD/files$1" || return 1
+    [ -f "$RECORD/settings" ] && [ ! -L "$ROOT$1" ] || return 1
     if [ -e "$ROOT$1" ]; then
         __is_blank "$ROOT$1" || return 1
     else
         # A package that gives up a configuration file moves it to one of these names.
         for suffix in dpkg-remove dpkg-backup dpkg-bak pacsave rpmsave; do [ ! -e "$ROOT$1.$suffix" ] || return 1; done
     fi
+    grep -qsxF "$1" "$RECORD/settings" && ! __is_blank "$RECORD/files$1" || return 1
     [ -n "$BASELINE" ] || { __read_times "$ROOT$1" && [ "$modified" -le "$(__interruption_time)" ]; }
 }
 
 # A settings file need not be in any package's checksums.
 __examine_saved_settings() {
-    [ ! -d "$RECORD/files" ] || find "$RECORD/files" -type f -printf '/%P\n' | while IFS= read -r path; do
+    [ -d "$RECORD/files" ] || return 0
+    find "$RECORD/files" -type f -printf '/%P\n' >"$WORK/saved"
+    while IFS= read -r path; do
         if [ -e "$ROOT$path" ] && __is_wiped_setting "$path"; then __say config "$path"; fi
-    done | __judge_files
+    done <"$WORK/saved" >"$WORK/wiped"
+    [ ! -s "$WORK/wiped" ] || __judge_files <"$WORK/wiped"
 }
 
+# Usage: __changed_metadata [ARGUMENT...]
 # Prints the package manager's files that have none of the checksums that a baseline or the record has for their version.
+# The arguments are for metadata_sums.
+# shellcheck disable=SC2120 # only apt has any
 __changed_metadata() {
-    { __from_baseline metadata; cut -d ' ' -f 2- "$RECORD/metadata" 2>/dev/null; } >"$WORK/known-metadata"
-    [ ! -s "$WORK/known-metadata" ] || metadata_sums | __unlike_known_metadata "$WORK/known-metadata"
+    {
+        __from_baseline metadata
+        [ ! -s "$RECORD/metadata" ] || cut -d ' ' -f 2- "$RECORD/metadata"
+    } >"$WORK/known-metadata"
+    [ -s "$WORK/known-metadata" ] || return 0
+    metadata_sums "$@" >"$WORK/metadata-sums"
+    __unlike_known_metadata "$WORK/known-metadata" <"$WORK/metadata-sums"
 }
 
 # Usage: __unlike_known_metadata KNOWN_FILE
@@ -132,7 +145,6 @@ __unlike_known_metadata() {
 
 # Reads an examination. For the self-repair, makes a note of each finding about a file that the transaction did not write.
 __within_transaction() {
-    [ -n "$IS_SELF_REPAIR" ] || { cat && return; }
     # FAT keeps times to two seconds.
     began=$(($(stat -c %Y "$STATE/transaction/packages" 2>/dev/null || __say 0) - 2))
     while read -r word code detail; do

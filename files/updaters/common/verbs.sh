@@ -16,9 +16,23 @@ __skipped() { __say skipped "$@"; }
 __have() { command -v "$1" >/dev/null 2>&1; }
 __is_live() { [ -z "$ROOT" ]; }
 
-# Usage: __print FILE
-# For a short file. A process costs a slow device more than the shell's own reading does.
-__print() { [ ! -s "$1" ] || while IFS= read -r printed || [ -n "$printed" ]; do __say "$printed"; done <"$1"; }
+# A process costs a slow device about 0.1 s, and each stage of a pipeline is one, or two if it is a function. So the probes
+# pass their lines through files in $WORK, and leave short ones to the shell.
+
+# Usage: __print FILE [PREFIX]
+__print() { [ ! -s "$1" ] || while IFS= read -r printed || [ -n "$printed" ]; do __say "${2:-}$printed"; done <"$1"; }
+
+# Usage: __report_each CODE COMMAND...
+# Makes a finding of each line that the command prints. A path loses its $ROOT.
+__report_each() {
+    reported_code=$1
+    shift
+    "$@" >"$WORK/reported"
+    while IFS= read -r printed; do __finding "$reported_code" "${printed#"$ROOT"}"; done <"$WORK/reported"
+}
+
+# Usage: __starts_with_line FILE LINE
+__starts_with_line() { first_line= && { IFS= read -r first_line <"$1"; } 2>/dev/null; [ "$first_line" = "$2" ]; }
 
 __die() {
     __say error "$@" >&4
@@ -26,7 +40,7 @@ __die() {
 }
 
 # Prints the rest of each baseline line that starts with the word $1.
-__from_baseline() { sed -n "s/^$1 //p" "$WORK/baseline"; }
+__from_baseline() { [ ! -s "$WORK/baseline" ] || sed -n "s/^$1 //p" "$WORK/baseline"; }
 
 verb_obstacles() { __obstacles; }
 
@@ -86,16 +100,20 @@ verb_rewind() {
 }
 
 # Says whether the staged update is installed, and finds packages that vanished from the database.
+# An updater's examine may have left the lines of its function packages in $WORK/examined-packages.
 __compare_packages() {
     [ -n "$BASELINE" ] || return 0
-    packages | sed 's/^/now /' | cat - "$WORK/baseline" | __changes_since_baseline
+    [ -s "$WORK/examined-packages" ] || packages >"$WORK/examined-packages"
+    __changes_since_baseline "$WORK/baseline" <"$WORK/examined-packages"
+    : >"$WORK/examined-packages"
 }
 
-# Reads "now NAME VERSION" for what is installed, and then a baseline. Prints a finding for each package that has gone
-# though the update keeps it, and the line "versions".
+# Usage: __changes_since_baseline BASELINE_FILE
+# Reads "NAME VERSION" for what is installed. Prints a finding for each package that has gone though the update keeps it,
+# and the line "versions".
 __changes_since_baseline() {
     awk '
-        $1 == "now" { name[$2]; pair[$2 " " $3] }
+        FILENAME == "-" { name[$1]; pair[$1 " " $2]; next }
         $1 == "package" { before[$2] }
         $1 == "pending" {
             total++
@@ -106,13 +124,13 @@ __changes_since_baseline() {
             for (p in before) if (!(p in name) && !(p in leaving)) print "finding package_missing", p
             print "versions", (done == total ? "new" : done == 0 ? "old" : "mixed")
         }
-    '
+    ' - "$1"
 }
 
 # Reads an examination's lines, and drops the repeated ones and the findings that are known.
 __without_known() {
-    __from_baseline known | sed 's/^/finding /' >"$WORK/known"
-    __unseen_lines "$WORK/known" | __without_stray_evidence
+    { [ ! -s "$WORK/baseline" ] || sed -n 's/^known /finding /p' "$WORK/baseline"; } >"$WORK/known"
+    __unseen_lines "$WORK/known" >"$WORK/unknown" && __without_stray_evidence <"$WORK/unknown"
 }
 
 # Reads an examination, and drops each line of evidence that does not follow a finding about its file.
@@ -140,7 +158,7 @@ __report_broken_tools() {
 }
 
 verb_examine() {
-    for list in blamed needed interrupted replaceable-keys; do : >"$WORK/$list"; done
+    for list in blamed needed interrupted replaceable-keys examined-packages; do : >"$WORK/$list"; done
     broken_tools=$(! __is_live || __examine_basic_tools)
     if [ -n "$broken_tools" ]; then
         __report_broken_tools
@@ -149,13 +167,13 @@ verb_examine() {
     __open_verified_files
     {
         __examine_intents
-        __examine_system
+        (__examine_system)
         examine
         __examine_saved_settings
         __compare_packages
         [ -z "$UPDATE_ERROR" ] || __finding update_failed "$UPDATE_ERROR"
     } >"$WORK/seen" 2>"$WORK/errors"
-    cat "$WORK/errors" >&2
+    [ ! -s "$WORK/errors" ] || cat "$WORK/errors" >&2
     if __shows_crash <"$WORK/errors"; then
         if [ ! -e "$WORK/crashed" ]; then
             : >"$WORK/crashed" && verb_examine
@@ -163,8 +181,11 @@ verb_examine() {
         fi
         __skipped files "a program crashed during the examination" >>"$WORK/seen"
     fi
-    __within_transaction <"$WORK/seen" | __without_known >"$WORK/examination" || return 1
-    __read_found_codes
+    if [ -n "$IS_SELF_REPAIR" ]; then
+        __within_transaction <"$WORK/seen" | __without_known
+    else
+        __without_known <"$WORK/seen"
+    fi >"$WORK/examination" || return 1
     __close_verified_files
     cat "$WORK/examination"
     __say examined
@@ -175,7 +196,7 @@ __main() {
     ROOT=${ROOT%/}
     STATE=$ROOT${STORE:-/var/lib/edgelab-testbed}
     # Memory first: the disk may be full or read-only, and an examination must leave it alone.
-    WORK=$(mktemp -d -p /run 2>/dev/null || mktemp -d)
+    WORK=$(mktemp -d -p /run 2>/dev/null) || WORK=$(mktemp -d)
     # mktemp may be among the casualties.
     [ -d "$WORK" ] || { WORK=/run/edgelab-$$ && mkdir -m 700 "$WORK" && [ -d "$WORK" ]; } || __die "cannot make a temporary folder"
     ASIDE=$STATE/aside/$(date -u +%Y%m%dT%H%M%SZ)-repair

@@ -42,9 +42,9 @@ __close_verified_files() {
 __make_memory_on_disk() { __is_live && [ ! -d "$memory_on_disk" ] && rm -rf "${memory_on_disk%/*}" && mkdir -p "$memory_on_disk"; }
 
 __close_honest_memory() {
-    if __has_finding kernel_error filesystem_errors read_only database_damaged tool_broken probe_failed; then
+    if __has_finding 'kernel_error|filesystem_errors|read_only|database_damaged|tool_broken|probe_failed'; then
         rm -rf "$memory_of_boot" "$memory_on_disk"
-    elif __has_finding busy tool_error state_damaged; then
+    elif __has_finding 'busy|tool_error|state_damaged'; then
         # These cast doubt on this examination, and none on the one that wrote to the disk.
         rm -rf "$memory_of_boot"
     elif __make_memory_on_disk; then
@@ -52,7 +52,7 @@ __close_honest_memory() {
         sync
         for kept in "$memory_of_boot"/*; do
             case ${kept##*/} in
-            boot_files\ *) ;;
+            __examine_boot\ *) ;;
             *.files) __without_pending_packages "$WORK/baseline" <"$kept" >"$memory_on_disk/${kept##*/}" ;;
             *) __print "$kept" >"$memory_on_disk/${kept##*/}" ;;
             esac
@@ -85,6 +85,7 @@ __unproven() {
     # shellcheck disable=SC2016 # the inner shell's variables
     xargs -d '\n' -r sh -c 'exec find -H "$@" -maxdepth 0 -type d -printf "folder %p\n" -o -fstype vfat -printf "never %p\n" -o \
         -cnewer "$0" -printf "+%i:%s:%T@:%C@ %p\n" -o -printf "%i:%s:%T@:%C@ %p\n"' "$STATE/new" <"$WORK/wanted-paths" >"$WORK/stamps" 2>/dev/null
+    : >"$WORK/wanted-paths"
     # With no stamp at all, find has failed, and each file would pass for one that has always been missing.
     if [ ! -s "$WORK/stamps" ] || ! __has_verified_files "$1"; then : >"$memory_of_boot/$1.files"; fi
     __lines_without_proof "$WORK/stamps" "$memory_of_boot/$1.files" "$WORK/$1.claims" "$ROOT" <"$WORK/wanted"
@@ -108,8 +109,12 @@ __lines_without_proof() {
 # Reads and passes on the lines of a probe that has checked all that was unproven. Each file that they do not name is sound.
 __remember_sound() {
     [ -n "$memory_of_boot" ] || { cat && return; }
-    tee "$WORK/named" && __sound_claims "$WORK/named" <"$WORK/$1.claims" >"$memory_of_boot/$1.files"
+    tee "$WORK/named" && __remember_unnamed "$1" "$WORK/named"
 }
+
+# Usage: __remember_unnamed PROBE EXAMINATION_FILE
+# The same, for lines that are in a file already.
+__remember_unnamed() { [ -z "$memory_of_boot" ] || __sound_claims "$2" <"$WORK/$1.claims" >"$memory_of_boot/$1.files"; }
 
 # Usage: __sound_claims EXAMINATION_FILE
 # Reads lines that end with a path, and passes those whose path is in no finding or note.
@@ -128,13 +133,24 @@ __sum_stamps() {
     [ -s "$WORK/probe-stamps" ] && cksum <"$WORK/probe-stamps" >"$WORK/probe-sum" && read -r stamps_sum <"$WORK/probe-sum"
 }
 
-# Usage: __is_untouched PROBE PATH... || examine_PROBE | __remember_if_silent
-# For a probe that reads only those paths. True if it has found nothing since the boot, and they are as they were then.
+# Usage: __is_untouched NAME PATH...
+# For a probe that reads only those paths. True if __mark_untouched has followed an earlier call, and they are as they were then.
 __is_untouched() {
     untouched_mark=$memory_of_boot/$1
     shift
     if [ -n "$memory_of_boot" ] && __sum_stamps "$@"; then untouched_mark="$untouched_mark $stamps_sum"; else untouched_mark=; fi
     [ -e "$untouched_mark" ]
+}
+
+__mark_untouched() { [ -z "$untouched_mark" ] || : >"$untouched_mark"; }
+
+# Usage: __probe_if_touched FUNCTION PATH...
+# Runs the probe, unless it has found nothing in these same files before. Leaves its lines in $WORK/probed.
+__probe_if_touched() {
+    : >"$WORK/probed"
+    ! __is_untouched "$@" || return 0
+    "$1" >"$WORK/probed"
+    if [ -s "$WORK/probed" ]; then __print "$WORK/probed"; else __mark_untouched; fi
 }
 
 # Usage: __remembered_output KEY COMMAND...
@@ -148,10 +164,4 @@ __remembered_output() {
     else
         "$@"
     fi
-}
-
-__remember_if_silent() {
-    is_silent=1
-    while IFS= read -r line; do is_silent= && __say "$line"; done
-    [ -z "$is_silent" ] || [ -z "$untouched_mark" ] || : >"$untouched_mark"
 }

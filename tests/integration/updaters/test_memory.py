@@ -64,7 +64,8 @@ def garble(device, *names):
     """Changes a byte as a failing card does. No program can keep a ctime, so find is made to report the old one."""
     for path in map(FILES.get, names):
         device.sh(f"""ctime() {{ /usr/bin/find {path} -printf %C@; }}; old=$(ctime); cp -p {path} /run/sound
-            printf X 1<>{path}; touch -r /run/sound {path}; echo "\\|{path}|{{s/$(ctime)/$old/; s/^+//}}" >>/run/ctimes""")
+            printf X 1<>{path}; touch -r /run/sound {path}
+            echo "\\|{path}|{{s/$(ctime)/$old/; s/^+//}}" >>/run/ctimes""")
     device.stand_in("find", '/usr/bin/find "$@" | sed -f /run/ctimes')
 
 

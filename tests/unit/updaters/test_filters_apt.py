@@ -254,22 +254,6 @@ CASES = [
         output="libc6:arm64 list\nlibssl3:arm64 list\nsed md5sums\ntar list\nmeta md5sums\n",
     ),
     Case(
-        "packages_with_conffiles",
-        "once each, and not for an obsolete file",
-        input=f"""
-        installed bash bash
-         /etc/bash.bashrc {MD5}
-         /etc/skel/.bashrc {MD5}
-        installed sed sed
-
-        installed udev udev
-         /etc/init.d/udev {MD5} obsolete
-        installed libc6:arm64 libc6
-         /etc/ld.so.conf.d/aarch64-linux-gnu.conf {MD5}
-        """,
-        output="installed bash bash\ninstalled libc6:arm64 libc6\n",
-    ),
-    Case(
         "released_sums",
         "the lists that apt keeps, by SHA-256",
         input="deb_trixie_InRelease\nown_._Release\n",
@@ -538,6 +522,52 @@ CASES = [
         written={"a:arm64.list": "/x\n/y z\n"},
         any_order=True,
     ),
+    Case(
+        "split_query ./",
+        "a package with no version, one that is removed, and one whose configuration file is obsolete",
+        input="""
+        install ok installed libc6:arm64 2.41-12 libc6:arm64
+         /etc/ld.so.conf.d/a.conf 5f1e
+         /etc/b c.conf 77aa
+        install ok not-installed new:all  new
+
+        deinstall ok config-files gone:all 1 gone
+         /etc/gone.conf 12ab
+        hold ok installed old:all 1:2 old
+         /etc/old.conf 12ab obsolete
+        """,
+        written={
+            "states": "installed ok libc6:arm64 2.41-12\nnot-installed ok new:all \n"
+            "config-files ok gone:all 1\ninstalled ok old:all 1:2\n",
+            "wants": "install ok installed libc6:arm64 2.41-12\ninstall ok not-installed new:all \n"
+            "deinstall ok config-files gone:all 1\nhold ok installed old:all 1:2\n",
+            "examined-packages": "libc6:arm64 2.41-12\nold:all 1:2\n",
+            "with-conffiles": "libc6:arm64 libc6\n",
+        },
+    ),
+    Case(
+        "files_with_roles times .",
+        "a package with two roles, and one with no list",
+        files={"times": "17.250 ./info/a.list\n", "info/a.list": "/.\ngarbage\n/x y\n"},
+        input="\noutgoing /info/a\ninstalled /info/a\nleaving /info/b\n",
+        output="""
+        outgoing 0 0 /info/a
+        outgoing 0 17250 /.
+        outgoing 0 17250 /x y
+        installed 0 0 /info/a
+        installed 0 17250 /.
+        installed 0 17250 /x y
+        leaving 0 0 /info/b
+        """,
+    ),
+    Case(
+        "unpacked_with_files debs",
+        "an epoch, another version, and a package that is half installed",
+        files={"debs": "/cache/a_1%3a2-1_all.deb\n/new/b_3_all.deb\n/new/c_1_all.deb\n/new/*deb\n"},
+        input="unpacked ok a:all 1:2-1\ninstalled ok b:all 2\nhalf-installed ok c:all 1\ninstalled ok d:all 1\n",
+        output="a:all 1:2-1\n",
+    ),
+    Case("shorter_pairs", "sizes are numbers", input="9 a b\n10 c\n5 d\n5 e\n10 f\n9 g\n", output="a b\nc\n"),
     Case(
         "with_candidates policy",
         "apt names only a foreign architecture",
