@@ -3,9 +3,7 @@
 
 examine() {
     database=$ROOT/var/lib/dpkg roles=
-    # A daily job that starts after a trial's boot is no result of the cut.
-    if [ -n "$BASELINE" ] && is_live; then __await_holders >&2; fi
-    if __is_locked "$database/lock-frontend" "$database/lock"; then
+    if is_busy; then
         finding busy "apt or dpkg is running"
         skipped packages "the database is in use"
         return
@@ -44,6 +42,25 @@ examine() {
             ${HONEST_DISK:+/usr/bin/perl /etc/debconf.conf /var/cache/debconf}
     fi
     examine_contents
+}
+
+is_busy() {
+    # A daily job that starts after a trial's boot is no result of the cut.
+    if [ -n "$BASELINE" ] && is_live; then __await_holders >&2; fi
+    __is_locked "$database/lock-frontend" "$database/lock"
+}
+
+brief_codes() {
+    say dpkg_interrupted package_unconfigured package_half_installed transaction_unfinished dependencies_broken \
+        reinstall_unfinished setup_unfinished
+}
+
+examine_briefly() {
+    ! is_busy && examine_database || return
+    examine_journal
+    examine_transaction
+    examine_forgotten_packages
+    examine_dependencies
 }
 
 examine_settings() {

@@ -97,11 +97,47 @@ __run_repair_steps() {
                 RETRY_FAILED=1 UPDATE_ERROR=$(__update_error)
             fi
             sync
-            verb_examine
+            __examine_after_step "$step"
             open=$(__codes_to_repair)
             break
         done
     done 5<"$WORK/ladder"
+}
+
+# What __examine_briefly can see, besides the codes that the updater's brief_codes prints.
+__BRIEF_CODES='package_missing service_down check_failed update_failed'
+
+# Usage: __examine_after_step STEP
+# In a trial a brief check will do, for as long as it sees all that is open and meets nothing else. The update writes too
+# much for that. Sets $is_examination_due if the check was brief.
+__examine_after_step() {
+    if [ -n "$BASELINE" ] && [ "$1" != update ] && [ -z "$broken_tools" ] && __have examine_briefly &&
+        brief_codes="$__BRIEF_CODES $(brief_codes)" && __has_only_findings "$brief_codes" &&
+        __examine_briefly && __has_only_findings "$brief_codes"; then
+        is_examination_due=1
+    else
+        is_examination_due=
+        verb_examine
+    fi
+}
+
+# Looks at what a step was for, at what must stop the repair, and at the boot files, which a package's script may write.
+# Its lines go to the log alone, so that they never pass for a whole examination.
+__examine_briefly() {
+    {
+        __examine_intents
+        (
+            __probe_boot_files
+            __examine_try
+            if __is_live; then __examine_rollout; __examine_read_only; fi
+            ! __has_finding 'service_down|check_failed' || __examine_services
+        )
+        examine_briefly || return
+        __compare_packages
+        [ -z "$UPDATE_ERROR" ] || __finding update_failed "$UPDATE_ERROR"
+    } >"$WORK/seen" 2>"$WORK/errors"
+    ! __shows_crash <"$WORK/errors" && __without_known <"$WORK/seen" >"$WORK/examination" || return
+    sed 's/^/brief check: /' "$WORK/errors" "$WORK/examination" >&2
 }
 
 # Nothing else can run until the basic tools do. An updater's unpack_basic_tools must do without each of them.
@@ -139,7 +175,9 @@ verb_repair() {
     # A later step can clear the way for an earlier one, so climb again for as long as that changes anything.
     for _ in 1 2 3 4; do
         before=$(cat "$WORK/examination")
+        is_examination_due=
         __run_repair_steps
+        [ -z "$is_examination_due" ] || verb_examine
         [ "$before" != "$(cat "$WORK/examination")" ] || break
     done
     __remember_evidence

@@ -2,18 +2,13 @@
 # Probes and repairs that are the same on every distro.
 
 __examine_system() {
-    __probe_if_touched __examine_boot "$ROOT/boot" "$ROOT/efi" "$ROOT/etc/default" "$ROOT"/usr/lib/modules/*/modules.order \
-        "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-* "$ROOT"/usr/lib/firmware/*/device-tree
-    if [ -s "$WORK/probed" ]; then
-        sed -n 's/^finding boot_file \([^ ]*\) .*/\1/p' "$WORK/probed" >>"$WORK/blamed"
-        sed -n 's|^finding modules_missing \(.*\)|*/lib/modules/\1*|p' "$WORK/probed" >>"$WORK/needed"
-    fi
+    __probe_boot_files
     __examine_try
     __examine_rescue
     __probe_if_touched __examine_host_keys "$ROOT/etc/ssh" "$ROOT/etc/dropbear"
     __examine_generated
     if __is_live; then
-        [ -n "$IS_SELF_REPAIR$IS_ROLLOUT" ] || ! __is_rolling_out || __finding busy "it is in the middle of a rollout"
+        __examine_rollout
         __examine_vital_programs
         __examine_filesystems
         __examine_kernel_log
@@ -25,10 +20,20 @@ __examine_system() {
     fi
 }
 
+__probe_boot_files() {
+    __probe_if_touched __examine_boot "$ROOT/boot" "$ROOT/efi" "$ROOT/etc/default" "$ROOT"/usr/lib/modules/*/modules.order \
+        "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-* "$ROOT"/usr/lib/firmware/*/device-tree
+    [ -s "$WORK/probed" ] || return 0
+    sed -n 's/^finding boot_file \([^ ]*\) .*/\1/p' "$WORK/probed" >>"$WORK/blamed"
+    sed -n 's|^finding modules_missing \(.*\)|*/lib/modules/\1*|p' "$WORK/probed" >>"$WORK/needed"
+}
+
 __examine_boot() {
     __examine_boot_files
     __examine_kept_set
 }
+
+__examine_rollout() { [ -n "$IS_SELF_REPAIR$IS_ROLLOUT" ] || ! __is_rolling_out || __finding busy "it is in the middle of a rollout"; }
 
 __system_cautions() {
     if __has_systemd && systemctl -q is-enabled rpi-eeprom-update.service 2>/dev/null; then
