@@ -10,13 +10,12 @@ examine() {
     fi
     examine_journal
     examine_settings
-    for tool in dpkg dpkg-query; do
-        tool_works "$tool" --version && continue
+    if ! tool_works dpkg --version || ! tool_works dpkg-query --version; then
         blame_files
         examine_without_tools
         skipped packages "dpkg does not run"
         return
-    done
+    fi
     if ! examine_database; then
         examine_state_files
         [ ! -s "$WORK/complaint" ] || { __report_error dpkg-query && blame_files; }

@@ -16,8 +16,8 @@ examine_metadata() {
 damaged_metadata() {
     __torn_files "$info"/*.list "$info"/*.md5sums
     grep -slav '^/' "$info"/*.list
-    __files_with_garbage "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs "$info"/*.symbols "$info"/*.templates
-    damaged_scripts "$info"/*inst "$info"/*rm "$info"/*.config
+    with_garbage "$info"/*.triggers "$info"/*.conffiles "$info"/*.shlibs "$info"/*.symbols "$info"/*.templates \
+        "$info"/*inst "$info"/*rm "$info"/*.config
     lost_lists
     lost_conffiles
     __changed_metadata "$info" "$WORK/states" >"$WORK/changed-metadata"
@@ -50,12 +50,14 @@ is_written_since_unpacking() {
     [ "$modified" -gt "$unpacked" ] && [ "$modified" -gt "$(__interruption_time)" ]
 }
 
+# Usage: with_garbage FILE_IN_INFO...
 # A maintainer script may be a compiled program.
-damaged_scripts() {
-    __files_with_garbage "$@" >"$WORK/binary-scripts"
+with_garbage() {
+    __files_with_garbage "$@" >"$WORK/binary-metadata"
     while read -r file; do
-        if ! __is_elf "$file" || __is_truncated_elf "$file" || __is_zeroed "$file"; then say "$file"; fi
-    done <"$WORK/binary-scripts"
+        case $file in *inst | *rm | *.config) ! __is_elf "$file" || __is_truncated_elf "$file" || __is_zeroed "$file" || continue ;; esac
+        say "$file"
+    done <"$WORK/binary-metadata"
 }
 
 # Usage: metadata_sums [FOLDER [STATES_FILE]]

@@ -44,12 +44,14 @@ examine_dpkg() {
         skipped installing "dpkg's hooks would run, so it only rehearsed"
         set -- --no-act
     fi
-    if ! (export EDGELAB_PROOF=1 && prove dpkg dpkg "--admindir=$probe/var/lib/dpkg" "--instdir=$probe" --log=/dev/null \
-        --no-triggers --no-debsig --force-not-root "$@" --unpack "$probe/probe.deb"); then
+    export EDGELAB_PROOF=1
+    if ! prove dpkg dpkg "--admindir=$probe/var/lib/dpkg" "--instdir=$probe" --log=/dev/null \
+        --no-triggers --no-debsig --force-not-root "$@" --unpack "$probe/probe.deb"; then
         blame_files_or_program dpkg
     elif [ $# = 0 ] && ! __starts_with_line "$probe/edgelab-probe" proof; then
         finding tool_error "dpkg: it reports success, and unpacks nothing"
     fi
+    unset EDGELAB_PROOF
     rm -rf "$probe"
 }
 

@@ -44,14 +44,26 @@ examine_alternatives() {
     is_live && [ -d "$database/alternatives" ] || return 0
     update-alternatives --get-selections >"$WORK/selections" 2>/dev/null
     [ -s "$WORK/selections" ] || tool_works update-alternatives --version || return 0
-    find "$database/alternatives" -type f ! -name '*.dpkg-tmp' -printf '%f\n' >"$WORK/recorded"
-    {
-        cut -d ' ' -f 1 "$WORK/selections" | grep -vxFf - "$WORK/recorded"
-        cat "$database"/alternatives/* 2>/dev/null | tr -d '\000' >>"$WORK/recorded"
-        find /etc/alternatives -type l ! -xtype l -printf '%f\n' | grep -avxFf "$WORK/recorded" >"$WORK/unrecorded"
-        while read -r name; do [ -z "$(providers "$name")" ] || say "$name"; done <"$WORK/unrecorded"
-    } >"$WORK/lost-alternatives"
-    __print "$WORK/lost-alternatives" "finding state_damaged /var/lib/dpkg/alternatives/"
+    find "$database/alternatives" /etc/alternatives \( -path '/etc/*' -type l ! -xtype l -printf 'link %f\n' \) -o \
+        \( ! -path '/etc/*' -type f -printf 'record %f\n' \) >"$WORK/alternatives"
+    cat "$database"/alternatives/* 2>/dev/null | tr -d '\000' >"$WORK/recorded"
+    lost_alternatives "$WORK/selections" "$WORK/recorded" <"$WORK/alternatives" >"$WORK/lost-alternatives"
+    while read -r kind name; do
+        if [ "$kind" = record ] || [ -n "$(providers "$name")" ]; then finding state_damaged "/var/lib/dpkg/alternatives/$name"; fi
+    done <"$WORK/lost-alternatives"
+}
+
+# Usage: lost_alternatives SELECTIONS_FILE RECORDS_FILE
+# Reads "record NAME" for each record, and then "link NAME" for each link. Passes the records that are not among the
+# selections, and the links that are neither a record's name nor a line of one.
+lost_alternatives() {
+    awk '
+        FILENAME == ARGV[1] { readable[$1]; next }
+        FILENAME == ARGV[2] { recorded[$0]; next }
+        { name = substr($0, length($1) + 2) }
+        $1 == "record" && name !~ /\.dpkg-tmp$/ { recorded[name]; if (!(name in readable)) print }
+        $1 == "link" && !(name in recorded)
+    ' "$1" "$2" -
 }
 
 # Usage: providers ALTERNATIVE

@@ -67,6 +67,13 @@ __is_whole_archive() {
     esac 2>/dev/null
 }
 
+# Usage: __is_proven_archive FILE "CHECKSUM SIZE"
+# On an honest disk, a file and its copy on the FAT partition are unpacked only once.
+__is_proven_archive() {
+    __has_honest_memory || { __is_whole_archive "$1"; return; }
+    [ -e "$memory_of_boot/archive $2" ] || { __is_whole_archive "$1" && : >"$memory_of_boot/archive $2"; }
+}
+
 # True for an initramfs that starts like nothing that a kernel or U-Boot can load.
 __has_garbled_start() {
     case ${1##*/} in *.sig | *.p7s) return 1 ;; initr* | *-initrd) ;; *) return 1 ;; esac
@@ -94,7 +101,7 @@ __examine_boot_file() {
         if [ "${1##*/}" != config.txt ] || [ -n "$BASELINE" ]; then __finding boot_file "$1 is empty"; fi
     elif __prints_only_nuls head -c 4096 "$ROOT$1"; then
         __finding boot_file "$1 is filled with NULs"
-    elif ! __is_whole_archive "$ROOT$1"; then
+    elif ! __is_proven_archive "$ROOT$1" "$2"; then
         __finding boot_file "$1 is cut short"
     elif __has_garbled_start "$ROOT$1"; then
         __finding boot_file "$1 starts with garbage"
@@ -107,12 +114,12 @@ __examine_boot_file() {
 
 # Prints the release that a kernel image names in its banner or, on x86, in its header.
 __kernel_release() {
-    {
-        head -c 65536 "$1" | grep -aoE '[0-9]+\.[0-9]+\.[0-9][[:graph:]]* \([[:graph:]]+@' ||
-            gzip -cdf "$1" 2>/dev/null | grep -aoE -m 1 'Linux version [0-9][[:graph:]]*' | cut -c 15-
-    } | sed 's/ .*//; q'
+    head -c 65536 "$1" | grep -aoE '[0-9]+\.[0-9]+\.[0-9][[:graph:]]* \([[:graph:]]+@' >"$WORK/banner" ||
+        gzip -cdf "$1" 2>/dev/null | grep -aoE -m 1 'Linux version [0-9][[:graph:]]*' >"$WORK/banner"
+    read -r banner <"$WORK/banner" && banner=${banner#Linux version } && __say "${banner%% *}"
 }
 
+# Usage: __examine_modules PATH "CHECKSUM SIZE"
 # A kernel that boots without its modules cannot mount or reach much.
 __examine_modules() {
     __locate_coming_set
@@ -120,7 +127,7 @@ __examine_modules() {
     /boot/vmlinuz-[0-9]*.[0-9]*\;* | /boot/vmlinuz-*rescue*) return ;;
     /boot/vmlinuz-[0-9]*.[0-9]*) release=${1#/boot/vmlinuz-} ;;
     /boot/vmlinuz-linux* | /boot/Image* | /boot/kernel*.img | "$__FIRMWARE"/kernel*.img | "$coming/vmlinuz")
-        release=$(__kernel_release "$ROOT$1")
+        release=$(__remembered_output "release $2" __kernel_release "$ROOT$1")
         ;;
     *) return ;;
     esac
@@ -144,7 +151,7 @@ __examine_boot_files() {
         if [ "$size" = 0 ] || [ "${sums_before#*",$sum $size,"}" = "$sums_before" ] || __is_stray_kernel "$path" "$sum $size"; then
             __examine_boot_file "$path" "$sum $size"
         fi
-        __examine_modules "$path"
+        __examine_modules "$path" "$sum $size"
     done <"$WORK/boot"
     __named_by_entries >"$WORK/boot-paths"
     while IFS= read -r file; do [ -e "$file" ] || __finding boot_file "${file#"$ROOT"} is missing"; done <"$WORK/boot-paths"

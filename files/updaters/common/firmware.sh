@@ -40,7 +40,7 @@ __is_stray_kernel() {
         ;;
     *) return 1 ;;
     esac
-    grep -q ' /boot/vmlinuz-' "$WORK/boot" && ! grep -q "^$2 [0-9]* /boot/[^/]*\$" "$WORK/boot"
+    ! grep -q "^$2 [0-9]* /boot/[^/]*\$" "$WORK/boot" && grep -q ' /boot/vmlinuz-' "$WORK/boot"
 }
 
 # Usage: __report_bad_copy PATH ORIGINAL...
@@ -115,17 +115,17 @@ __examine_firmware() {
     set -- "$ROOT"/usr/lib/raspi-firmware "$ROOT"/usr/lib/linux-firmware-raspi* "$ROOT"/usr/lib/linux-image-* "$ROOT"/usr/lib/firmware/*/device-tree
     { __has_honest_memory && __sum_stamps -H "$@"; } || stamps_sum=never
     __remembered_output "$stamps_sum" __firmware_sums 2 "$@" >"$WORK/firmware"
-    {
-        sed 's/^/original /' "$WORK/firmware"
-        __firmware_sums 1 "$ROOT$__FIRMWARE" "$ROOT$coming" "$ROOT$coming/overlays" | sort -u | sed 's/^/copy /'
-    } | __unlike_originals | while IFS= read -r file; do
+    __firmware_sums 1 "$ROOT$__FIRMWARE" "$ROOT$coming" "$ROOT$coming/overlays" >"$WORK/firmware-copies"
+    { sed 's/^/original /' "$WORK/firmware"; sort -u "$WORK/firmware-copies" | sed 's/^/copy /'; } >"$WORK/firmware-sums"
+    __unlike_originals <"$WORK/firmware-sums" >"$WORK/unlike-copies"
+    while IFS= read -r file; do
         if [ ! -s "$file" ]; then
             __finding boot_file "${file#"$ROOT"} is empty"
         else
             # shellcheck disable=SC2046 # one word for each file
             __report_bad_copy "${file#"$ROOT"}" $(grep -F "/${file##*/}" "$WORK/firmware" | cut -d ' ' -f 3)
         fi
-    done
+    done <"$WORK/unlike-copies"
     [ "$coming" = "$__FIRMWARE" ] && [ -d "$ROOT/usr/lib/raspi-firmware" ] && ! __owner_copies_boot_files || return 0
     trees=$(printf '%s\n' "$ROOT"/usr/lib/linux-image-* | sort -V | tail -n 1)
     __expected_copies >"$WORK/expected-copies"

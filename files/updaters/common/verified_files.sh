@@ -39,7 +39,11 @@ __close_verified_files() {
 }
 
 # Fails if there is one already: the first examination with a name writes it, and no later one adds to it.
-__make_memory_on_disk() { __is_live && [ ! -d "$memory_on_disk" ] && rm -rf "${memory_on_disk%/*}" && mkdir -p "$memory_on_disk"; }
+__make_memory_on_disk() {
+    __is_live && [ ! -d "$memory_on_disk" ] || return
+    [ ! -d "${memory_on_disk%/*}" ] || rm -rf "${memory_on_disk%/*}"
+    mkdir -p "$memory_on_disk"
+}
 
 __close_honest_memory() {
     if __has_finding 'kernel_error|filesystem_errors|read_only|database_damaged|tool_broken|probe_failed'; then
@@ -83,7 +87,7 @@ __unproven() {
     sed -e "w $WORK/wanted" -e "s|^[^/]*|$ROOT|" >"$WORK/wanted-paths" || return
     # A folder changes with each file in it. FAT keeps no ctime and no inode.
     # shellcheck disable=SC2016 # the inner shell's variables
-    xargs -d '\n' -r sh -c 'exec find -H "$@" -maxdepth 0 -type d -printf "folder %p\n" -o -fstype vfat -printf "never %p\n" -o \
+    xargs -d '\n' -r -s 1000000 sh -c 'exec find -H "$@" -maxdepth 0 -type d -printf "folder %p\n" -o -fstype vfat -printf "never %p\n" -o \
         -cnewer "$0" -printf "+%i:%s:%T@:%C@ %p\n" -o -printf "%i:%s:%T@:%C@ %p\n"' "$STATE/new" <"$WORK/wanted-paths" >"$WORK/stamps" 2>/dev/null
     : >"$WORK/wanted-paths"
     # With no stamp at all, find has failed, and each file would pass for one that has always been missing.
@@ -154,7 +158,8 @@ __probe_if_touched() {
 }
 
 # Usage: __remembered_output KEY COMMAND...
-# On an honest disk, runs the command once for each key, which holds the stamps of all that it reads. "never" is no key.
+# On an honest disk, runs the command once for each key, which holds the stamps or the checksum of all that it reads.
+# "never" is no key, and no output is no answer.
 __remembered_output() {
     output_key=$1 output_file="$memory_of_boot/output $1"
     shift

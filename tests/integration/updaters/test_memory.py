@@ -140,6 +140,28 @@ def test_on_an_honest_disk_only_the_probes_of_fat_run_again_after_a_boot(device)
         assert {name for name, sign in signs.items() if sign in calls} == expected
 
 
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+@pytest.mark.parametrize("is_honest", ["", "1"])
+def test_the_updates_scripts_are_compared_with_those_in_its_package_files(device, is_honest):
+    device.settings["HONEST_DISK"] = is_honest
+    device.run("record", "examine", "update")
+    device.stand_in("dpkg-deb", f'{LOG_CALL}\nexec /usr/bin/dpkg-deb "$@"')
+    scripts = ["/var/lib/dpkg/info/bar.prerm", "/var/lib/dpkg/info/foo.postinst"]
+    device.sh(f"rm {scripts[0]}; truncate -s 10 {scripts[1]}")
+    assert examine(device)[0] == scripts
+    assert ("foo_2" in device.sh("cat /run/calls")) != bool(is_honest)
+
+
+@pytest.mark.parametrize("device", ["apt"], indirect=True)
+def test_on_an_honest_disk_apt_reads_its_lists_only_when_they_have_changed(honest):
+    honest.stand_in("apt-get", f'{LOG_CALL}\nexec /usr/bin/apt-get "$@"')
+    honest.sh(f"{REBOOT}; sed -i 's/^Package: foo$/&\\nDepends: absent/' /var/lib/dpkg/status")
+    assert examine(honest)[0] == ["apt reports unmet dependencies"]
+    assert "SourceList=/dev/null" in honest.sh("grep apt-get /run/calls")
+    honest.sh("echo nonsense >>/etc/apt/sources.list")
+    assert "/etc/apt/sources.list" in examine(honest)[0]
+
+
 def test_a_finding_that_no_interrupted_update_explains_wipes_the_memory(device):
     examine(device)
     device.sh("mkdir -p /boot && : >/boot/cmdline.txt")

@@ -567,6 +567,13 @@ CASES = [
         input="unpacked ok a:all 1:2-1\ninstalled ok b:all 2\nhalf-installed ok c:all 1\ninstalled ok d:all 1\n",
         output="a:all 1:2-1\n",
     ),
+    Case(
+        "lost_alternatives selections records",
+        "a record that cannot be read, and a link that none has",
+        files={"selections": "awk auto /usr/bin/mawk\n", "records": "auto\n/usr/bin/awk\nnawk\n"},
+        input="record awk\nrecord pager\nrecord vi.dpkg-tmp\nlink awk\nlink nawk\nlink pager\nlink vi\n",
+        output="record pager\nlink vi\n",
+    ),
     Case("shorter_pairs", "sizes are numbers", input="9 a b\n10 c\n5 d\n5 e\n10 f\n9 g\n", output="a b\nc\n"),
     Case(
         "with_candidates policy",
