@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,13 @@ import yaml
 from ...module_utils._errors import InputError
 from ...module_utils._programs import run_program
 from .fat import Fat
-from .host import require
 from .root_filesystem import RootFilesystem
 
 _USER = "edgelab"
 _WANTS = "/etc/systemd/system/multi-user.target.wants"
 _SSHD_SETTINGS = "/etc/ssh/sshd_config.d/00-edgelab-lab.conf"
+_ROOT_KEYS = "/root/.ssh/authorized_keys"
+_WIZARD_ANSWERS = ("userconf.txt", "userconf", "firstrun.sh")
 _HOST_KEY = "/etc/ssh/ssh_host_ed25519_key"
 _SERVERS = ("/etc/ssh/sshd_config", "/usr/sbin/sshd", "/usr/sbin/dropbear")
 #: Only OpenSSH 9.8 and newer have one of these.
@@ -41,20 +41,21 @@ def make_key(file: Path) -> Path:
 
 
 def add_login(fat: Fat, root: RootFilesystem, key: str) -> AddedLogin:
-    """Authorizes the key. An image that is past its first boot gets the key directly in its root filesystem."""
+    """Authorizes the key: for root, unless the image's first boot has a way of its own that harms nothing."""
     if not any(map(root.has, _SERVERS)):
         raise InputError("The image has no SSH server, which the trials work through. Add openssh-server to the image.")
     user_data = _pending_user_data(fat, root)
+    # Raspberry Pi OS's cloud-init renames the first user to whichever user it creates first, so it must not get ours.
+    is_pi_os = root.has("/usr/lib/userconf-pi")
     if fat.has("dietpi.txt") and root.read("/boot/dietpi/.install_stage").strip() == "-1":
         fat.write("dietpi.txt", (fat.read("dietpi.txt") or b"") + f"\nAUTO_SETUP_SSH_PUBKEY={key}\n".encode())
         login = AddedLogin("root", ["a key for root, in dietpi.txt"])
-    elif user_data is not None:
-        login = _add_with_cloud_init(fat, root, key, user_data)
-    elif _awaits_first_user(fat, root):
-        login = _add_with_userconf(fat, root, key)
+    elif user_data is not None and not is_pi_os:
+        login = _add_with_cloud_init(fat, key, user_data)
     else:
-        _authorize(root, "/root", (0, 0), key)
-        login = AddedLogin("root", ["a key in /root/.ssh/authorized_keys"])
+        # cloud-init keeps this line as it is. Its disable_root restricts only the keys that cloud-init itself adds.
+        root.write(_ROOT_KEYS, f"{root.read(_ROOT_KEYS).rstrip()}\n{key}\n".lstrip(), 0o600)
+        login = AddedLogin("root", [f"a key in {_ROOT_KEYS}", *_answer_wizard(fat, root, user_data or {})])
     login.added += _enable_sshd(fat, root, login.user)
     return login
 
@@ -73,48 +74,32 @@ def _pending_user_data(fat: Fat, root: RootFilesystem) -> dict[str, Any] | None:
     return settings if isinstance(settings, dict) and isinstance(settings.get("users", []), list) else None
 
 
-def _add_with_cloud_init(fat: Fat, root: RootFilesystem, key: str, settings: dict[str, Any]) -> AddedLogin:
-    login = AddedLogin(_USER, [f"the user {_USER}, with a key and sudo, in cloud-init's user-data"])
-    if not {"user", "users"} & set(settings) and _awaits_first_user(fat, root):
-        _name_first_user(fat, root)
-        login.added.append("a password for the first user, in userconf.txt")
+def _add_with_cloud_init(fat: Fat, key: str, settings: dict[str, Any]) -> AddedLogin:
     ours = {"name": _USER, "shell": "/bin/sh", "sudo": "ALL=(ALL) NOPASSWD:ALL", "ssh_authorized_keys": [key]}
     settings["users"] = [*settings.get("users", ["default"]), ours]
     fat.write("user-data", f"#cloud-config\n{yaml.safe_dump(settings, sort_keys=False)}".encode())
-    return login
+    return AddedLogin(_USER, [f"the user {_USER}, with a key and sudo, in cloud-init's user-data"])
 
 
-def _awaits_first_user(fat: Fat, root: RootFilesystem) -> bool:
-    """Whether Raspberry Pi OS will ask for a first user on the screen, which blocks its boot."""
-    is_answered = fat.has("userconf.txt") or fat.has("userconf") or fat.has("firstrun.sh")
-    return root.has(f"{_WANTS}/userconfig.service") and not is_answered and _first_user(root) is not None
+def _answer_wizard(fat: Fat, root: RootFilesystem, user_data: dict[str, Any]) -> list[str]:
+    """Keeps Raspberry Pi OS from asking for a first user on the screen, which would block its boot.
+
+    The answer repeats that user's name and password hash. Returns a description of each change to the image.
+    """
+    is_answered = any(map(fat.has, _WIZARD_ANSWERS)) or user_data.get("user") or user_data.get("users")
+    if is_answered or not root.has(f"{_WANTS}/userconfig.service"):
+        return []
+    name = next((entry[0] for entry in _accounts(root, "/etc/passwd") if entry[2] == "1000"), None)
+    if name is None:
+        return []
+    hashed = next((entry[1] for entry in _accounts(root, "/etc/shadow") if entry[0] == name), "")
+    # The wizard refuses an empty field. No password matches an asterisk.
+    fat.write("userconf.txt", f"{name}:{hashed or '*'}\n".encode(errors="surrogateescape"))
+    return [f"the file userconf.txt, which answers the first-user wizard with the existing user {name}"]
 
 
-def _first_user(root: RootFilesystem) -> list[str] | None:
-    entries = (line.split(":") for line in root.read("/etc/passwd").splitlines())
-    return next((entry for entry in entries if len(entry) == 7 and entry[2] == "1000"), None)
-
-
-def _name_first_user(fat: Fat, root: RootFilesystem) -> tuple[list[str], str]:
-    """Gives the first user a password, and keeps the name. Returns the /etc/passwd entry and the password."""
-    require({"openssl": "openssl"})
-    entry, password = _first_user(root) or [], secrets.token_hex(12)
-    hashed = run_program("openssl", "passwd", "-6", "-stdin", stdin=password, check=True).stdout
-    fat.write("userconf.txt", f"{entry[0]}:{hashed}".encode())
-    return entry, password
-
-
-def _add_with_userconf(fat: Fat, root: RootFilesystem, key: str) -> AddedLogin:
-    (name, _, _, group, _, home, _), password = _name_first_user(fat, root)
-    _authorize(root, home, (1000, int(group)), key)
-    return AddedLogin(
-        name, [f"a password for {name}, in userconf.txt", f"a key in {home}/.ssh/authorized_keys"], password
-    )
-
-
-def _authorize(root: RootFilesystem, home: str, owner: tuple[int, int], key: str) -> None:
-    file = f"{home}/.ssh/authorized_keys"
-    root.write(file, f"{root.read(file).rstrip()}\n{key}\n".lstrip(), 0o600, owner)
+def _accounts(root: RootFilesystem, file: str) -> list[list[str]]:
+    return [line.split(":") for line in root.read(file).splitlines() if line.count(":") >= 2]
 
 
 def _enable_sshd(fat: Fat, root: RootFilesystem, user: str) -> list[str]:

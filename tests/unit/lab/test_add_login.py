@@ -16,7 +16,7 @@ pytestmark = needs_disk_tools
 KEY = "ssh-ed25519 AAAA lab"
 WANTS = "etc/systemd/system/multi-user.target.wants"
 SSHD = {"etc/ssh/sshd_config": "", "lib/systemd/system/ssh.service": ""}
-USED_PI_OS = SSHD | {f"{WANTS}/sshswitch.service": "", "home/pi/.profile": ""}
+USED_PI_OS = SSHD | {f"{WANTS}/sshswitch.service": "", "usr/lib/userconf-pi/userconf": ""}
 FRESH_PI_OS = USED_PI_OS | {f"{WANTS}/userconfig.service": ""}
 CLOUD_INIT = {"usr/bin/cloud-init": ""}
 
@@ -38,31 +38,73 @@ def stat(root, path):
     return " ".join(subprocess.check_output(command, text=True).split())
 
 
-def test_raspberry_pi_os_gets_userconf_and_ssh(tmp_path):
+def test_raspberry_pi_os_gets_a_key_for_root_and_each_change_is_listed(tmp_path):
     way, fat, root = enter(tmp_path, {}, FRESH_PI_OS)
-    user, hashed = fat.read("userconf.txt").decode().strip().split(":")
-    again = ["openssl", "passwd", "-6", "-salt", hashed.split("$")[2], way.sudo_password]
-    assert (way.user, user, subprocess.check_output(again, text=True).strip()) == ("pi", "pi", hashed)
+    assert way.user == "root"
+    assert root.read("/root/.ssh/authorized_keys") == f"{KEY}\n"
+    assert "Mode: 0600" in stat(root, "/root/.ssh/authorized_keys")
     assert fat.has("ssh")
-    assert root.read("/home/pi/.ssh/authorized_keys") == f"{KEY}\n"
-    assert "Mode: 0600" in stat(root, "/home/pi/.ssh/authorized_keys")
-    assert all("User: 1000 Group: 1000" in stat(root, f"/home/pi/.ssh{it}") for it in ("", "/authorized_keys"))
-    assert way.sudo_password not in str(way.added)
+    changes = ["authorized_keys", "userconf.txt", "the file ssh", "host key", "PermitRootLogin"]
+    assert all(change in line for change, line in zip(changes, way.added, strict=True)), way.added
 
 
-def test_the_newer_one_gets_cloud_init_and_its_first_boot_asks_nothing(tmp_path):
-    way, fat, _ = enter(tmp_path, {"user-data": b"#cloud-config\n# users:\n"}, FRESH_PI_OS | CLOUD_INIT)
-    default, ours = yaml.safe_load(fat.read("user-data"))["users"]
-    assert (default, ours["name"], ours["ssh_authorized_keys"]) == ("default", way.user, [KEY])
-    assert (fat.has("userconf.txt"), fat.has("ssh"), fat.read("user-data")[:14]) == (True, True, b"#cloud-config\n")
+@pytest.mark.parametrize(
+    ("shadow", "answer"),
+    [("pi:!:1::::::", b"pi:!\n"), ("pi:$y$j9T$salt$hash:1::::::", b"pi:$y$j9T$salt$hash\n"), ("pi::1:", b"pi:*\n")],
+)
+def test_the_wizards_answer_keeps_the_first_users_name_and_password(tmp_path, shadow, answer):
+    way, fat, _ = enter(tmp_path, {}, FRESH_PI_OS | {"etc/shadow": f"root:*:1::::::\n{shadow}\n"})
+    assert fat.read("userconf.txt") == answer
+    assert "$" not in str(way.added)
 
 
-def test_the_owners_user_data_is_kept(tmp_path):
-    theirs = b"#cloud-config\nhostname: gate\nusers:\n- name: ops\n"
-    _, fat, _ = enter(tmp_path, {"user-data": theirs}, FRESH_PI_OS | CLOUD_INIT)
-    settings = yaml.safe_load(fat.read("user-data"))
-    assert (settings["hostname"], [user["name"] for user in settings["users"]]) == ("gate", ["ops", "edgelab"])
+@pytest.mark.parametrize(
+    ("settings", "needs_answer"),
+    [
+        ("# users:", True),
+        ("disable_root: true", True),
+        ("users: []", True),
+        ("users: [{name: ops}]", False),
+        ("user: {name: ops}", False),
+    ],
+)
+def test_raspberry_pi_os_keeps_its_user_data_which_may_answer_the_wizard(tmp_path, settings, needs_answer):
+    theirs = f"#cloud-config\n{settings}\n".encode()
+    way, fat, _ = enter(tmp_path, {"user-data": theirs}, FRESH_PI_OS | CLOUD_INIT)
+    assert way.user == "root"
+    assert fat.read("user-data") == theirs
+    assert fat.has("userconf.txt") == needs_answer
+
+
+def test_user_data_that_cloud_init_will_not_read_does_not_answer_the_wizard(tmp_path):
+    disabled = FRESH_PI_OS | CLOUD_INIT | {"etc/cloud/cloud-init.disabled": ""}
+    _, fat, _ = enter(tmp_path, {"user-data": b"#cloud-config\nusers: [{name: ops}]\n"}, disabled)
+    assert fat.has("userconf.txt")
+
+
+@pytest.mark.parametrize(
+    ("boot", "root"),
+    [
+        ({}, USED_PI_OS),
+        ({"userconf": b"ops:hash"}, FRESH_PI_OS),
+        ({"firstrun.sh": b""}, FRESH_PI_OS),
+        ({}, FRESH_PI_OS | {"etc/passwd": "root:x:0:0::/root:/bin/sh\n"}),
+    ],
+)
+def test_a_wizard_that_is_off_or_answered_or_has_no_user_gets_no_answer(tmp_path, boot, root):
+    _, fat, _ = enter(tmp_path, boot, root)
     assert not fat.has("userconf.txt")
+
+
+@pytest.mark.parametrize(("users", "kept"), [("", "default"), ("users: [{name: ops}]", {"name": "ops"})])
+def test_ubuntu_gets_a_user_beside_the_owners_user_data(tmp_path, users, kept):
+    theirs = f"#cloud-config\nhostname: gate\n{users}\n".encode()
+    way, fat, _ = enter(tmp_path, {"user-data": theirs}, SSHD | CLOUD_INIT)
+    assert fat.read("user-data").startswith(b"#cloud-config\n")
+    settings = yaml.safe_load(fat.read("user-data"))
+    first, ours = settings["users"]
+    assert (settings["hostname"], first) == ("gate", kept)
+    assert (way.user, ours["name"], ours["ssh_authorized_keys"]) == ("edgelab", "edgelab", [KEY])
 
 
 def test_dietpi_gets_a_line_in_its_file(tmp_path):
