@@ -1,4 +1,4 @@
-"""Debian for the Raspberry Pi, as an image to flash, with a genuine security update pending."""
+"""Debian for the Raspberry Pi, as an image to flash, with Pi OS's habits and a genuine security update pending."""
 
 import asyncio
 import datetime
@@ -12,6 +12,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab import cache,
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.arch import BY_NAME
 
 RECIPE = Path(__file__).with_name("pi_debian.sh")
+HABITS = RECIPE.with_name("pi_habits.sh")
 ARM64 = BY_NAME["arm64"]
 
 
@@ -35,5 +36,5 @@ def pi_debian():
         assert built.returncode == 0, built.stdout[-4000:]
 
     with cache.Cache(_paths.cache_root(), print) as shelves:
-        key = _paths.cache_key([RECIPE], datetime.date.today())
+        key = _paths.cache_key([RECIPE, HABITS], datetime.date.today())
         return asyncio.run(shelves.entry("test-pi-debian", key, build)) / "pi.img"
