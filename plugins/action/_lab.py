@@ -13,6 +13,10 @@ from ..plugin_utils._ansible.private_api import HIDE_RESULT
 from ..plugin_utils._lab.launch import start_device
 from ..plugin_utils._lab.login import Account
 from ..plugin_utils._lab.options import parse_lab
+from ..plugin_utils._lab.supervisors import Supervisors
+
+# Each task is a fork of the process that loads this file.
+_SUPERVISORS = Supervisors()
 
 
 def start(action: Action, options: object) -> TaskResult:
@@ -21,7 +25,7 @@ def start(action: Action, options: object) -> TaskResult:
     account = _account(action.connection.plugin) if lab.image else Account()
     return {
         "changed": True,
-        "site": start_device(action.host, lab, account, controller_id(), action.tell),
+        "site": start_device(action.host, lab, account, controller_id(), _SUPERVISORS, action.tell),
         **HIDE_RESULT,
     }
 

@@ -94,7 +94,8 @@ def _read_settings(action: Action, seed: int) -> tuple[Bench, SweepOptions, Desi
 def _open_experiment(action: Action, run: TaskResult, lab_plug: PowerOptions | None) -> tuple[Experiment, SweepOptions]:
     bench, options, design = _read_settings(action, run["seed"])
     # No consent was asked for, so no plug but the lab's may be touched.
-    bench = dataclasses.replace(bench, power=lab_plug)
+    # A sweep tears writes on purpose, so its disk is not honest.
+    bench = dataclasses.replace(bench, power=lab_plug, has_honest_disk=False)
     link = Link(login_of(action.connection.plugin))
     return Experiment(bench, design, link, folder_of(run), action.tell, for_sweep=True), options
 

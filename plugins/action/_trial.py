@@ -19,13 +19,15 @@ from ..plugin_utils._device.ssh import Link
 from ..plugin_utils._report.closing import write_interim_summary
 from ..plugin_utils._settings.bench import Bench, read_bench
 from ..plugin_utils._settings.design import Design, read_design, require_consent_and_plug
-from ..plugin_utils._trial import baseline, checks, cleanup, control, gate, resume, sharing, trial
+from ..plugin_utils._trial import baseline, checks, cleanup, control, earlier_baseline, gate, resume, sharing, trial
 from ..plugin_utils._trial.claim import claim_results
+from ..plugin_utils._trial.control_beside import control_beside
 from ..plugin_utils._trial.experiment import Experiment
 from ..plugin_utils._trial.lab_site import begin_offline, order_copies, read_copies
 from ..plugin_utils._trial.preflight import Preflight
 from ..plugin_utils._trial.restart import undo_failed_start
 from ..plugin_utils._trial.restore import BeyondRewindError, host_key_file, require_rewindable
+from ..plugin_utils._variables import names_of
 
 # Each task is a fork of the process that loads this file, so the half second that this takes is spent once.
 with contextlib.suppress(ImportError):
@@ -84,37 +86,52 @@ def find_steps_left(action: ActionModule, run: TaskResult, restore_first: bool) 
     return {"changed": True, **resume.steps_left(experiment)}
 
 
-def take_baseline(action: ActionModule, run: TaskResult, on_copies: bool, lab: TaskResult | None = None) -> TaskResult:
+def recall_baseline(action: ActionModule, run: TaskResult, lab: TaskResult) -> TaskResult:
+    """`settings` is what a new baseline is to be kept under, if it may be kept."""
+    experiment = action.open_experiment(run)
+    settings = earlier_baseline.settings_digest(experiment, lambda role: action.variables(*names_of(role)))
+    is_done = settings is not None and earlier_baseline.recall(lab, experiment, settings)
+    action.connection.reconnect()
+    return {"changed": is_done, "is_done": is_done, "settings": None if is_done else settings}
+
+
+def take_baseline(
+    action: ActionModule, run: TaskResult, on_copies: bool, recalled: TaskResult, lab: TaskResult | None = None
+) -> TaskResult:
     """Brings the device to the state that its trials start from, and has the lab copy that state."""
     experiment = action.open_experiment(run)
     left, copies = resume.steps_left(experiment), []
-    if left["control"]:
-        baseline.run_baseline(experiment)
-    else:
-        resume.regain_baseline(experiment)
-    action.connection.reconnect()
-    if lab:
-        begin_offline(lab, experiment)
+    if not recalled.get("is_done"):
+        (baseline.run_baseline if left["control"] else resume.regain_baseline)(experiment)
+        action.connection.reconnect()
+        if lab:
+            begin_offline(lab, experiment)
     if lab and on_copies:
         action.tell("taking the snapshot that each trial starts from")
         copies = order_copies(lab, len(left["trials"]), action.task_vars)
+        if recalled.get("settings"):
+            earlier_baseline.keep(lab, experiment, recalled["settings"])
     return {"changed": True, "copies": copies}
 
 
-def run_control(action: ActionModule, run: TaskResult, copies: int) -> TaskResult:
+def run_control(action: ActionModule, run: TaskResult) -> TaskResult:
     experiment = action.open_experiment(run)
     control.run_control(experiment)
-    experiment.copies = copies
     experiment.tell_forecast()
     action.connection.reconnect()
     return {"changed": True}
 
 
-def run_trials_on_copies(action: ActionModule, run: TaskResult, copies: Sequence[TaskResult]) -> TaskResult:
+def run_on_copies(action: ActionModule, run: TaskResult, copies: Sequence[TaskResult]) -> TaskResult:
+    """Runs the control on the lab device, if that is left to do, and the trials on its copies."""
     experiment = action.open_experiment(run)
     experiment.copies = len(copies)
-    numbers = resume.steps_left(experiment)["trials"]
-    sharing.run_trials(experiment, numbers, read_copies(copies), lambda: write_interim_summary(experiment.folder))
+    left = resume.steps_left(experiment)
+    with control_beside(experiment) if left["control"] else contextlib.nullcontext() as beside:
+        sharing.run_trials(
+            experiment, left["trials"], read_copies(copies), lambda: write_interim_summary(experiment.folder), beside
+        )
+    action.connection.reconnect()
     return {"changed": True}
 
 
@@ -167,8 +184,8 @@ class ActionModule(Action):
     """
 
     STEPS = (
-        *(claim_outlet, preflight, check, record_plan, find_steps_left, take_baseline, run_control),
-        *(run_trials_on_copies, restore, run_trial, clean_up, record_stop),
+        *(claim_outlet, preflight, check, record_plan, find_steps_left, recall_baseline, take_baseline),
+        *(run_control, run_on_copies, restore, run_trial, clean_up, record_stop),
     )
 
     def perform(self, arguments: dict[str, Any]) -> TaskResult:

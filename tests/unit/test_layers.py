@@ -10,7 +10,7 @@ from support.playbooks import CHECKOUT
 PLUGINS = CHECKOUT / "plugins"
 PACKAGES = PLUGINS / "plugin_utils"
 LAYERS = [
-    {"_heartbeat", "_paths", "_stats", "_text", "_values"},
+    {"_boot_symptoms", "_heartbeat", "_paths", "_stats", "_text", "_values"},
     {"_distros", "_variables"},
     {"_device", "_records"},
     {"_lab", "_updaters", "_workloads"},

@@ -12,7 +12,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.cache import 
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.firmware import BootFiles
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.hardware import PI3, Hardware
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.image import Image
-from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.login import Account, Login
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.login import Account, GuestLogin
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.machine import Machine
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.options import LabOptions
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.own_image import ensure_own_image
@@ -33,7 +33,7 @@ async def boot_seconds(image: Image, hardware: Hardware) -> float:
         try:
             await machine.restore(image.folder)
             started = time.monotonic()
-            await Login(image.folder, image.account).wait(machine, seconds=900)
+            await GuestLogin(image.folder, image.account).wait(machine, seconds=900)
             return time.monotonic() - started
         finally:
             await machine.close()

@@ -24,7 +24,7 @@ TaskResult = dict[str, Any]
 # These serve trials alone, so a wrong value or a locked vault in one must not stop another job.
 _ONLY_FOR_TRIALS = (
     *("testbed_power", "testbed_console", "testbed_prepare", "testbed_restore"),
-    *("testbed_allow_power_cut", "testbed_workload"),
+    *("testbed_allow_power_cut", "testbed_honest_disk", "testbed_workload"),
 )
 
 

@@ -44,6 +44,13 @@ class Cache(ExitStack):
                     _prune(other)
         return entry
 
+    def find(self, name: str, key: str) -> Path | None:
+        """Returns an entry's folder, if that has been built."""
+        entry = self._root / name / key
+        with suppress(FileNotFoundError):
+            fcntl.flock(self.enter_context((entry / "in-use").open()), fcntl.LOCK_SH)
+        return entry if entry.exists() else None
+
     async def _acquire(self, lock: IO[str]) -> None:
         for tick in range(LOCK_SECONDS * 10):
             with suppress(BlockingIOError):

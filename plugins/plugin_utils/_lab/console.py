@@ -6,6 +6,8 @@ import asyncio
 import re
 from contextlib import suppress
 
+from .._boot_symptoms import console_lines
+
 BACKLOG_BYTES = 1 << 20
 TAIL_BYTES = 2000
 _SYSTEMD = re.compile(rb"Welcome to |  OK  ")
@@ -16,23 +18,24 @@ class Console:
 
     def __init__(self) -> None:
         self._clients: set[asyncio.StreamWriter] = set()
-        self._tail = b""
+        #: The newest output, with the lab's own notes.
+        self.backlog = bytearray()
         #: Set when systemd prints its greeting or a unit's status.
         self.systemd_started = asyncio.Event()
 
     @property
     def tail(self) -> str:
-        return self._tail.decode(errors="replace")
+        return self.backlog[-TAIL_BYTES:].decode(errors="replace")
 
     @property
     def last_line(self) -> str:
-        lines = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", self.tail).splitlines()
-        return next((line.strip()[:100] for line in reversed(lines) if line.strip()), "")
+        return "".join(console_lines(self.backlog[-TAIL_BYTES:])[-1:])[:100]
 
     def write(self, data: bytes) -> None:
-        if _SYSTEMD.search(self._tail[-16:] + data):
+        if _SYSTEMD.search(self.backlog[-16:] + data):
             self.systemd_started.set()
-        self._tail = (self._tail + data)[-TAIL_BYTES:]
+        self.backlog += data
+        del self.backlog[:-BACKLOG_BYTES]
         for client in self._clients:
             if not client.is_closing() and client.transport.get_write_buffer_size() < BACKLOG_BYTES:
                 client.write(data)

@@ -7,8 +7,9 @@ import json
 import shlex
 import shutil
 import sys
+import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,13 @@ from ...module_utils._errors import EdgelabError, RigError
 from . import control, proxy, update_server
 from .capacity import measure_capacity
 from .image import Image
+from .kept_baseline import CAPTURED, NOTES, START, KeptBaseline, copy_folder
 from .login import WAIT_FOR_BOOT, GuestLogin
 from .machine import Machine
 from .options import LabOptions
 from .plug.device import KasaPlug, Outlet
 from .plug.xor import serve_xor
+from .snapshot import take_snapshot
 
 #: Invented figures, close to a Pi 4's.
 IDLE_WATTS, BUSY_WATTS = 3.0, 6.0
@@ -41,6 +44,9 @@ class LabDevice:
         self._copies = AsyncExitStack()
         self._command_lock = asyncio.Lock()
         self._has_had_trials = False
+        self.kept_baseline: KeptBaseline | None = None
+        #: The snapshot that the guest has resumed from, if that is an earlier run's baseline.
+        self._recalled: Path | None = None
 
     async def start_servers(self, stack: AsyncExitStack) -> dict[str, Any]:
         """Starts the plug, the console and the control socket. The guest itself starts at `restore`.
@@ -54,7 +60,7 @@ class LabDevice:
             (self._folder / update_server.LAUNCHER).write_text(f"exec {server_command}\n")
         if self._image.capture:
             # The copies share the original's.
-            captured = Path.cwd() / "captured"
+            captured = Path.cwd() / CAPTURED
             captured.mkdir(exist_ok=True)
             (self._folder / proxy.LAUNCHER).write_text(self._image.capture.launcher(captured))
         plug = await serve_xor(KasaPlug(self._outlet), port=0)
@@ -84,15 +90,24 @@ class LabDevice:
     async def restore(self) -> None:
         """Starts the guest from its snapshot, and ends its copies."""
         await self._copies.aclose()
+        self._recalled = None
         self._outlet.switch(True)
         is_original = self._snapshot == self._image.folder
         if is_original:
             (self._folder / proxy.OFFLINE).unlink(missing_ok=True)
-        await self.machine.restore(self._snapshot, needs_boot=is_original and self._image.needs_boot)
+        await self.machine.restore(self._snapshot)
         await self._await_boot()
         # Ansible's own tasks may follow, and they do not wait. A copy serves only trials, which do.
         if is_original:
-            await self._login.wait(self.machine, seconds=60)
+            await self._login.wait(self.machine, seconds=_SYNC_SECONDS)
+            await self._set_clock()
+
+    async def _set_clock(self) -> None:
+        """The clock stands still in saved memory, and apt rejects a package list that was signed later."""
+        is_stale = self.machine.has_resumed and self._image.capture
+        if is_stale and not await self._login.run_as_root(self.machine, f"date -s @{time.time():.0f}"):
+            await self.machine.restore(self._snapshot, needs_boot=True)
+            await self._await_boot()
 
     async def suspend(self, keep: Callable[[Path], None]) -> None:
         """Hands the guest's present state to `keep`, as a snapshot. What trials have done is not kept."""
@@ -107,9 +122,11 @@ class LabDevice:
         keep(snapshot)
 
     async def _await_boot(self) -> None:
-        """Waits until the guest has booted and synced its disk, unless it was restored with its memory."""
+        """Waits until the guest has booted and synced its disk, or has taken up its new network card."""
         if not self.machine.has_resumed:
             await self._login.wait(self.machine, WAIT_FOR_BOOT, _BOOT_SECONDS)
+        elif self._image.hardware.board.usb_network_card:
+            await self._login.wait(self.machine)
 
     async def _go_offline(self) -> str | None:
         """Stops the proxy's downloads. Returns a line of progress for the user, if there is one."""
@@ -120,17 +137,35 @@ class LabDevice:
             lambda script: self._login.wait(self.machine, shlex.join(["sh", "-c", script]), _BOOT_SECONDS)
         )
 
+    async def _recall_baseline(self, settings: str) -> str | None:
+        """Resumes the guest from a kept baseline, if there is one. Returns the folder with the controller's notes."""
+        if not (entry := self.kept_baseline and await self.kept_baseline.find(settings)):
+            return None
+        await copy_folder(entry / CAPTURED, self._folder / CAPTURED)
+        (self._folder / proxy.OFFLINE).touch()
+        self._recalled = entry / START
+        await self.machine.restore(self._recalled)
+        await self._await_boot()
+        return str(entry / NOTES)
+
+    async def _keep_baseline(self, settings: str, notes: Path) -> None:
+        # Without room in the cache, the next run is only slower.
+        with suppress(RigError, OSError):
+            if self.kept_baseline:
+                await self.kept_baseline.keep(settings, self._folder / "copies/start", self._folder / CAPTURED, notes)
+
     async def _copy(self, limit: int, devices: int) -> list[dict[str, Any]]:
         """Makes up to `limit` copies of the guest's present state. `devices` lab devices share the controller."""
         await self._copies.aclose()
         copies_folder = self._folder / "copies"
         copies_folder.mkdir()
         self._copies.callback(shutil.rmtree, copies_folder)
-        await self._await_boot()
-        await self.machine.save_snapshot(copies_folder / "start")
-        await self.machine.restore(copies_folder / "start")
-        await self._await_boot()
-        capacity, disk_bytes = measure_capacity(copies_folder), 512 * (copies_folder / "start/disk").stat().st_blocks
+        start = self._recalled or copies_folder / "start"
+        if not self._recalled:
+            await self._login.wait(self.machine, "sync" if self.machine.has_resumed else WAIT_FOR_BOOT, _BOOT_SECONDS)
+            await take_snapshot(self.machine, self._login, start)
+            await self._await_boot()
+        capacity, disk_bytes = measure_capacity(copies_folder), 512 * (start / "disk").stat().st_blocks
         count = min(
             limit, self._options.copies or capacity.copies(devices, self._image.hardware.memory_mib << 20, disk_bytes)
         )
@@ -138,11 +173,13 @@ class LabDevice:
         for number in range(1, count + 1):
             (copies_folder / str(number)).mkdir()
             (copies_folder / str(number) / proxy.OFFLINE).touch()
-            copy = LabDevice(
-                self._name, self._options, self._image, copies_folder / "start", copies_folder / str(number)
-            )
+            copy = LabDevice(self._name, self._options, self._image, start, copies_folder / str(number))
             copy.machine.crashed = self.machine.crashed
-            sites.append(await copy.start_servers(self._copies) | {"crowding": capacity.crowding(count * devices)})
+            load = {
+                "crowding": capacity.crowding(count * devices),
+                "fits_beside_control": capacity.crowding((number + 1) * devices) == 1,
+            }
+            sites.append(await copy.start_servers(self._copies) | load)
         return sites
 
     async def _update_meter(self) -> None:
@@ -172,6 +209,10 @@ class LabDevice:
                 await self._await_boot()
             case ["go offline"]:
                 return await self._go_offline()
+            case ["recall baseline", settings]:
+                return await self._recall_baseline(settings)
+            case ["keep baseline", settings, notes]:
+                await self._keep_baseline(settings, Path(notes))
             case ["copy", limit, devices]:
                 return await self._copy(limit, devices)
             case _:

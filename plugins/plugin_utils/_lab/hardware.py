@@ -16,6 +16,8 @@ _FOR_EMULATION = (
     "quiet systemd.show_status=yes norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests "
     "edgelab.emulated=1"
 )
+#: Without a limit, a kernel with no initramfs would wait in silence for a root that is missing.
+_ROOT_WAIT = "rootwait=45"
 #: While writes are logged, the disk is as slow as a card. Otherwise a kernel would be overwritten in no time.
 CARD_BYTES_A_SECOND = 20_000_000
 
@@ -27,10 +29,11 @@ class Board:
     machine: tuple[str, ...] | None = None
     memory_mib: int | None = None
     disk_interface: str = "virtio"
-    network_card: str = "virtio-net-pci,netdev=net,romfile="
     kernel_options: str = ""
-    #: Whether QEMU can save the board's memory. If not, a snapshot is the disk alone, and each restore is a boot.
-    saves_memory: bool = True
+    #: The properties of a USB network card, in place of virtio. QEMU saves no memory while that is plugged in.
+    usb_network_card: dict[str, str] | None = None
+    #: Addresses and values to write before saved memory is loaded, for wiring that QEMU does not save.
+    writes_before_resume: tuple[tuple[int, int], ...] = ()
     #: Whether the board's disk has a cache that the kernel flushes.
     flushes: bool = True
 
@@ -38,15 +41,27 @@ class Board:
 GENERIC = Board("generic")
 PI3 = Board(
     "pi3",
-    # Parked cores would spin, so three of the four get no power. The console may be on either serial port.
-    machine=("-machine", "raspi3b", "-global", "bcm283x.enabled-cpus=1", "-serial", "chardev:console"),
+    machine=(
+        # Parked cores would spin, so three of the four get no power. The console may be on either serial port.
+        *("-machine", "raspi3b", "-global", "bcm283x.enabled-cpus=1", "-serial", "chardev:console"),
+        # A Pi reboots through its watchdog. This board's is off, so QEMU offers the kernel PSCI for that.
+        *("-global", "cortex-a53-arm-cpu.psci-conduit=1"),
+    ),
     memory_mib=1024,
     disk_interface="sd",
-    network_card="usb-net,netdev=net",
-    # QEMU resets the board as soon as its watchdog is armed. It has no Bluetooth, 3D or FIQ for USB.
-    kernel_options="nosmp systemd.watchdog_device=/dev/none module_blacklist=hci_uart,vc4 "
-    "dwc_otg.lpm_enable=0 dwc_otg.fiq_fsm_enable=0",
-    saves_memory=False,
+    usb_network_card={"driver": "usb-net", "id": "card", "netdev": "net", "port": "1"},
+    # GPFSEL4 and GPFSEL5 give pins 48 to 53, and so the card, to the SD host controller, as the kernel has done.
+    writes_before_resume=((0x3F200010, 0o44 << 24), (0x3F200014, 0o4444)),
+    kernel_options=" ".join(
+        [
+            # QEMU resets the board as soon as any program arms the watchdog, so its driver must not start.
+            "nosmp initcall_blacklist=bcm2835_wdt_driver_init module_blacklist=bcm2835_wdt,hci_uart,vc4",
+            # Besides Bluetooth and 3D, the board lacks the FIQ that speeds up USB.
+            "dwc_otg.lpm_enable=0 dwc_otg.fiq_fsm_enable=0",
+            # QEMU trims a card by writing each of its free blocks.
+            "systemd.mask=fstrim.service systemd.mask=fstrim.timer",
+        ]
+    ),
     flushes=False,
 )
 BOARDS = {board.name: board for board in (GENERIC, PI3)}
@@ -104,7 +119,8 @@ class Hardware:
             *("-drive", f"if={self.board.disk_interface},{drive}"),
             # A merged request can have as many pieces as one write takes, and the log then fails to add its header.
             *(("-global", "virtio-blk-device.request-merging=off") if write_log and self.board == GENERIC else ()),
-            *("-netdev", network, "-device", self.board.network_card),
+            *("-netdev", network),
+            *(() if self.board.usb_network_card else ("-device", "virtio-net-pci,netdev=net,romfile=")),
             *(("-device", "virtio-rng-pci") if self.is_own and self.board == GENERIC else ()),
             *(() if self.is_own else ("-device", "i6300esb")),
         ]
@@ -125,6 +141,8 @@ class Hardware:
             return boot.cmdline
         console = self.arch.console
         options = [_FOR_EMULATION, self.board.kernel_options]
+        if "rootwait" in boot.cmdline.split():
+            options.append(_ROOT_WAIT)
         if self.board == PI3:
             # Only Raspberry Pi's own trees have overrides. They leave the second port to a firmware that is not here.
             console = "ttyAMA1" if b"__overrides__" in boot.device_tree else "ttyS1"

@@ -35,8 +35,6 @@ class Image:
     #: What the lab has changed in its copy of a user's image, as descriptions.
     added: list[str] = field(default_factory=list)
     capture: Capture | None = None
-    #: Whether the guest must boot from its disk, though its memory was saved too.
-    needs_boot: bool = False
 
     @property
     def identity(self) -> str:

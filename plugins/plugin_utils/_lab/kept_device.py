@@ -55,7 +55,7 @@ class KeptDevice(ExitStack):
         account = fresh.account
         if account and account.added_by_lab:
             account = replace(account, key=str(self._snapshot / "key"), sudo_password=kept["sudo_password"])
-        return replace(fresh, folder=self._snapshot, account=account, needs_boot=False)
+        return replace(fresh, folder=self._snapshot, account=account)
 
     def adopt(self, snapshot: Path) -> None:
         """Makes this snapshot the device. Its memory never lies beside another disk than its own."""

@@ -15,6 +15,7 @@ from typing import IO, Any, cast
 from ...module_utils._errors import InputError, RigError
 from .login import Account
 from .options import LabOptions
+from .supervisors import Supervisors
 
 PLUGINS = Path(__file__).resolve().parents[2]
 
@@ -27,7 +28,12 @@ main()"""
 
 
 def start_device(
-    name: str, options: LabOptions, account: Account, owner_pid: int, say: Callable[[str], None]
+    name: str,
+    options: LabOptions,
+    account: Account,
+    owner_pid: int,
+    supervisors: Supervisors,
+    say: Callable[[str], None],
 ) -> dict[str, Any]:
     """Returns the device's inventory variables. The device ends when the process `owner_pid` does."""
     if not hasattr(os, "pidfd_open"):
@@ -39,7 +45,7 @@ def start_device(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            pass_fds=[owner],
+            pass_fds=[owner, supervisors.registry.fileno()],
             cwd="/",
             text=True,
             # Ctrl-C must not take the plug away while the run is restoring power.
@@ -51,7 +57,7 @@ def start_device(
     with supervisor:
         # The options go through a pipe, since a command line would show the account's password.
         with suppress(BrokenPipeError), cast("IO[str]", supervisor.stdin) as orders:
-            json.dump([name, asdict(options), asdict(account), owner], orders)
+            json.dump([name, asdict(options), asdict(account), owner, supervisors.registry.fileno()], orders)
         # The supervisor bounds each of its steps, so this loop ends.
         for line in supervisor.stdout or ():
             if not line.startswith("{"):

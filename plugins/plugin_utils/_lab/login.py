@@ -8,9 +8,10 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils._errors import RigError
 from .._device.ssh import ssh_environment
 from .._device.stream import SSH_FAILED
+from .._device.sudo import root_command
+from .failed_boot import await_dead_end, failed_boot_error
 from .host import run
 from .machine import Machine
 
@@ -28,6 +29,8 @@ sync && cat /proc/sys/kernel/random/boot_id""",
 )
 #: How long a running sshd may refuse the inventory's login, while a first boot creates that account.
 _REFUSAL_SECONDS = 300
+_ROOT_SECONDS = 60
+_FIX_THE_BOOT = "Mend what the console names, such as a line of /etc/fstab or the root= of cmdline.txt."
 
 
 @dataclass(frozen=True)
@@ -95,29 +98,57 @@ class GuestLogin:
 
         During a first boot, each attempt accepts a new host key, and the account may have no shell yet.
         """
+        login = asyncio.create_task(self._repeat(machine, command, seconds, is_first_boot))
+        dead_end = asyncio.create_task(await_dead_end(machine.console))
+        try:
+            await asyncio.wait([login, dead_end], return_when=asyncio.FIRST_COMPLETED)
+            if login.done():
+                return login.result()
+            raise failed_boot_error(machine.console, f"The guest cannot boot: {dead_end.result()}. {_FIX_THE_BOOT}")
+        finally:
+            login.cancel()
+            dead_end.cancel()
+            await asyncio.wait([login, dead_end])
+
+    async def run_as_root(self, machine: Machine, command: str) -> bool:
+        """Returns False if the command fails, or the login does not give root. The guest must be up."""
+        password = self.account and self.account.sudo_password
+        ssh = self._ssh_command(machine, root_command(command, ["sudo"] if password else ["sudo", "-n"]), _ROOT_SECONDS)
+        done = await run(*ssh, timeout=_ROOT_SECONDS, env=self._environment, stdin=f"{password or ''}\n")
+        return done.returncode == 0
+
+    @property
+    def _environment(self) -> dict[str, str]:
+        return ssh_environment(self.account.password if self.account else None)
+
+    def _ssh_command(self, machine: Machine, command: str, connect_seconds: int, checking: str = "yes") -> list[str]:
         account = self.account or Account(USER, str(self.image / "key"))
-        ssh = [
-            *("ssh", *self.ssh_options("accept-new" if is_first_boot else "yes"), "-o", "ConnectTimeout=15"),
+        return [
+            *("ssh", *self.ssh_options(checking), "-o", f"ConnectTimeout={connect_seconds}"),
             *("-o", "LogLevel=ERROR"),
             *("-o", "NumberOfPasswordPrompts=1" if account.password else "BatchMode=yes"),
             *(("-l", account.user) if account.user else ()),
             *(("-i", account.key) if account.key else ()),
             *("-p", str(machine.ssh_port), "127.0.0.1", command),
         ]
-        deadline = time.monotonic() + seconds
+
+    async def _repeat(self, machine: Machine, command: str, seconds: float, is_first_boot: bool) -> str:
+        started = time.monotonic()
+        deadline = started + seconds
         while True:
+            # QEMU is slow to repeat a connection that came too early. A slow guest gets more time as it goes.
+            connect_seconds = 3 + int(time.monotonic() - started) // 30
+            ssh = self._ssh_command(machine, command, connect_seconds, "accept-new" if is_first_boot else "yes")
             if is_first_boot:
                 (self.image / "known_hosts").unlink(missing_ok=True)
-            attempt = await run(*ssh, timeout=seconds, env=ssh_environment(account.password))
+            attempt = await run(*ssh, timeout=seconds, env=self._environment)
             if attempt.returncode == 0:
                 return attempt.stdout
             if "Permission denied" in attempt.stdout and self._is_from_inventory:
                 deadline = min(deadline, time.monotonic() + _REFUSAL_SECONDS)
             can_retry = is_first_boot or attempt.returncode == SSH_FAILED
             if not can_retry or not machine.is_running or time.monotonic() > deadline:
-                raise RigError(
-                    f"{self._explain(machine, attempt.stdout)} The console's last output:\n{machine.console.tail}"
-                )
+                raise failed_boot_error(machine.console, self._explain(machine, attempt.stdout))
             # The first boot may still be creating the account, and sshd blocks an address that fails often.
             await asyncio.sleep(10 if "Permission denied" in attempt.stdout else 0.5)
 
@@ -141,6 +172,3 @@ class GuestLogin:
             f"The image gave no login in time ({last_line}). "
             "The image must boot on this board, take an address by DHCP, and start an SSH server on port 22."
         )
-
-
-Login = GuestLogin

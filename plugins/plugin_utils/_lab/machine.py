@@ -5,20 +5,24 @@ from __future__ import annotations
 import asyncio
 import re
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 from ...module_utils._errors import RigError
 from .console import Console
 from .control import RECORDED, WRITE_LOG
+from .failed_boot import failed_boot_error
 from .firmware import BootFiles, UnbootableError, boot_partition, load_as_pi, load_plain
 from .hardware import Hardware
 from .host import run
-from .qemu import CrashError, Qemu
+from .qemu import CrashError, Qemu, Resume
 
 #: What the kernel prints as it sets the firmware's flag. The flag is cleared by one boot, or by a cut.
 _TRYBOOT = re.compile(r"Restarting system with command '[^']*\btryboot")
 #: An emulated boot takes longer than a Pi's, for which a config.txt was written.
 _MIN_WATCHDOG_SECONDS = 120
+#: For the guest to see that its card has gone.
+_UNPLUG_SECONDS = 1
 
 
 class Machine:
@@ -27,12 +31,13 @@ class Machine:
     def __init__(self, hardware: Hardware, folder: Path) -> None:
         self.console = Console()
         self.crashed = asyncio.Event()
-        self._hardware = hardware
+        self.hardware = hardware
         self._folder = folder
         self._qemu: Qemu | None = None
         self._write_log: str | None = None
         #: Whether the last restore has loaded the guest's memory. If not, the guest is booting.
         self.has_resumed = False
+        self._is_card_plugged_in = False
         self._power_task: asyncio.Task[None] | None = None
         self._disk_in_use = asyncio.Lock()
         # Bound but not listening: QEMU can share the port, and the kernel offers it to nobody else.
@@ -70,8 +75,9 @@ class Machine:
         snapshot.mkdir()
         (self._folder / "ram").unlink(missing_ok=True)
         await self.save()
-        for name in ("disk", "ram") if self._hardware.board.saves_memory else ("disk",):
-            (self._folder / name).rename(snapshot / name)
+        (self._folder / "disk").rename(snapshot / "disk")
+        with suppress(FileNotFoundError):
+            (self._folder / "ram").rename(snapshot / "ram")
 
     async def save_disk(self, snapshot: Path) -> None:
         """Cuts the power, and moves the guest's disk to a new snapshot."""
@@ -93,7 +99,7 @@ class Machine:
     async def restore(self, snapshot: Path, *, needs_boot: bool = False) -> None:
         """Start the guest from its snapshot, whatever state it is in."""
         self._cut()
-        self.has_resumed = self._hardware.board.saves_memory and (snapshot / "ram").exists() and not needs_boot
+        self.has_resumed = (snapshot / "ram").exists() and not needs_boot
         resumed = asyncio.Event()
         self._power_task = life = asyncio.create_task(self._run_until_halted(snapshot, resumed))
         life.add_done_callback(lambda _: resumed.set())
@@ -104,11 +110,18 @@ class Machine:
                 f"The console's last output:\n{self.console.tail}"
             )
 
+    async def unplug_network_card(self) -> None:
+        """The guest must have let go of its USB card, or QEMU aborts. The next restore plugs in a new card."""
+        if self._qemu and (card := self.hardware.board.usb_network_card):
+            await self._qemu.unplug(card["id"])
+            self._is_card_plugged_in = False
+            await asyncio.sleep(_UNPLUG_SECONDS)
+
     async def save(self) -> None:
-        """Stops the guest, which must have synced its disk. Writes its memory to the file `ram`, if the board can."""
+        """Stops the guest, which must have synced its disk. Writes its memory to the file `ram`, if QEMU can."""
         if not self._qemu:
-            raise RigError(f"The new guest stopped by itself. The console's last output:\n{self.console.tail}")
-        if self._hardware.board.saves_memory:
+            raise failed_boot_error(self.console, "The new guest stopped by itself.")
+        if not self._is_card_plugged_in:
             await self._qemu.save("exec:cat >ram")
             return
         self._cut()
@@ -147,10 +160,10 @@ class Machine:
 
     def _load_boot_files(self, tryboot: bool) -> BootFiles | None:
         """Does the firmware's work, unless QEMU runs a real one."""
-        if self._hardware.firmware not in ("pi", "fat"):
+        if self.hardware.firmware not in ("pi", "fat"):
             return None
         fat = boot_partition(self._folder / "disk")
-        return load_as_pi(fat, tryboot=tryboot) if self._hardware.firmware == "pi" else load_plain(fat)
+        return load_as_pi(fat, tryboot=tryboot) if self.hardware.firmware == "pi" else load_plain(fat)
 
     async def _reset_unless_systemd_starts(self, qemu: Qemu, seconds: int) -> None:
         """Emulates the firmware's watchdog."""
@@ -163,17 +176,18 @@ class Machine:
 
     async def _boot(self, resumed: asyncio.Event | None, tryboot: bool) -> bool:
         boot = await asyncio.to_thread(self._load_boot_files, tryboot)
-        boot_options = await asyncio.to_thread(self._hardware.load, boot, self._folder) if boot else []
-        command = [*self._hardware.command(self.ssh_port, self._write_log), *boot_options, "-S"]
+        boot_options = await asyncio.to_thread(self.hardware.load, boot, self._folder) if boot else []
+        command = [*self.hardware.command(self.ssh_port, self._write_log), *boot_options, "-S"]
         self._write_log = None
-        if resumed and self.has_resumed:
-            command += ["-incoming", "exec:cat ram"]
-        self._qemu = qemu = Qemu(command, self._folder, self.console.write)
+        board = self.hardware.board
+        resume = Resume("exec:cat ram", board.writes_before_resume) if resumed and self.has_resumed else None
+        self._qemu = qemu = Qemu(command, self._folder, self.console.write, resume)
         watchdog = None
-        if boot and boot.watchdog_seconds and "-incoming" not in command:
+        if boot and boot.watchdog_seconds and not resume:
             watchdog = asyncio.create_task(self._reset_unless_systemd_starts(qemu, boot.watchdog_seconds))
         try:
-            await qemu.start()
+            await qemu.start(board.usb_network_card)
+            self._is_card_plugged_in = board.usb_network_card is not None
             if resumed:
                 resumed.set()
             return await qemu.wait_for_reset()

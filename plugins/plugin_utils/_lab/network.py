@@ -9,6 +9,7 @@ from .root_filesystem import RootFilesystem
 _DRIVERS = ("cdc_ether", "cdc_subset", "rndis_host", "virtio_net")
 _NAME_FILE = "/etc/systemd/network/00-edgelab-lab.link"
 _ADDRESS_FILE = "/etc/udev/rules.d/99-edgelab-lab.rules"
+_RNDIS_FILE = "/etc/udev/rules.d/98-edgelab-lab.rules"
 _SETTINGS = ("/etc/network/interfaces", "/etc/dhcpcd.conf")
 _SETTINGS_FOLDERS = (
     "/etc/network/interfaces.d",
@@ -39,3 +40,13 @@ def connect(root: RootFilesystem, *, is_pi: bool) -> list[str]:
         root.write(_ADDRESS_FILE, f"{match}, RUN+=\"/bin/sh -c '{command}'\"\n")
         added.append(f"an address, since it may not ask for one, in {_ADDRESS_FILE}")
     return added
+
+
+def prefer_rndis(root: RootFilesystem) -> str:
+    """Switches QEMU's USB network card to its second protocol. Returns a description of the change to the image.
+
+    QEMU moves a transfer of up to 1,536 bytes in pieces of 64, at 250 kB/s. Those of RNDIS are just larger.
+    """
+    card = 'ACTION=="add", ENV{DEVTYPE}=="usb_device", ATTR{idVendor}=="0525", ATTR{idProduct}=="a4a2"'
+    root.write(_RNDIS_FILE, f'{card}, PROGRAM=="/sbin/modprobe rndis_host", ATTR{{bConfigurationValue}}="2"\n')
+    return f"a faster protocol for the lab's network card, in {_RNDIS_FILE}"

@@ -7,7 +7,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ...module_utils._errors import InputError, RigError
@@ -18,6 +18,7 @@ from .add_login import add_login, make_key
 from .arch import ARCHES, BY_NAME, host_arch
 from .cache import Cache
 from .capture import Capture
+from .failed_boot import failed_boot_error
 from .firmware import boot_partition
 from .hardware import BOARDS, GENERIC, Hardware
 from .host import require_run_tools, run
@@ -29,6 +30,7 @@ from .machine import Machine
 from .options import LabOptions
 from .partitions import head_of, kind_of, partitions_of
 from .root_filesystem import RootFilesystem, find_root
+from .snapshot import take_snapshot
 from .unpack import check_image, copy_image, enlarge
 
 FIRST_BOOT_SECONDS = 1800
@@ -107,9 +109,7 @@ async def ensure_own_image(options: LabOptions, given: Account, cache: Cache, sa
     notes = BuildNotes(**json.loads((folder / "notes.json").read_text()))
     if not built:
         _describe_image(notes, say)
-    image = notes.image(folder, given)
-    # The clock stands still in saved memory, and apt rejects a package list that was signed later.
-    return replace(image, needs_boot=bool(image.capture) and not built)
+    return notes.image(folder, given)
 
 
 def _describe_image(notes: BuildNotes, say: Callable[[str], None]) -> None:
@@ -147,11 +147,14 @@ async def _prepare_image(
         notes.added += added_login.added
     if given.is_empty or layout.board != GENERIC:
         notes.added += network.connect(root, is_pi=layout.firmware == "pi")
+    if layout.board.usb_network_card:
+        notes.added.append(network.prefer_rndis(root))
 
 
 async def _boot_for_snapshot(image: Image, say: Callable[[str], None]) -> None:
     say(f"the first boot is {image.hardware.acceleration}, and may take {FIRST_BOOT_SECONDS // 60:.0f} minutes")
     machine, login = Machine(image.hardware, image.folder), GuestLogin(image.folder, image.account)
+    snapshot = image.folder / "snapshot"
     reporter = asyncio.create_task(_report_boot_progress(machine, say))
     try:
         machine.switch(True)
@@ -159,12 +162,18 @@ async def _boot_for_snapshot(image: Image, say: Callable[[str], None]) -> None:
         boots: list[str] = []
         while len(boots) < 2 or boots[-1] != boots[-2]:
             if len(boots) > _MAX_BOOTS:
-                raise RigError(f"The image keeps rebooting. The console's last output:\n{machine.console.tail}")
+                raise failed_boot_error(machine.console, "The image keeps rebooting.")
             boots.append(await login.wait(machine, WAIT_FOR_BOOT, FIRST_BOOT_SECONDS, is_first_boot=True))
-        await machine.save()
+        reporter.cancel()
+        say("taking a snapshot of the first boot")
+        await take_snapshot(machine, login, snapshot)
     finally:
         reporter.cancel()
         await machine.close()
+    (image.folder / "ram").unlink()
+    for file in list(snapshot.iterdir()):
+        file.replace(image.folder / file.name)
+    snapshot.rmdir()
 
 
 async def _report_boot_progress(machine: Machine, say: Callable[[str], None]) -> None:

@@ -34,6 +34,8 @@ LAUNCHER = "serve-sources"
 SOURCES = "sources.json"
 #: While this file is in the working directory, nothing is fetched.
 OFFLINE = "offline"
+#: Beside a captured Release or InRelease file, one with this suffix has its address.
+RELEASE_ADDRESS = ".address"
 #: A source gives each version of these an address of its own.
 _WORTH_CACHING = re.compile(r"\.deb$|/by-hash/")
 
@@ -118,6 +120,8 @@ class Proxy(BaseHTTPRequestHandler):
                 self._serve(file)
             with suppress(FileExistsError):
                 captured.symlink_to(file)
+            if self.path.endswith("Release"):
+                captured.with_suffix(RELEASE_ADDRESS).write_text(self.path)
         except urllib.error.HTTPError as error:
             self._refuse(error.code, "As the source answered")
         except (OSError, HTTPException, ValueError) as error:

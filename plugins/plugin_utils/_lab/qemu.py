@@ -8,22 +8,29 @@ import os
 import re
 import socket
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from ...module_utils._errors import RigError
 
 MONITOR_SECONDS = 120
-#: QEMU's warning at each SSH probe, until the guest has a driver for its USB network card.
-_NETWORK_WARNING = re.compile(rb"qemu-system-\w+: Slirp: Failed to send packet.*\n")
+#: QEMU's warnings until the USB network card is plugged in, and the guest has a driver for that card.
+_NETWORK_WARNING = re.compile(rb"qemu-system-\w+: (Slirp: Failed to send packet|warning: netdev net has no peer).*\n")
 #: QEMU writes a line of its own in several pieces.
 _UNFINISHED_QEMU_LINE = re.compile(rb"qemu-system-[^\n]{0,200}\Z")
 
 
 class CrashError(RigError):
     """QEMU crashed. This is a fault of the rig, and must not be reported as a dead device."""
+
+
+class Resume(NamedTuple):
+    """Where a guest's saved memory comes from, and the addresses and values to write before it is loaded."""
+
+    source: str
+    writes: Sequence[tuple[int, int]]
 
 
 def drop_network_warnings(output: bytes) -> tuple[bytes, bytes]:
@@ -36,22 +43,31 @@ def drop_network_warnings(output: bytes) -> tuple[bytes, bytes]:
 class Qemu:
     """One QEMU process, from power-on to its end. The kernel kills QEMU if this process dies."""
 
-    def __init__(self, command: list[str], folder: Path, console: Callable[[bytes], None]) -> None:
-        self._console = console
+    def __init__(
+        self, command: list[str], folder: Path, console: Callable[[bytes], None], resume: Resume | None = None
+    ) -> None:
+        self._console, self._resume = console, resume
         self._monitor, theirs = socket.socketpair()
         self._monitor.setblocking(False)
         self._unread = self._held_back = b""
         self._shutdown: str | None = None
         self._migration: asyncio.Queue[str] = asyncio.Queue()
         monitor = ("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control")
-        with theirs:
+        # Only QEMU's test interface can write to a device's registers.
+        self._registers, their_registers = socket.socketpair()
+        self._registers.setblocking(False)
+        qtest = ("-chardev", f"socket,id=registers,fd={their_registers.fileno()}")
+        qtest_object = ("-object", "qtest,id=qtest,chardev=registers,log=none")
+        command = [*command, *(("-incoming", "defer") if resume else ())]
+        command += [*qtest, *qtest_object] if resume and resume.writes else []
+        with theirs, their_registers:
             self._process = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", *command, *monitor],
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[theirs.fileno(), their_registers.fileno()],
             )
         self._output = cast("IO[bytes]", self._process.stdout).fileno()
         self._ended = asyncio.Event()
@@ -81,23 +97,37 @@ class Qemu:
             self._migration.put_nowait(message["data"]["status"])
         return message
 
-    async def _send(self, command: str, arguments: dict[str, object] | None = None) -> None:
+    async def _send(self, command: str, arguments: Mapping[str, object] | None = None) -> None:
         request = json.dumps({"execute": command, "arguments": arguments or {}})
         await asyncio.get_running_loop().sock_sendall(self._monitor, request.encode())
 
-    async def _ask(self, command: str) -> Any:
-        await self._send(command)
+    async def _ask(self, command: str, arguments: Mapping[str, object] | None = None) -> Any:
+        await self._send(command, arguments)
         while "return" not in (message := await self._receive()):
             pass
         return message["return"]
 
-    async def start(self) -> None:
-        """Let the CPU run, once any saved state is loaded."""
+    async def start(self, plugged_in: Mapping[str, object] | None = None) -> None:
+        """Lets the CPU run, once any saved state is loaded and the given device is plugged in."""
         async with asyncio.timeout(MONITOR_SECONDS):
             await self._ask("qmp_capabilities")
-            while (await self._ask("query-status"))["status"] == "inmigrate":
-                await asyncio.sleep(0.02)
+            if self._resume:
+                await self._load(self._resume)
+            if plugged_in:
+                await self._ask("device_add", plugged_in)
             await self._ask("cont")
+
+    async def _load(self, resume: Resume) -> None:
+        loop = asyncio.get_running_loop()
+        for address, value in resume.writes:
+            await loop.sock_sendall(self._registers, f"writel {address:#x} {value:#x}\n".encode())
+            await loop.sock_recv(self._registers, 100)
+        await self._ask("migrate-incoming", {"uri": resume.source})
+        while (await self._ask("query-status"))["status"] == "inmigrate":
+            await asyncio.sleep(0.02)
+
+    async def unplug(self, device: str) -> None:
+        await self._send("device_del", {"id": device})
 
     async def save(self, target: str) -> None:
         """Saves the guest's memory. wait_for_reset must be running, since that reads QEMU's answers."""
@@ -142,4 +172,5 @@ class Qemu:
         finally:
             asyncio.get_running_loop().remove_reader(self._output)
             self._monitor.close()
+            self._registers.close()
             self._process.communicate()

@@ -21,10 +21,12 @@ from .capture import use_controller_proxy
 from .device import LabDevice
 from .host import RUN_TOOLS, require, require_run_tools
 from .image import ensure_image
+from .kept_baseline import KeptBaseline
 from .kept_device import KeptDevice
 from .login import Account, GuestLogin
 from .options import LabOptions
 from .own_image import ensure_own_image
+from .supervisors import register
 
 
 def _report(**message: object) -> None:
@@ -70,11 +72,12 @@ async def _supervise(name: str, options: LabOptions, account: Account, owner: in
         home = kept.folder if kept else None
         os.chdir(stack.enter_context(tempfile.TemporaryDirectory(prefix="edgelab-lab-", dir=home)))
         device = LabDevice(name, options, image, image.folder, Path.cwd())
+        # A folder of packages, an earlier run or a kept device may change with no sign in the image's sources.
+        if image.capture and not (options.update_source or options.start_from or kept):
+            device.kept_baseline = KeptBaseline(cache, image, image.capture.store)
         site = await device.start_servers(stack)
-        if not image.hardware.board.saves_memory:
-            _say("booting the guest; this board boots again before each trial")
-        elif image.needs_boot:
-            _say("booting the guest, so that its clock is today's")
+        if not (image.folder / "ram").exists():
+            _say("booting the guest")
         await device.restore()
         if kept:
             stack.push_async_callback(device.suspend, kept.adopt)
@@ -84,16 +87,19 @@ async def _supervise(name: str, options: LabOptions, account: Account, owner: in
 
 
 def main() -> None:
-    name, options, account, owner = json.load(sys.stdin)
+    name, options, account, owner, registry = json.load(sys.stdin)
     # Leaves the family of Ansible's worker, which is gone after one task.
     if os.fork():
         os._exit(0)
+    register(registry)
     add_sbin_to_path()
     try:
-        asyncio.run(_supervise(name, LabOptions(**options), Account(**account), owner))
+        asyncio.new_event_loop().run_until_complete(_supervise(name, LabOptions(**options), Account(**account), owner))
     except asyncio.CancelledError:
         _report(error="The lab device was stopped while it started.")
     except EdgelabError as error:
         _report(error=str(error), is_refusal=isinstance(error, InputError))
     except OSError as error:
         _report(error=f"The lab device could not start: {error!r}. Check the free space and memory, and run again.")
+    # A thread may still be in a download, which must not keep this process alive.
+    os._exit(0)

@@ -166,6 +166,7 @@ class TrialConditions(WindowFields, total=False):
     prepare: Annotated[Sequence[str], about("testbed_prepare.")]
     hardened: Annotated[bool | None, about("Whether the device had harden's changes.")]
     restore: str
+    honest_disk: Annotated[bool, about("Whether examinations passed over the files that were as at the baseline.")]
     board: Annotated[str, about("The lab's board, for a user's image.")]
     lab_added: Annotated[Sequence[str], about("What the lab changed in its copy of that.")]
     fault: Annotated[str, about("resilience_fault, unless that is power.")]

@@ -41,6 +41,8 @@ class Bench:
     is_sealed: bool
     allows_power_cut: bool
     workload: Workload | None = None
+    #: Whether a cut never garbles a file that is not being written.
+    has_honest_disk: bool = False
     #: The earlier runs that a lab device starts from, and whose update it is to test again.
     starts_from: Path | None = None
     repeats: Path | None = None
@@ -66,6 +68,7 @@ def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
         raise InputError("The copies in testbed_lab start each trial from a snapshot. Remove testbed_restore, or them.")
     if lab and lab.repeated_run and variables.get("testbed_restore") == "rewind":
         raise InputError("An earlier run's update is repeated only from a snapshot. Remove testbed_restore.")
+    is_honest = read_variable(variables, "testbed_honest_disk")
     return Bench(
         host=host,
         site=read_variable(variables, "testbed_site") or ("lab" if lab else "default"),
@@ -84,6 +87,7 @@ def read_bench(host: str, variables: Mapping[str, object]) -> Bench:
         is_sealed=lab_updater is not None,
         allows_power_cut=read_variable(variables, "testbed_allow_power_cut"),
         workload=read_variable(variables, "testbed_workload", read_workload),
+        has_honest_disk=lab is not None if is_honest is None else is_honest,
         starts_from=Path(lab.start_from) if lab and lab.start_from else None,
         repeats=lab.repeated_run if lab else None,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -47,7 +48,7 @@ def _identify(bench: Bench, state: ExperimentState, recovery: Recovery, show: Ca
     state.knock_seconds = recovery.watch.probe_seconds = max(2, math.ceil(2 * (time.monotonic() - started)))
     distro, identity = checks.identify(device, bench)
     for caution in checks.require_no_obstacle(device, recovery.watch.supply):
-        show(f"warning: {caution}")
+        show(f"warning: {_for_lab_guest(caution) if bench.is_lab else caution}")
     state.updater = device.updater
     state.common = {
         "distro": distro,
@@ -59,6 +60,11 @@ def _identify(bench: Bench, state: ExperimentState, recovery: Recovery, show: Ca
         state.common["plug"] = {"model": plug.model, "firmware": plug.firmware}
 
 
+def _for_lab_guest(caution: str) -> str:
+    """Nobody can log in to a lab guest, so a command in it must come from a role."""
+    return re.sub(r"([Rr])un: (sudo )?", r"\1un this from a role in testbed_prepare: ", caution)
+
+
 def _freeze(experiment: Experiment, device: TrialDevice, earlier: earlier_runs.EarlierRun | None) -> None:
     device.discard_frozen()
     if earlier:
@@ -67,9 +73,10 @@ def _freeze(experiment: Experiment, device: TrialDevice, earlier: earlier_runs.E
         earlier.packages.copy_to(experiment.folder.path)
     else:
         experiment.tell("freezing the pending update")
-        staged = checks.stage(device, experiment.bench)
+        staged = checks.stage(device, experiment.bench, experiment.tell)
     experiment.state.digest = after("digest", staged)[0]
     device.expected.baseline = [f"pending {line}" for line in after("pending", staged)]
+    experiment.tell(f"keeping its {len(device.expected.baseline)} packages with the run")
     experiment.packages.store(device.export_frozen)
     experiment.state.has_packages = True
 
@@ -80,6 +87,7 @@ def _take_baseline(device: TrialDevice, bench: Bench) -> None:
     expected.services = list(after("service", expected.baseline) if bench.services is None else bench.services)
     expected.checks = [check.name for check in bench.checks]
     device.learn_metadata("record")
+    expected.has_honest_disk = bench.has_honest_disk
     expected.forget_files()
     seen = read_examinations(device.run("examine").lines)[-1]
     if unfit := [finding for finding in seen.findings if finding.code in _UNFIT]:

@@ -67,18 +67,36 @@ class BootWatch:
     def watch(self, old_boot_id: str | None, *, after_cut: bool, on_cycle: Callable[[], None] = lambda: None) -> Boot:
         """Waits for a login under a new boot id, with a power cycle before each further attempt."""
         symptoms: list[Finding] = []
+        started = time.monotonic()
         for attempt in range(1, self.attempts + 1):
             if attempt > 1:
-                self.tell(f"no answer after {self.timeout:.0f} s; power cycle for boot attempt {attempt}")
+                self.tell(f"no answer after {time.monotonic() - started:.0f} s; power cycle for boot attempt {attempt}")
                 on_cycle()
                 with self.plug.outage() as outage:
                     self.keep_power_off(outage.confirm(outage.cut()))
             started, start = time.monotonic(), self.console.length if self.console else 0
             is_fresh = after_cut or attempt > 1
-            if boot_id := self.wait(old_boot_id, is_fresh=is_fresh) or self._probe_once_more(old_boot_id, is_fresh):
+            boot_id = self.wait(old_boot_id, is_fresh=is_fresh, is_hopeless=self._console_check(start))
+            if boot_id := boot_id or self._probe_once_more(old_boot_id, is_fresh):
                 return Boot(attempt, time.monotonic() - started, boot_id, symptoms)
             symptoms += [self.console.diagnose(start)] if self.console else []
         return Boot(self.attempts, None, None, symptoms)
+
+    def _console_check(self, start: int) -> Callable[[], bool]:
+        """Returns a function that shows a failed boot once, and says whether waiting for it is of no use.
+
+        A watchdog may yet save a device that hangs, so only a guest that has halted is given up.
+        """
+        is_shown = False
+
+        def is_hopeless() -> bool:
+            nonlocal is_shown
+            if self.console and not is_shown and (cause := self.console.dead_end(start)):
+                is_shown = True
+                self.tell(f"{cause}; waiting up to {self.timeout:.0f} s for the device to restart by itself")
+            return bool(self.console and self.console.has_halted(start))
+
+        return is_hopeless
 
     def _probe_once_more(self, old_boot_id: str | None, is_fresh: bool) -> str | None:
         """Probes SSH once more.
@@ -100,7 +118,14 @@ class BootWatch:
         if time.monotonic() - started > self.supply.options.timeout:
             raise RigError("The plug was as silent as the device for a while, so the network is at fault. Check it.")
 
-    def wait(self, old_boot_id: str | None = None, *, is_fresh: bool = False, is_reimaged: bool = False) -> str | None:
+    def wait(
+        self,
+        old_boot_id: str | None = None,
+        *,
+        is_fresh: bool = False,
+        is_reimaged: bool = False,
+        is_hopeless: Callable[[], bool] = lambda: False,
+    ) -> str | None:
         """Waits for a login under a new boot id. A new host key is trusted only after an imaging."""
         deadline = time.monotonic() + self.timeout
         while True:
@@ -114,7 +139,7 @@ class BootWatch:
                 return boot_id
             if boot_id and is_fresh:
                 raise WrongPlugError("did not restart when its plug was switched off and on")
-            if probed_at >= deadline:
+            if probed_at >= deadline or is_hopeless():
                 return None
             # From 9.8, OpenSSH shuts out an address whose logins fail more often than every five seconds.
             time.sleep(max(0, probed_at + (5 if self.link.was_refused else 0.5) - time.monotonic()))

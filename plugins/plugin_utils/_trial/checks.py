@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ...module_utils._errors import InputError, RigError
@@ -19,6 +19,7 @@ from .._updaters.script import LONG_SECONDS, NOTHING_PENDING, STATE_FOLDER, requ
 from . import claim
 from .console import open_console
 from .device import TrialDevice
+from .download_progress import DownloadProgress
 from .experiment import Experiment
 from .plan import window_fields
 from .restart import discard_failed_start
@@ -84,10 +85,11 @@ def require_no_obstacle(device: TrialDevice, supply: Supply | None) -> list[str]
     return [*(supply.cautions() if supply else []), *after("caution", lines)]
 
 
-def stage(device: TrialDevice, bench: Bench) -> list[str]:
+def stage(device: TrialDevice, bench: Bench, tell: Callable[[str], None] = lambda _: None) -> list[str]:
     """Freezes the update. For rewind it keeps the old versions too, or fails before anything is spent."""
     _require_rewind(bench)
-    staged = device.run("stage" if bench.is_reimaged else "stage rewind", seconds=LONG_SECONDS)
+    verb = "stage" if bench.is_reimaged else "stage rewind"
+    staged = device.run(verb, seconds=LONG_SECONDS, watch=DownloadProgress(tell).feed)
     if staged.status == NOTHING_PENDING:
         advice = "Flash an image that is some weeks old."
         if bench.is_lab:

@@ -11,16 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._errors import InputError, RigError
+from .._boot_symptoms import console_lines, describe_dead_end, find_symptom
 from .._updaters.lines import Finding
 
 _KERNEL = r"Linux version \d|Booting Linux|Starting kernel|^\[ *\d+\.\d+\] |systemd\[1\]|\[  OK  \]"
-#: The first that matches holds.
-_SYMPTOMS = {
-    "kernel_panic": r"Kernel panic",
-    "emergency_mode": r"[Ee]mergency [Mm]ode|[Ee]mergency [Ss]hell|root password for maintenance|\(initramfs\)",
-    "booted_unreachable": r"login: *$|Reached target .*[Mm]ulti-[Uu]ser",
-}
-_NOISE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\0\r]")
+#: The lab's own notes of a guest that is not running.
+_LAB_IS_OFF = ("[lab] halted", "[lab] no boot: ")
 
 
 @dataclass
@@ -33,17 +29,26 @@ class Transcript:
     def length(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0
 
-    def diagnose(self, start: int) -> Finding:
-        """Says why a boot gave no login, from the transcript after this length."""
+    def _lines(self, start: int) -> list[str]:
         with self.path.open("rb") as file:
             file.seek(start)
-            text = _NOISE.sub("", file.read().decode(errors="replace"))
-        # After an orderly reboot, what the old system said on its way down is no sign of the new one.
-        text = re.split(r"reboot: Restarting system.*", text)[-1]
-        lines = [line.strip()[:300] for line in text.splitlines() if line.strip()]
-        for code, pattern in _SYMPTOMS.items():
-            if said := next((line for line in lines if re.search(pattern, line)), None):
-                return Finding(code, said)
+            # After an orderly reboot, what the old system said on its way down is no sign of the new one.
+            return console_lines(re.split(rb"reboot: Restarting system.*", file.read())[-1])
+
+    def dead_end(self, start: int) -> str | None:
+        """Says why the boot after this length can go no further by itself, if the transcript shows that."""
+        lines = self._lines(start)
+        cause, symptom = describe_dead_end(lines), find_symptom(lines)
+        return f'{cause}: "{symptom.line}"; see {self.path}' if cause and symptom else None
+
+    def has_halted(self, start: int) -> bool:
+        return any(line.startswith(_LAB_IS_OFF) for line in self._lines(start)[-1:])
+
+    def diagnose(self, start: int) -> Finding:
+        """Says why a boot gave no login, from the transcript after this length."""
+        lines = self._lines(start)
+        if symptom := find_symptom(lines):
+            return Finding(*symptom)
         if self.fault:
             return Finding("console_lost", self.fault)
         code = "boot_stalled" if any(re.search(_KERNEL, line) for line in lines) else "no_boot"

@@ -49,9 +49,11 @@ def _run_uncut(experiment: Experiment, device: TrialDevice) -> Uncut:
 
 
 def run_control(
-    experiment: Experiment, around: Callable[[TrialDevice, Callable[[], Uncut]], Uncut] = lambda _, run: run()
+    experiment: Experiment,
+    around: Callable[[TrialDevice, Callable[[], Uncut]], Uncut] = lambda _, run: run(),
+    on_updated: Callable[[Timeline], None] = lambda _: None,
 ) -> Uncut:
-    """A sweep records the update `around` it."""
+    """A sweep records the update `around` it. `on_updated` is called before the checks and the reboot."""
     with experiment.recovery() as recovery, removing_workload_files(experiment.bench.workload, experiment.link):
         device, boot_id = recovery.device, checks.require_login(experiment.link, True)
         if device.expected.has_update and not experiment.bench.is_reimaged:
@@ -65,8 +67,9 @@ def run_control(
         experiment.tell(f"{work if device.expected.has_update else 'running the workload'}, with no cut")
         started = time.monotonic()
         uncut = around(device, lambda: _run_uncut(experiment, device))
+        on_updated(uncut.update.finish())
         device.learn_metadata()
-        # A board that cannot save its memory boots again to record a sweep. That boot must not pass for the reboot.
+        # The board pi3 boots again to record a sweep. That boot must not pass for the reboot.
         recovery.after_control(experiment.link.boot_id() or boot_id)
         if experiment.bench.workload and uncut.acknowledged and recovery.evidence.closing:
             experiment.tell("proving the workload's verify")
@@ -114,6 +117,7 @@ def _record_and_calibrate(experiment: Experiment, recovery: Recovery, timeline: 
         "prepare": experiment.bench.prepare,
         "hardened": device.is_hardened() if is_back else None,
         "restore": experiment.bench.restore,
+        "honest_disk": state.expected.has_honest_disk,
         "seed": design.seed,
         "trials": design.trials,
     }

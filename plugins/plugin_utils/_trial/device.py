@@ -13,12 +13,13 @@ from typing import IO, NamedTuple
 
 from ...module_utils._errors import RigError
 from .._device.shell import Result, UnreachableError
-from .._device.ssh import Link, NoRootError, OverdueError, Stream
+from .._device.ssh import Line, Link, NoRootError, OverdueError, Stream
 from .._records.packages import KeptPackages
 from .._updaters import script
 from .._updaters.checks import Check
 from .._updaters.client import UpdaterClient
 from .._updaters.condition import read_condition
+from .._updaters.library import Library
 from .._updaters.lines import Examination, Finding, after, error_of, read_examinations
 from .._updaters.progress import WORKLOAD_SECONDS, Pause, Progress, progress_for
 from .._updaters.script import LONG_SECONDS
@@ -41,10 +42,16 @@ class Expectations:
     memory: str = ""
     #: False where a workload runs alone.
     has_update: bool = True
+    has_honest_disk: bool = False
 
     def forget_files(self) -> None:
-        """Makes the next examination read every file. A loss of power changes files and leaves no trace of that."""
+        """Makes the next examination read every file."""
         self.memory = secrets.token_hex(8)
+
+    def note_interruption(self) -> None:
+        """On a disk that is not honest, a loss of power changes files and leaves no trace of that."""
+        if not self.has_honest_disk:
+            self.forget_files()
 
 
 class RepairResult(NamedTuple):
@@ -65,17 +72,26 @@ class TrialDevice:
         self, link: Link, updater: str, expected: Expectations, log: IO[str], checks: Sequence[Check] = ()
     ) -> None:
         self.link, self.updater, self.expected, self.log, self._checks = link, updater, expected, log, checks
+        self._libraries: dict[str, Library] = {}
+
+    @property
+    def _library(self) -> Library:
+        if self.updater not in self._libraries:
+            self._libraries[self.updater] = Library(script.functions_of(self.updater))
+        return self._libraries[self.updater]
+
+    def note_boot(self) -> None:
+        self._library.is_known_absent = True
 
     def run(
-        self, *calls: str, seconds: float = _SHORT_SECONDS, watch: Callable[[str], None] | None = None, **settings: str
+        self, *calls: str, seconds: float = _SHORT_SECONDS, watch: Callable[[Line], None] | None = None, **settings: str
     ) -> Result:
         print(f"--- {', '.join(calls)}", file=self.log)
-        with self._start(*calls, **settings) as stream:
-            return self._collect(stream, seconds, watch)
+        return self._library.run(lambda text: self.shell(text, seconds, watch), self.script(*calls, **settings))
 
-    def shell(self, text: str) -> Result:
+    def shell(self, text: str, seconds: float = _SHORT_SECONDS, watch: Callable[[Line], None] | None = None) -> Result:
         with self.link.start("exec sh -s", io.BytesIO(text.encode())) as stream:
-            return self._collect(stream, _SHORT_SECONDS)
+            return self._collect(stream, seconds, watch)
 
     def start_update(self, *, is_killable: bool = False) -> tuple[Stream, Progress]:
         """With no update, a pause stands in for it, and gives the workload its time."""
@@ -86,7 +102,7 @@ class TrialDevice:
 
     def follow_self_repair(self) -> Stream:
         """It prints "healing" once a repair at boot is running, and ends with that repair."""
-        return self._start("healing")
+        return self.link.start("exec sh -s", io.BytesIO(self.script("healing").encode()))
 
     def retry(self, seconds: float) -> str | None:
         """Runs the plain update. Returns why it failed, or None."""
@@ -114,13 +130,13 @@ class TrialDevice:
 
     def order_reboot(self, seconds: float) -> bool:
         """Tells the device to reboot. Returns False if the connection failed before it had the order."""
-        heard: list[str] = []
+        heard: list[Line] = []
         try:
             self.run("reboot", seconds=seconds, watch=heard.append)
         except (NoRootError, OverdueError):
             return True
         except UnreachableError:
-            return "rebooting" in heard
+            return any(line.text == "rebooting" for line in heard)
         return True
 
     def learn_metadata(self, verb: str = "metadata") -> None:
@@ -132,7 +148,7 @@ class TrialDevice:
         return self.examinations_in(self._lines_of("examine"))[-1]
 
     def repair(
-        self, *, retry_failed: bool = False, upgrade: bool = True, watch: Callable[[str], None] | None = None
+        self, *, retry_failed: bool = False, upgrade: bool = True, watch: Callable[[Line], None] | None = None
     ) -> RepairResult:
         lines = self._lines_of(
             "repair", watch, UPGRADE="1" if upgrade else "", RETRY_FAILED="1" if retry_failed else ""
@@ -170,7 +186,7 @@ class TrialDevice:
         if output.status:
             raise RigError(f"The frozen update could not be copied: {error_of(output)}")
 
-    def _lines_of(self, verb: str, watch: Callable[[str], None] | None = None, **settings: str) -> list[str]:
+    def _lines_of(self, verb: str, watch: Callable[[Line], None] | None = None, **settings: str) -> list[str]:
         try:
             return self.run(verb, seconds=LONG_SECONDS, watch=watch, **settings).lines
         except NoRootError as error:
@@ -184,24 +200,23 @@ class TrialDevice:
             examination.fail_skipped_probes(self.expected.unavailable)
         return examinations
 
-    def _start(self, *calls: str, **settings: str) -> Stream:
-        return self.link.start("exec sh -s", io.BytesIO(self.script(*calls, **settings).encode()))
-
     def script(self, *calls: str, **settings: str) -> str:
         expected = self.expected
         client = UpdaterClient(self.updater, self.shell, self._checks if expected.checks else ())
-        settings = {"FROZEN": "1" if expected.has_update else "", "MEMORY_NAME": expected.memory} | settings
+        settings = {
+            "FROZEN": "1" if expected.has_update else "",
+            "MEMORY_NAME": expected.memory,
+            "HONEST_DISK": "1" if expected.has_honest_disk else "",
+        } | settings
         return client.script(*calls, baseline=expected.baseline, services=expected.services, **settings)
 
-    def _collect(self, stream: Stream, seconds: float, watch: Callable[[str], None] | None = None) -> Result:
+    def _collect(self, stream: Stream, seconds: float, watch: Callable[[Line], None] | None = None) -> Result:
         deadline = time.monotonic() + seconds
-        lines, complaints = [], []
+        lines: list[str] = []
+        complaints: list[str] = []
         while line := stream.next_line(deadline):
             print(line.text, file=self.log)
-            if line.is_stderr:
-                complaints.append(line.text)
-                continue
-            lines.append(line.text)
+            (complaints if line.is_stderr else lines).append(line.text)
             if watch:
-                watch(line.text)
+                watch(line)
         return Result(stream.status(), lines, "\n".join(complaints))

@@ -6,6 +6,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -53,6 +54,8 @@ class Copy(NamedTuple):
     folder: Path
     #: How many times slower than in the control it may run, for lack of cores.
     crowding: float
+    #: Whether it has a core of its own while the control still runs.
+    fits_beside_control: bool = False
 
 
 class Experiment:
@@ -84,14 +87,38 @@ class Experiment:
         #: Whether it runs on a copy of the device, whose restore brings back the very state of the baseline.
         self.is_on_copy = False
         self._started = time.monotonic()
+        #: The number and the start of the newest trial on each copy, by the copy's port. All copies share this.
+        self._newest: dict[int, tuple[int, float]] = {}
+        self._copy_port = 0
+        #: For a trial that has started beside the control: the state that the control ends with, if that is clean.
+        self.pending_control: Future[ExperimentState] | None = None
 
-    def on_copy(self, device: Copy) -> Self:
+    def on_copy(self, device: Copy, state: ExperimentState | None = None) -> Self:
         """This experiment for one copy of the device. Both add to the same records."""
         other = copy.copy(self)
         other.bench = replace(self.bench, power=device.power, console=device.console, restore_command=device.restore)
-        other.link, other.state = self.link.at_port(device.port), copy.deepcopy(self.state)
+        other.link, other.state = self.link.at_port(device.port), copy.deepcopy(state or self.state)
         other.stopwatch, other.is_on_copy, other._crowding = Stopwatch(), True, device.crowding
+        other._copy_port = device.port
         return other
+
+    def await_control(self, recovery: Recovery | None = None) -> None:
+        """Takes over what the control has learned since this trial started. The wait is no part of the trial's time."""
+        if self.pending_control is None:
+            return
+        began, own = time.monotonic(), self.state
+        self.stopwatch.start(None)
+        self.state, self.pending_control = copy.deepcopy(self.pending_control.result()), None
+        waited = time.monotonic() - began
+        self._started += waited
+        self.state.trial_started, self.state.expected.memory = own.trial_started + waited, own.expected.memory
+        if recovery:
+            recovery.device.expected = self.state.expected
+            recovery.watch.timeout, recovery.grace = self._boot_timeout, self._crowding * self.state.grace
+
+    @property
+    def _boot_timeout(self) -> float:
+        return self._crowding * (self.design.boot_timeout or self.state.boot_timeout)
 
     @property
     def records(self) -> list[Record]:
@@ -156,16 +183,19 @@ class Experiment:
         if not self.number:
             self.show(f"{self.heading}: {step}")
             return
-        later = self._rounds(self.design.trials) - self._rounds(self.number)
-        left = forecast.time_left(self._trial_seconds(), later, self.state.trial_started)
-        self.show(f"trial {self.number}/{self.design.trials}: {step} ({left})")
+        self.show(f"trial {self.number}/{self.design.trials}: {step}{self._time_left()}")
+
+    def _time_left(self) -> str:
+        if not (each := self._trial_seconds()):
+            return ""
+        self._newest[self._copy_port] = self.number, self.state.trial_started
+        numbers, starts = zip(*self._newest.values(), strict=True)
+        idle = [time.time() - each] * (self.copies - len(starts))
+        return f" ({forecast.time_left(each, self.design.trials - max(numbers), [*starts, *idle])})"
 
     def tell_forecast(self) -> None:
-        seconds = self._trial_seconds() * self._rounds(self.design.trials)
+        seconds = self._trial_seconds() * math.ceil(self.design.trials / self.copies)
         self.show(forecast.whole_run(seconds, self.design.trials, self.copies, self.bench.restore == "prompt"))
-
-    def _rounds(self, trials: int) -> int:
-        return math.ceil(trials / self.copies)
 
     def _trial_seconds(self) -> float:
         return forecast.mean_seconds(self.trials()) or self._crowding * self.state.expected_trial_seconds
@@ -176,7 +206,7 @@ class Experiment:
         power = self.bench.require_plug() if self.design.needs_plug else self.bench.power
         state, logs = self.state, logs or self.trial_logs
         logs.mkdir(parents=True, exist_ok=True)
-        timeout = self._crowding * (self.design.boot_timeout or state.boot_timeout)
+        timeout = self._boot_timeout
         update_seconds = self._crowding * (10 * state.timeline.duration + 300) if state.marks else LONG_SECONDS
         probe_seconds = math.ceil(self._crowding * state.knock_seconds)
         with (
@@ -193,6 +223,7 @@ class Experiment:
                 update_seconds,
                 self.tell,
                 self.stopwatch,
+                before_examining=self.await_control,
             )
 
     def head(self, kind: KindT) -> ExperimentHead[KindT]:

@@ -24,11 +24,15 @@ def whole_run(seconds: float, trials: int, copies: int, needs_flashing: bool) ->
     return f"{words}, and the time for flashing" if needs_flashing else words
 
 
-def time_left(each: float, later_trials: int, started: float) -> str:
-    later, this = each * later_trials, each - (time.time() - started)
-    if this > 10:
-        return f"about {_rounded_duration(later + this)} left"
-    return f"about {_rounded_duration(later)} left after this trial" if later else "no trial follows"
+def time_left(each: float, later_trials: int, started: Sequence[float]) -> str:
+    """`started` has the start of the newest trial on each copy of the device."""
+    ends = [max(0, start + each - time.time()) for start in started]
+    is_overdue = max(ends) <= 10
+    for _ in range(later_trials):
+        ends[ends.index(min(ends))] += each
+    if not is_overdue:
+        return f"about {_rounded_duration(max(ends))} left"
+    return f"about {_rounded_duration(max(ends))} left after this trial" if later_trials else "no trial follows"
 
 
 def _rounded_duration(seconds: float) -> str:

@@ -14,7 +14,7 @@ from .experiment import Copy, Experiment
 
 def begin_offline(site: Mapping[str, Any], experiment: Experiment) -> None:
     """Ends the device's access to its package sources, and notes for the records how the lab runs it."""
-    if news := _order(site, "go offline"):
+    if news := order(site, "go offline"):
         experiment.show(news)
     experiment.state.common.setdefault("conditions", {}).update(site["conditions"])
     experiment.save()
@@ -23,11 +23,11 @@ def begin_offline(site: Mapping[str, Any], experiment: Experiment) -> None:
 def order_copies(site: Mapping[str, Any], most: int, task_vars: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Returns the variables of each copy. They start from the state that the device has now."""
     devices = sum("testbed_lab" in task_vars["hostvars"][host] for host in task_vars["ansible_play_hosts"])
-    return list(_order(site, "copy", most, max(1, devices)))
+    return list(order(site, "copy", most, max(1, devices)))
 
 
-def _order(site: Mapping[str, Any], *order: object) -> Any:
-    answer = control.request(site["folder"], *order)
+def order(site: Mapping[str, Any], *words: object) -> Any:
+    answer = control.request(site["folder"], *words)
     if "error" in answer:
         raise RigError(answer["error"])
     return answer["done"]
@@ -42,6 +42,7 @@ def read_copies(sites: Sequence[Mapping[str, Any]]) -> list[Copy]:
             restore=str(site["testbed_restore"]["command"]),
             folder=Path(site["folder"]),
             crowding=float(site["crowding"]),
+            fits_beside_control=bool(site["fits_beside_control"]),
         )
         for site in sites
     ]

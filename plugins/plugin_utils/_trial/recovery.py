@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ...module_utils._errors import RigError
 from .._device.shell import UnreachableError
-from .._device.ssh import OverdueError
+from .._device.ssh import Line, OverdueError
 from .._records.kinds import DataFields, Step
 from .._updaters.lines import Examination, Finding
 from .._workloads.options import Workload
@@ -44,6 +44,7 @@ class Recovery:
     start_seconds: float | None = None
     #: Called before anything changes what the cut has left: a power cycle, or the retry.
     on_touch: Callable[[], None] = lambda: None
+    before_examining: Callable[[Recovery], None] = lambda _: None
     _judge_data: Callable[[], DataFields] | None = None
     _boot_id: str | None = None
     _cut_at: float | None = None
@@ -55,7 +56,7 @@ class Recovery:
 
     def after_cut(self, old_boot_id: str, cut_at: float | None) -> None:
         self._cut_at = cut_at
-        self.device.expected.forget_files()
+        self.device.expected.note_interruption()
         with contextlib.suppress(_DeviceGoneError):
             self._begin("boot", "watching the boot")
             self._await_recovery_after(self.watch.watch(old_boot_id, after_cut=True, on_cycle=self.on_touch))
@@ -64,7 +65,7 @@ class Recovery:
     def after_interruption(self, boot_id: str, moment: float) -> None:
         """For a fault that leaves the device running."""
         self._boot_id, self._cut_at = boot_id, moment
-        self.device.expected.forget_files()
+        self.device.expected.note_interruption()
         with contextlib.suppress(_DeviceGoneError):
             self._recover()
         if self.evidence.services == "full":
@@ -72,6 +73,7 @@ class Recovery:
 
     def _recover(self) -> None:
         evidence = self.evidence
+        self.before_examining(self)
         self._begin("examine", "examining")
         evidence.first = self._retry_after_disconnect(self.device.examine)
         evidence.services = self.availability(evidence.first)
@@ -118,7 +120,7 @@ class Recovery:
         """Reboots the device. The order is repeated if it never arrived, which could pass for a hung reboot."""
         for _ in range(_TRIES):
             if self.device.order_reboot(self.watch.timeout) or self.watch.wait() != boot_id:
-                return self.watch.watch(boot_id, after_cut=False, on_cycle=self.device.expected.forget_files)
+                return self.watch.watch(boot_id, after_cut=False, on_cycle=self.device.expected.note_interruption)
         raise RigError(_BROKEN_CONNECTION)
 
     def _begin(self, step: Step, words: str) -> None:
@@ -153,6 +155,7 @@ class Recovery:
     def _note_boot(self, boot: Boot) -> None:
         self.evidence.boots.append(boot)
         self._boot_id = boot.boot_id
+        self.device.note_boot()
         self.evidence.other += boot.symptoms
         if boot.boot_id is None:
             self.evidence.other.append(Finding("unreachable", self.device.link.complaint or "no new boot was seen"))
@@ -163,9 +166,9 @@ class Recovery:
             self.evidence.downtime = time.monotonic() - self._cut_at
 
     def _run_repair_steps(self, *, retry_failed: bool = False) -> RepairResult:
-        def show(line: str) -> None:
-            if line.startswith("step "):
-                self.evidence.repairs.append(line.removeprefix("step "))
+        def show(line: Line) -> None:
+            if line.text.startswith("step ") and not line.is_stderr:
+                self.evidence.repairs.append(line.text.removeprefix("step "))
                 self.tell(f"repairing: {self.evidence.repairs[-1]}")
 
         upgrade = self.device.expected.has_update
@@ -185,7 +188,7 @@ class Recovery:
             except UnreachableError as error:
                 loss = error
             self.tell("connection lost; waiting for the device")
-            self.device.expected.forget_files()
+            self.device.expected.note_interruption()
             boot = self.watch.watch(None, after_cut=False)
             if boot.boot_id != self._boot_id:
                 self._note_boot(boot)

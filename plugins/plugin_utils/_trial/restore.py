@@ -64,7 +64,7 @@ def restore(experiment: Experiment, recovery: Recovery, *, skip_reboot: bool = F
     bench, trials = experiment.bench, experiment.trials()
     # An update or a rewind may have broken off, and nothing has repaired it.
     is_unsettled = experiment.design.resumes or bool(trials and trials[-1]["outcome"] in ("missed", "rig_error"))
-    if bench.is_reimaged or is_unsettled:
+    if not experiment.is_on_copy and (bench.is_reimaged or is_unsettled):
         experiment.state.expected.forget_files()
     if bench.restore_command:
         _run_command(bench.restore_command, bench.host, recovery)

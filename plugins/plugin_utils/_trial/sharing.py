@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from . import gate
+from .control_beside import ControlBeside
 from .experiment import Copy, Experiment
 from .trial import restore_before_trial, run_trial
 
@@ -40,15 +41,21 @@ def share(jobs: Sequence[Job], workers: Sequence[Worker], work: Callable[[Job, W
 
 
 def run_trials(
-    experiment: Experiment, numbers: Sequence[int], copies: Sequence[Copy], on_record: Callable[[], None]
+    experiment: Experiment,
+    numbers: Sequence[int],
+    copies: Sequence[Copy],
+    on_record: Callable[[], None],
+    control: ControlBeside | None = None,
 ) -> None:
     """Runs each trial, and its replacements, on one of the copies."""
     recording = threading.Lock()
 
     def run(number: int, device: Copy) -> None:
         is_due = True
-        while is_due and not gate.stop_if_out_of_reach(experiment):
-            occasion = experiment.on_copy(device)
+        while is_due:
+            occasion = control.trial_on(device) if control else experiment.on_copy(device)
+            if gate.stop_if_out_of_reach(experiment):
+                return
             occasion.number = number
             is_due = restore_before_trial(occasion) or run_trial(occasion)
             with recording:

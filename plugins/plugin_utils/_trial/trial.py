@@ -100,6 +100,7 @@ def _write_record(
     experiment: Experiment, evidence: TrialEvidence, cut: CutFields, fault: EdgelabError | None, steps: StepFields
 ) -> bool:
     """Returns True when the trial did not count, and a replacement is left."""
+    experiment.await_control()
     experiment.save()
     record = experiment.write_trial(evidence, cut, steps=steps)
     if isinstance(fault, WrongPlugError | RestoreError):

@@ -17,10 +17,10 @@ from .._settings.bench import Bench
 from .._text import printable
 from .._updaters.client import UpdaterClient
 from .._updaters.condition import read_condition
+from .._updaters.library import Library
 from .._updaters.lines import Examination, after, read_examinations, read_without_baseline
 from .._updaters.script import LONG_SECONDS, TRY_SECONDS, defines, functions_of
 from .confirmation import JOB_FOLDER, Confirmation
-from .library import Library
 from .options import UpdateOptions
 from .tested import TestedUpdate
 from .transfer import Transfer
@@ -76,8 +76,9 @@ class UpdateDevice:
     ) -> None:
         """`shell` is the connection's, under this run's claim to the device."""
         self.bench, self.updater, self.connection, self.tell, self._shell = bench, updater, connection, tell, shell
-        self._library = Library(functions_of(updater, _PARTS), functools.partial(retry_until_reachable, shell))
-        self.client = UpdaterClient(updater, self._library.run, bench.checks, _PARTS, log.extend)
+        self._library = Library(functions_of(updater, _PARTS))
+        run_script = functools.partial(self._library.run, functools.partial(retry_until_reachable, shell))
+        self.client = UpdaterClient(updater, run_script, bench.checks, _PARTS, log.extend)
 
     def rollout_state(self) -> RolloutState:
         lines = self.client.run_checked("progress", "baseline", "status")

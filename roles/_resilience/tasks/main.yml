@@ -23,13 +23,24 @@
       vars:
         __resilience_ssh_args: "{{ __resilience_left.ssh_args }}"
 
+    - name: Look for an earlier run's baseline
+      edgelab.testbed._trial:
+        step: recall_baseline
+        run: "{{ __run_opened }}"
+        provision: "{{ __resilience_checked.provision }}"
+        lab: "{{ __lab_site }}"
+      become: true
+      # An earlier play may have changed a device that it started.
+      when: __resilience_on_copies and __resilience_left.control and __lab_device.site is defined
+      register: __resilience_recalled
+
     - name: Prepare the device
       ansible.builtin.include_role:
         name: "{{ __resilience_role }}"
       loop: "{{ __resilience_checked.prepare }}"
       loop_control:
         loop_var: __resilience_role
-      when: __resilience_needs_start
+      when: __resilience_needs_start and not __resilience_recalled.is_done | default(false)
 
     - name: Freeze the update and take the baseline
       edgelab.testbed._trial:
@@ -39,6 +50,7 @@
         # Callbacks can see a task's arguments.
         lab: "{{ __lab_site if __resilience_checked.is_lab else omit }}"
         on_copies: "{{ __resilience_on_copies }}"
+        recalled: "{{ __resilience_recalled }}"
       become: true
       when: __resilience_needs_start
       register: __resilience_start
@@ -48,17 +60,17 @@
         step: run_control
         run: "{{ __run_opened }}"
         provision: "{{ __resilience_checked.provision }}"
-        copies: "{{ __resilience_start.copies | length or 1 }}"
       become: true
-      when: __resilience_left.control
+      when: __resilience_left.control and not __resilience_on_copies
 
-    - name: Share the trials among the lab device's copies
+    - name: Run the control, and the trials on the lab device's copies
       edgelab.testbed._trial:
-        step: run_trials_on_copies
+        step: run_on_copies
         run: "{{ __run_opened }}"
+        provision: "{{ __resilience_checked.provision }}"
         copies: "{{ __resilience_start.copies }}"
       become: true
-      when: __resilience_on_copies and __resilience_left.trials is truthy
+      when: __resilience_on_copies and __resilience_needs_start
 
     - name: Run the trials
       ansible.builtin.include_tasks: trial.yml

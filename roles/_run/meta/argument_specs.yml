@@ -33,6 +33,9 @@ argument_specs:
         type: list
         elements: raw
         default: []
+      testbed_honest_disk:
+        description: Declares that a cut never garbles a file that is not being written. Without it, only a lab device's disk counts as honest.
+        type: bool
       testbed_workload:
         description: 'Names the writes whose fate is checked: sqlite, card or {command: ..., verify: ...}.'
         type: raw

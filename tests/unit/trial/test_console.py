@@ -37,3 +37,21 @@ def test_a_serial_device_is_recorded(tmp_path):
     with recording(os.ttyname(port), tmp_path / "console.log") as transcript:
         wait_until(lambda: os.write(device, b"Kernel panic - not syncing\n") and transcript.length > 60)
         assert transcript.diagnose(0).code == "kernel_panic"
+
+
+def test_a_dead_end_is_named_with_its_line_and_its_log(tmp_path):
+    (tmp_path / "log").write_text(EARLIER + "You are in emergency mode.\n")
+    transcript = Transcript(tmp_path / "log")
+    assert transcript.dead_end(len(EARLIER)) == (
+        f'the boot has stopped in emergency mode: "You are in emergency mode."; see {tmp_path}/log'
+    )
+    assert transcript.dead_end(transcript.length) is None
+
+
+@pytest.mark.parametrize(
+    ("shown", "has_halted"),
+    [("[lab] no boot: vmlinuz is empty\n", True), ("[lab] halted\n[lab] power on\n", False), ("Kernel panic\n", False)],
+)
+def test_only_a_guest_that_is_not_running_has_halted(tmp_path, shown, has_halted):
+    (tmp_path / "log").write_text(shown)
+    assert Transcript(tmp_path / "log").has_halted(0) == has_halted

@@ -1,4 +1,4 @@
-"""Keeps the updater's functions in the device's memory, since a rollout would otherwise send them twenty times."""
+"""Keeps the updater's functions in the device's memory, so that they are sent once for each boot."""
 
 from __future__ import annotations
 
@@ -11,23 +11,26 @@ _IS_ABSENT = "edgelab-library-is-absent"
 
 
 class Library:
-    def __init__(self, functions: str, shell: Shell) -> None:
-        self._functions, self._shell = functions, shell
+    def __init__(self, functions: str) -> None:
+        self._functions = functions
+        #: Spares the next call the question whether the device has the functions.
+        self.is_known_absent = False
         self._file = f"/run/edgelab-library-{hashlib.sha256(functions.encode()).hexdigest()[:16]}"
 
     def shortened(self, script: str) -> str:
         """The script without the functions, for a device that has them."""
         return script.replace(self._functions, f". {self._file}")
 
-    def run(self, script: str) -> Result:
+    def run(self, shell: Shell, script: str) -> Result:
         """Runs a script, and sends its functions only if the device lacks them, as after a reboot."""
         if self._functions not in script:
-            return self._shell(script)
+            return shell(script)
         short = f"[ -s {self._file} ] || {{ echo {_IS_ABSENT}; exit; }}\n{self.shortened(script)}"
-        if (result := self._shell(short)).lines[:1] != [_IS_ABSENT]:
+        if not self.is_known_absent and (result := shell(short)).lines[:1] != [_IS_ABSENT]:
             return result
+        self.is_known_absent = False
         file, functions = self._file, shlex.quote(self._functions)
         store = f"(umask 077 && printf %s {functions} >{file}.$$ && mv {file}.$$ {file}) || rm -f {file}.$$"
-        result = self._shell(f"{store}\n{short}")
+        result = shell(f"{store}\n{short}")
         # Its memory is full, or an update has broken mv.
-        return self._shell(script) if result.lines[:1] == [_IS_ABSENT] else result
+        return shell(script) if result.lines[:1] == [_IS_ABSENT] else result
