@@ -8,6 +8,7 @@ import shlex
 import shutil
 import signal
 import socket
+from contextlib import closing
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils import _paths
@@ -100,6 +101,19 @@ def test_runs_coexist_and_nothing_outlives_a_killed_owner(site, other_run):
     assert all(select.select([process], [], [], 60)[0] for process in processes)
     assert not other_run.device_folders()
     assert site.ssh("true").returncode == 0
+
+
+def test_a_playbook_ends_only_after_its_kept_device_has_been_saved(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    with closing(Run(tmp_path, {"kept": {"testbed_lab": {"keep": True}}})) as run:
+        run.site("kept")
+        (folder,) = tmp_path.glob("state/*/lab/kept.device/edgelab-lab-*")
+        processes = [os.pidfd_open(pid) for pid in run.device_processes([folder])]
+        assert len(processes) == 2
+        (tmp_path / "finish").touch()
+        assert run.process.wait(300) == 0
+        assert len(select.select(processes, [], [], 0)[0]) == 2
+        assert not folder.exists()
 
 
 def test_kvm_proof_accepts_an_accelerator_that_works(site):

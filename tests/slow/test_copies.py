@@ -3,6 +3,7 @@
 import json
 import os
 
+import pytest
 from support.lab import needs_lab
 from support.playbooks import play, start, valid_records
 
@@ -63,3 +64,17 @@ def test_copies_start_no_more_trials_once_the_gate_is_out_of_reach(tmp_path):
     (rates,) = summary["resilience"].values()
     assert rates["trials"] < 10
     assert set(rates["phases_cut"]) <= {"install", "finish"}
+
+
+def test_a_trial_beside_a_control_that_fails_is_not_recorded(tmp_path):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("a trial starts beside the control only with a core of its own")
+    host = {"testbed_lab": {"copies": 1}, "testbed_allow_power_cut": True, "testbed_run": "run", "resilience_trials": 2}
+    host |= {"testbed_checks": [{"name": "not updated", "command": "! grep -q ' upgrade libc6' /var/log/dpkg.log"}]}
+    result = play(tmp_path, "resilience", {"pi": host})
+    print(result.stdout)
+    assert result.returncode != 0
+    assert "trial 1/2: watching the boot" in result.stdout
+    assert "trial 1/2: examining" not in result.stdout
+    assert "The control, with no cut, came out broken" in " ".join(result.stdout.split())
+    assert [record["kind"] for record in valid_records(tmp_path / "results/run")] == ["plan", "control", "stop"]

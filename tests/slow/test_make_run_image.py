@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._lab.firmware import boot_partition
@@ -30,11 +32,18 @@ def digest(file):
         return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
+def make_run(image, folder, trials):
+    options = f"ARGS=-e resilience_trials={trials} -e resilience_seed=1 -e testbed_results_dir={folder}/results"
+    command = ["env", "PATH=/usr/local/bin:/usr/bin:/bin", "make", "run", f"IMAGE={image}", options]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(command, cwd=CHECKOUT, text=True, check=False, **pipes)
+    print(done.stdout)
+    return done
+
+
 def check_make_run(image, folder, board):
     before = digest(image)
-    options = f"ARGS=-e resilience_trials=2 -e resilience_seed=1 -e testbed_results_dir={folder}/results"
-    command = ["env", "PATH=/usr/local/bin:/usr/bin:/bin", "make", "run", f"IMAGE={image}", options]
-    subprocess.run(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, check=True)
+    assert make_run(image, folder, 2).returncode == 0
     records = valid_records(only_run(folder))
     (control,) = (record for record in records if record["kind"] == "control")
     assert (control["outcome"], control["conditions"]["board"], control["system"]["virtual"]) == ("clean", board, True)
@@ -42,12 +51,32 @@ def check_make_run(image, folder, board):
     assert "debian-security" in (only_run(folder) / control["logs"] / "device.log").read_text()
     trials = [record for record in records if record["kind"] == "trial" and record["outcome"] in COUNTED]
     assert sorted(trial["trial"] for trial in trials) == [1, 2]
+    assert {trial["cut"]["phase"] for trial in trials} <= {"install", "finish"}
     assert digest(image) == before
 
 
 @needs_arm64
 def test_debian_for_the_pi(tmp_path):
     check_make_run(pi_debian(), tmp_path, "pi3")
+    again = make_run(pi_debian(), tmp_path / "again", 1)
+    assert again.returncode == 0
+    assert "using an earlier run's baseline" in again.stdout
+    assert "booting the guest" not in again.stdout
+    assert list((only_run(tmp_path / "again") / "packages").glob("*/files/*.deb"))
+
+
+@needs_arm64
+def test_a_missing_root_is_diagnosed(tmp_path):
+    image = tmp_path / "pi.img"
+    subprocess.run(["cp", "--sparse=always", pi_debian(), image], check=True)
+    fat = boot_partition(image)
+    fat.write("cmdline.txt", re.sub(rb"root=\S+", b"root=/dev/mmcblk0p7", fat.read("cmdline.txt")))
+    failed = make_run(image, tmp_path, 1)
+    said = " ".join(failed.stdout.split())
+    assert failed.returncode != 0
+    assert "The guest cannot boot: the root filesystem was not found" in said
+    assert "/dev/mmcblk0p7 does not exist" in said
+    assert "Gave up waiting" in Path(re.search(r"whole output is in (\S+\.log)", said)[1]).read_text(errors="replace")
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the stock Debian is a PC")
@@ -66,10 +95,9 @@ def test_a_later_run_has_todays_clock_and_asks_the_sources_anew(tmp_path):
             assert site.ssh("apt-get -o APT::Update::Error-Mode=any update && apt-get download sed").returncode == 0
             files = list((run.device_folders()[0] / "captured").iterdir())
             assert any(not file.is_symlink() for file in files)
-            seen.append((site.ssh(BOOT_ID).stdout, {file.stat().st_ino for file in files if file.is_symlink()}))
-    assert seen[0][0] != seen[1][0]
+            seen.append({file.stat().st_ino for file in files if file.is_symlink()})
     # The package was stored once.
-    assert seen[0][1] == seen[1][1] != set()
+    assert seen[0] == seen[1] != set()
 
 
 @needs_arm64

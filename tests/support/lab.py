@@ -124,9 +124,9 @@ class Run:
     def device_folders(self):
         return list((self.folder / "tmp").glob("edgelab-lab-*"))
 
-    def device_processes(self):
+    def device_processes(self, folders=None):
         """The supervisors and their QEMUs, which work in the devices' folders, by process id."""
-        found, folders = {}, self.device_folders()
+        found, folders = {}, folders or self.device_folders()
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
                 if (process / "cwd").readlink() in folders:
