@@ -31,7 +31,6 @@ class AddedLogin:
     user: str
     #: A description of each change to the image, for the records.
     added: list[str]
-    sudo_password: str | None = None
 
 
 def make_key(file: Path) -> Path:

@@ -20,6 +20,8 @@ _FOR_EMULATION = (
 _ROOT_WAIT = "rootwait=45"
 #: While writes are logged, the disk is as slow as a card. Otherwise a kernel would be overwritten in no time.
 CARD_BYTES_A_SECOND = 20_000_000
+#: The lab's udev rule switches a USB network card with this serial number to RNDIS.
+RNDIS_SERIAL = "edgelab-rndis"
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ PI3 = Board(
     ),
     flushes=False,
 )
+#: GAHBCFG of the USB controller of pi3. Its lowest bit turns the interrupts on.
+USB_INTERRUPT_REGISTER = 0x3F980008
 BOARDS = {board.name: board for board in (GENERIC, PI3)}
 
 
@@ -76,6 +80,13 @@ class Hardware:
     #: Whether the guest is a user's own image.
     is_own: bool = False
     board: Board = GENERIC
+    #: Whether a USB network card asks for the faster protocol, which the guest has been seen to work with.
+    uses_rndis: bool = False
+
+    @property
+    def usb_network_card(self) -> dict[str, str] | None:
+        card = self.board.usb_network_card
+        return card | {"serial": RNDIS_SERIAL} if card and self.uses_rndis else card
 
     @property
     def acceleration(self) -> str:

@@ -31,16 +31,14 @@ def require_run_tools(arch: Arch) -> None:
     require({arch.qemu: arch.qemu_package, **RUN_TOOLS})
 
 
-async def run(
-    *argv: str | Path, timeout: float, env: dict[str, str] | None = None, stdin: str = ""
-) -> subprocess.CompletedProcess[str]:
+async def run(*argv: str | Path, timeout: float, env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     """Runs a program as `run_program` does, but can be cancelled. Standard error is merged into the output.
 
     On a timeout or a cancellation, the program's children are ended too.
     """
     spawn = asyncio.create_subprocess_exec(
         *("setpriv", "--pdeathsig", "TERM", *argv),
-        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         cwd="/",
@@ -51,7 +49,7 @@ async def run(
     starting = asyncio.ensure_future(spawn)
     try:
         process = await asyncio.shield(starting)
-        output, _ = await asyncio.wait_for(process.communicate(stdin.encode() or None), timeout)
+        output, _ = await asyncio.wait_for(process.communicate(), timeout)
     except TimeoutError:
         return subprocess.CompletedProcess(argv, -1, f"No end after {timeout:g} s.")
     finally:

@@ -54,7 +54,7 @@ class KeptDevice(ExitStack):
             notes.write_text(json.dumps(kept | {"hardware": hardware}))
         account = fresh.account
         if account and account.added_by_lab:
-            account = replace(account, key=str(self._snapshot / "key"), sudo_password=kept["sudo_password"])
+            account = replace(account, key=str(self._snapshot / "key"))
         return replace(fresh, folder=self._snapshot, account=account)
 
     def adopt(self, snapshot: Path) -> None:
@@ -69,10 +69,7 @@ class KeptDevice(ExitStack):
         copy = await run("cp", "-a", "--reflink=auto", source, partial, timeout=_COPY_SECONDS)
         if copy.returncode:
             raise RigError(f"The device cannot be kept in {self.folder}: {copy.stdout}. Set XDG_STATE_HOME elsewhere.")
-        image_notes = partial / "notes.json"
-        password = json.loads(image_notes.read_bytes())["sudo_password"] if image_notes.exists() else None
-        kept = {"made_of": self._made_of, "hardware": hardware, "sudo_password": password}
-        (partial / "kept.json").write_text(json.dumps(kept))
+        (partial / "kept.json").write_text(json.dumps({"made_of": self._made_of, "hardware": hardware}))
         partial.rename(self._snapshot)
 
     async def _lock(self) -> None:

@@ -40,7 +40,6 @@ class Account:
     user: str | None = None
     key: str | None = None
     password: str | None = field(default=None, repr=False)
-    sudo_password: str | None = field(default=None, repr=False)
     added_by_lab: bool = False
 
     @property
@@ -63,7 +62,7 @@ class GuestLogin:
             return {
                 "ansible_user": str(self.account.user),
                 "ansible_ssh_private_key_file": str(self.account.key),
-                "ansible_become_password": self.account.sudo_password or "",
+                "ansible_become_password": "",
             }
         return {
             "ansible_user": USER,
@@ -111,11 +110,9 @@ class GuestLogin:
             await asyncio.wait([login, dead_end])
 
     async def run_as_root(self, machine: Machine, command: str) -> bool:
-        """Returns False if the command fails, or the login does not give root. The guest must be up."""
-        password = self.account and self.account.sudo_password
-        ssh = self._ssh_command(machine, root_command(command, ["sudo"] if password else ["sudo", "-n"]), _ROOT_SECONDS)
-        done = await run(*ssh, timeout=_ROOT_SECONDS, env=self._environment, stdin=f"{password or ''}\n")
-        return done.returncode == 0
+        """Returns False if the command fails, or root needs a password. The guest must be up."""
+        ssh = self._ssh_command(machine, root_command(command, ["sudo", "-n"]), _ROOT_SECONDS)
+        return (await run(*ssh, timeout=_ROOT_SECONDS, env=self._environment)).returncode == 0
 
     @property
     def _environment(self) -> dict[str, str]:

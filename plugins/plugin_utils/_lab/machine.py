@@ -13,9 +13,9 @@ from .console import Console
 from .control import RECORDED, WRITE_LOG
 from .failed_boot import failed_boot_error
 from .firmware import BootFiles, UnbootableError, boot_partition, load_as_pi, load_plain
-from .hardware import Hardware
+from .hardware import PI3, USB_INTERRUPT_REGISTER, Hardware
 from .host import run
-from .qemu import CrashError, Qemu, Resume
+from .qemu import CrashError, Qemu
 
 #: What the kernel prints as it sets the firmware's flag. The flag is cleared by one boot, or by a cut.
 _TRYBOOT = re.compile(r"Restarting system with command '[^']*\btryboot")
@@ -179,20 +179,30 @@ class Machine:
         boot_options = await asyncio.to_thread(self.hardware.load, boot, self._folder) if boot else []
         command = [*self.hardware.command(self.ssh_port, self._write_log), *boot_options, "-S"]
         self._write_log = None
-        board = self.hardware.board
-        resume = Resume("exec:cat ram", board.writes_before_resume) if resumed and self.has_resumed else None
-        self._qemu = qemu = Qemu(command, self._folder, self.console.write, resume)
-        watchdog = None
-        if boot and boot.watchdog_seconds and not resume:
-            watchdog = asyncio.create_task(self._reset_unless_systemd_starts(qemu, boot.watchdog_seconds))
+        board, memory = self.hardware.board, "exec:cat ram" if resumed and self.has_resumed else None
+        command += ["-incoming", "defer"] if memory else []
+        self._qemu = qemu = Qemu(command, self._folder, self.console.write, needs_registers=board == PI3)
+        self._is_card_plugged_in = board.usb_network_card is not None
+        companions = []
+        if boot and boot.watchdog_seconds and not memory:
+            companions.append(asyncio.create_task(self._reset_unless_systemd_starts(qemu, boot.watchdog_seconds)))
         try:
-            await qemu.start(board.usb_network_card)
-            self._is_card_plugged_in = board.usb_network_card is not None
+            await qemu.start(memory, board.writes_before_resume)
+            if card := self.hardware.usb_network_card:
+                companions.append(asyncio.create_task(_plug_in_once_usb_works(qemu, card)))
             if resumed:
                 resumed.set()
             return await qemu.wait_for_reset()
         finally:
-            if watchdog:
-                watchdog.cancel()
+            for task in companions:
+                task.cancel()
             self._qemu = None
             await qemu.close()
+
+
+async def _plug_in_once_usb_works(qemu: Qemu, card: dict[str, str]) -> None:
+    """On a busy machine, the driver dwc2 can find a card before it has turned its interrupts on, and then gives up."""
+    with suppress(ConnectionError):
+        while not await qemu.read_register(USB_INTERRUPT_REGISTER) & 1:
+            await asyncio.sleep(0.2)
+        await qemu.plug_in(card)

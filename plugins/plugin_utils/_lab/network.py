@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .hardware import RNDIS_SERIAL
 from .root_filesystem import RootFilesystem
 
 _DRIVERS = ("cdc_ether", "cdc_subset", "rndis_host", "virtio_net")
@@ -47,6 +48,6 @@ def prefer_rndis(root: RootFilesystem) -> str:
 
     QEMU moves a transfer of up to 1,536 bytes in pieces of 64, at 250 kB/s. Those of RNDIS are just larger.
     """
-    card = 'ACTION=="add", ENV{DEVTYPE}=="usb_device", ATTR{idVendor}=="0525", ATTR{idProduct}=="a4a2"'
+    card = f'ACTION=="add", ENV{{DEVTYPE}}=="usb_device", ATTR{{serial}}=="{RNDIS_SERIAL}"'
     root.write(_RNDIS_FILE, f'{card}, PROGRAM=="/sbin/modprobe rndis_host", ATTR{{bConfigurationValue}}="2"\n')
     return f"a faster protocol for the lab's network card, in {_RNDIS_FILE}"

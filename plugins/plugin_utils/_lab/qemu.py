@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, cast
 
 from ...module_utils._errors import RigError
 
@@ -26,13 +26,6 @@ class CrashError(RigError):
     """QEMU crashed. This is a fault of the rig, and must not be reported as a dead device."""
 
 
-class Resume(NamedTuple):
-    """Where a guest's saved memory comes from, and the addresses and values to write before it is loaded."""
-
-    source: str
-    writes: Sequence[tuple[int, int]]
-
-
 def drop_network_warnings(output: bytes) -> tuple[bytes, bytes]:
     """Returns the output to show on the console, and a tail to hold back since it may start a warning."""
     output = _NETWORK_WARNING.sub(b"", output)
@@ -44,25 +37,23 @@ class Qemu:
     """One QEMU process, from power-on to its end. The kernel kills QEMU if this process dies."""
 
     def __init__(
-        self, command: list[str], folder: Path, console: Callable[[bytes], None], resume: Resume | None = None
+        self, command: list[str], folder: Path, console: Callable[[bytes], None], *, needs_registers: bool = False
     ) -> None:
-        self._console, self._resume = console, resume
+        self._console = console
         self._monitor, theirs = socket.socketpair()
         self._monitor.setblocking(False)
         self._unread = self._held_back = b""
         self._shutdown: str | None = None
         self._migration: asyncio.Queue[str] = asyncio.Queue()
         monitor = ("-chardev", f"socket,id=monitor,fd={theirs.fileno()}", "-mon", "monitor,mode=control")
-        # Only QEMU's test interface can write to a device's registers.
+        # Only QEMU's test interface reaches a device's registers.
         self._registers, their_registers = socket.socketpair()
         self._registers.setblocking(False)
-        qtest = ("-chardev", f"socket,id=registers,fd={their_registers.fileno()}")
-        qtest_object = ("-object", "qtest,id=qtest,chardev=registers,log=none")
-        command = [*command, *(("-incoming", "defer") if resume else ())]
-        command += [*qtest, *qtest_object] if resume and resume.writes else []
+        qtest = ["-chardev", f"socket,id=registers,fd={their_registers.fileno()}"]
+        qtest += ["-object", "qtest,id=qtest,chardev=registers,log=none"]
         with theirs, their_registers:
             self._process = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", *command, *monitor],
+                ["setpriv", "--pdeathsig", "KILL", *command, *monitor, *(qtest if needs_registers else ())],
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -107,24 +98,30 @@ class Qemu:
             pass
         return message["return"]
 
-    async def start(self, plugged_in: Mapping[str, object] | None = None) -> None:
-        """Lets the CPU run, once any saved state is loaded and the given device is plugged in."""
+    async def start(self, memory: str | None = None, writes: Sequence[tuple[int, int]] = ()) -> None:
+        """Lets the CPU run. With `memory`, first writes each value to its address, and loads from that source."""
         async with asyncio.timeout(MONITOR_SECONDS):
             await self._ask("qmp_capabilities")
-            if self._resume:
-                await self._load(self._resume)
-            if plugged_in:
-                await self._ask("device_add", plugged_in)
+            if memory:
+                for address, value in writes:
+                    await self._access_register(f"writel {address:#x} {value:#x}")
+                await self._ask("migrate-incoming", {"uri": memory})
+                while (await self._ask("query-status"))["status"] == "inmigrate":
+                    await asyncio.sleep(0.02)
             await self._ask("cont")
 
-    async def _load(self, resume: Resume) -> None:
+    async def _access_register(self, order: str) -> bytes:
         loop = asyncio.get_running_loop()
-        for address, value in resume.writes:
-            await loop.sock_sendall(self._registers, f"writel {address:#x} {value:#x}\n".encode())
-            await loop.sock_recv(self._registers, 100)
-        await self._ask("migrate-incoming", {"uri": resume.source})
-        while (await self._ask("query-status"))["status"] == "inmigrate":
-            await asyncio.sleep(0.02)
+        await loop.sock_sendall(self._registers, f"{order}\n".encode())
+        if not (answer := await loop.sock_recv(self._registers, 100)):
+            raise ConnectionResetError("QEMU ended")
+        return answer
+
+    async def read_register(self, address: int) -> int:
+        return int((await self._access_register(f"readl {address:#x}")).removeprefix(b"OK "), 16)
+
+    async def plug_in(self, device: Mapping[str, object]) -> None:
+        await self._send("device_add", device)
 
     async def unplug(self, device: str) -> None:
         await self._send("device_del", {"id": device})

@@ -15,6 +15,7 @@ from .console import Transcript
 
 #: A power supply keeps its device alive for a moment after the relay opens.
 HOLD_UP_SECONDS = 1.0
+_SECONDS_FOR_A_LONGER_PROBE = 40
 
 
 class WrongPlugError(RigError):
@@ -127,11 +128,13 @@ class BootWatch:
         is_hopeless: Callable[[], bool] = lambda: False,
     ) -> str | None:
         """Waits for a login under a new boot id. A new host key is trusted only after an imaging."""
-        deadline = time.monotonic() + self.timeout
+        started = time.monotonic()
+        deadline = started + self.timeout
         while True:
             probed_at = time.monotonic()
-            # The last probe takes its time, so that a slow login is not taken for a dead device.
-            boot_id = self.link.boot_id(self.probe_seconds if probed_at < deadline else None)
+            # Probes grow longer, and the last takes its time, so that a slow login is not taken for a dead device.
+            seconds = self.probe_seconds + int(probed_at - started) // _SECONDS_FOR_A_LONGER_PROBE
+            boot_id = self.link.boot_id(seconds if probed_at < deadline else None)
             if not boot_id and is_reimaged and (fingerprint := self.link.adopt_host_key()):
                 self.tell(f"the restore has changed its host key; now trusting {fingerprint}")
                 boot_id = self.link.boot_id()
