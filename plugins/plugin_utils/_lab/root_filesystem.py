@@ -35,16 +35,16 @@ class RootFilesystem:
         rows = [line.split("/") for line in self._debugfs(f'ls -p "{folder}"').decode(errors="replace").splitlines()]
         return sorted(f"{folder}/{row[5]}" for row in rows if len(row) > 6 and row[2].startswith("10"))
 
-    def write(self, path: str, text: str, mode: int = 0o644, owner: tuple[int, int] = (0, 0)) -> None:
-        """Writes a file. Missing folders are created with the same owner."""
+    def write(self, path: str, text: str, mode: int = 0o644) -> None:
+        """Writes a file of root's, and any folders that are missing."""
         with tempfile.NamedTemporaryFile(dir=self.disk.parent) as file:
             file.write(text.encode(errors="surrogateescape"))
             file.flush()
             folder, name = posixpath.split(path)
             self._debugfs(
-                *self._mkdir_commands(folder, owner),
+                *self._mkdir_commands(folder),
                 *(f'cd "{folder}"', f'rm "{name}"', f'write {Path(file.name).name} "{name}"'),
-                *(f'sif "{name}" mode 0{0o100000 | mode:o}', *_chown_commands(name, owner)),
+                *(f'sif "{name}" mode 0{0o100000 | mode:o}', *_chown_commands(name)),
                 writes=True,
             )
         if self.read(path) != text:
@@ -52,9 +52,7 @@ class RootFilesystem:
 
     def link(self, path: str, target: str) -> None:
         folder, name = posixpath.split(path)
-        self._debugfs(
-            *self._mkdir_commands(folder, (0, 0)), f'cd "{folder}"', f'symlink "{name}" "{target}"', writes=True
-        )
+        self._debugfs(*self._mkdir_commands(folder), f'cd "{folder}"', f'symlink "{name}" "{target}"', writes=True)
 
     async def replay_journal(self) -> bool:
         """Replays the journal and checks the filesystem, as a boot would. Returns whether e2fsck repaired it.
@@ -83,13 +81,13 @@ class RootFilesystem:
         part.unlink()
         return was_damaged
 
-    def _mkdir_commands(self, folder: str, owner: tuple[int, int]) -> list[str]:
+    def _mkdir_commands(self, folder: str) -> list[str]:
         if folder == "/" or self.has(folder):
             return []
         return [
-            *self._mkdir_commands(posixpath.dirname(folder), owner),
+            *self._mkdir_commands(posixpath.dirname(folder)),
             f'mkdir "{folder}"',
-            *_chown_commands(folder, owner),
+            *_chown_commands(folder),
         ]
 
     def _debugfs(self, *commands: str, writes: bool = False) -> bytes:
@@ -106,8 +104,8 @@ def find_root(disk: Path) -> RootFilesystem | None:
     return next((root for root in roots if root.has("/etc/passwd")), None)
 
 
-def _chown_commands(path: str, owner: tuple[int, int]) -> list[str]:
-    return [f'sif "{path}" uid {owner[0]}', f'sif "{path}" gid {owner[1]}']
+def _chown_commands(path: str) -> list[str]:
+    return [f'sif "{path}" uid 0', f'sif "{path}" gid 0']
 
 
 async def _run_or_fail(*argv: str | Path) -> None:

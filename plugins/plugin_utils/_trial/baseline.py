@@ -86,8 +86,8 @@ def _take_baseline(device: TrialDevice, bench: Bench) -> None:
     expected.baseline += device.run("baseline").lines
     expected.services = list(after("service", expected.baseline) if bench.services is None else bench.services)
     expected.checks = [check.name for check in bench.checks]
-    device.learn_metadata("record")
     expected.has_honest_disk = bench.has_honest_disk
+    device.learn_metadata("record")
     expected.forget_files()
     seen = read_examinations(device.run("examine").lines)[-1]
     if unfit := [finding for finding in seen.findings if finding.code in _UNFIT]:
@@ -97,3 +97,6 @@ def _take_baseline(device: TrialDevice, bench: Bench) -> None:
         )
     expected.unavailable = list(seen.skipped)
     expected.baseline += [f"known {code} {detail}" for code, detail in seen.findings]
+    # A finding that casts doubt on the tools keeps an examination from noting the sound files, until it is known.
+    if expected.has_honest_disk and any(not finding.code.startswith("file_") for finding in seen.findings):
+        device.run("examine")
