@@ -56,10 +56,14 @@ PI3 = Board(
     writes_before_resume=((0x3F200010, 0o44 << 24), (0x3F200014, 0o4444)),
     kernel_options=" ".join(
         [
-            # QEMU resets the board as soon as any program arms the watchdog, so its driver must not start.
-            "nosmp initcall_blacklist=bcm2835_wdt_driver_init module_blacklist=bcm2835_wdt,hci_uart,vc4",
-            # Besides Bluetooth and 3D, the board lacks the FIQ that speeds up USB.
-            "dwc_otg.lpm_enable=0 dwc_otg.fiq_fsm_enable=0",
+            "nosmp dwc_otg.lpm_enable=0 dwc_otg.fiq_fsm_enable=0",
+            # QEMU resets the board as soon as any program arms the watchdog, so its driver must not start. Nor must the
+            # VideoCore's, which can crash when it finds none. There is no Bluetooth or 3D either.
+            "initcall_blacklist=bcm2835_wdt_driver_init,vchiq_driver_init",
+            # cdc_subset would take the network card if it loaded first, and cannot work it.
+            "module_blacklist=bcm2835_wdt,vchiq,hci_uart,vc4,cdc_subset",
+            # Where USB is a module, DHCP then runs beside the rest of the boot.
+            "modules_load=dwc2",
             # QEMU trims a card by writing each of its free blocks.
             "systemd.mask=fstrim.service systemd.mask=fstrim.timer",
         ]

@@ -11,6 +11,7 @@ _DRIVERS = ("cdc_ether", "cdc_subset", "rndis_host", "virtio_net")
 _NAME_FILE = "/etc/systemd/network/00-edgelab-lab.link"
 _ADDRESS_FILE = "/etc/udev/rules.d/99-edgelab-lab.rules"
 _RNDIS_FILE = "/etc/udev/rules.d/98-edgelab-lab.rules"
+_NETWORKD_WAIT = "/etc/systemd/system/systemd-networkd-wait-online.service"
 _SETTINGS = ("/etc/network/interfaces", "/etc/dhcpcd.conf")
 _SETTINGS_FOLDERS = (
     "/etc/network/interfaces.d",
@@ -33,7 +34,15 @@ def connect(root: RootFilesystem, *, is_pi: bool) -> list[str]:
         name = named[1] if named else "eth0"
         root.write(_NAME_FILE, f"[Match]\nDriver={' '.join(_DRIVERS)}\n\n[Link]\nName={name}\n")
         added.append(f"the name {name} for the lab's network card, in {_NAME_FILE}")
-    is_managed = any(root.has(f"/etc/systemd/system/multi-user.target.wants/{it}.service") for it in _MANAGERS)
+    is_managed = any(_is_enabled(root, name) for name in _MANAGERS)
+    # A first boot enables it by systemd's presets, and it then waits two minutes for a card that it does not manage.
+    if (
+        _is_enabled(root, "NetworkManager")
+        and not _is_enabled(root, "systemd-networkd")
+        and not root.has(_NETWORKD_WAIT)
+    ):
+        root.link(_NETWORKD_WAIT, "/dev/null")
+        added.append(f"a mask, {_NETWORKD_WAIT}, since NetworkManager has the network card")
     is_brought_up = named and re.search(rf"(?m)^\s*(auto|allow-hotplug)\b.* {named[1]}\b", settings)
     if _STATIC.search(settings) or not (is_brought_up or is_managed):
         command = "PATH=/usr/sbin:/usr/bin:/sbin:/bin; ip address add 10.0.2.15/24 dev $name; ip link set $name up"
@@ -41,6 +50,10 @@ def connect(root: RootFilesystem, *, is_pi: bool) -> list[str]:
         root.write(_ADDRESS_FILE, f"{match}, RUN+=\"/bin/sh -c '{command}'\"\n")
         added.append(f"an address, since it may not ask for one, in {_ADDRESS_FILE}")
     return added
+
+
+def _is_enabled(root: RootFilesystem, service: str) -> bool:
+    return root.has(f"/etc/systemd/system/multi-user.target.wants/{service}.service")
 
 
 def prefer_rndis(root: RootFilesystem) -> str:

@@ -174,3 +174,12 @@ def test_the_images_own_settings_bring_the_network_up_where_they_can(tmp_path, f
     network.connect(root, is_pi=is_pi)
     assert (root.read("/etc/systemd/network/00-edgelab-lab.link").partition("Name=")[2].strip() or None) == name
     assert root.has("/etc/udev/rules.d/99-edgelab-lab.rules") == gets_address
+
+
+@pytest.mark.parametrize(
+    ("enabled", "is_masked"), [(["NetworkManager"], True), (["NetworkManager", "systemd-networkd"], False), ([], False)]
+)
+def test_networkd_is_not_waited_for_where_network_manager_has_the_card(tmp_path, enabled, is_masked):
+    root = find_root(make_card(tmp_path, root={f"{WANTS}/{name}.service": "" for name in enabled}))
+    network.connect(root, is_pi=True)
+    assert root.has("/etc/systemd/system/systemd-networkd-wait-online.service") == is_masked
