@@ -89,7 +89,9 @@ def find_steps_left(action: ActionModule, run: TaskResult, restore_first: bool) 
 def recall_baseline(action: ActionModule, run: TaskResult, lab: TaskResult) -> TaskResult:
     """`settings` is what a new baseline is to be kept under, if it may be kept."""
     experiment = action.open_experiment(run)
-    settings = earlier_baseline.settings_digest(experiment, lambda role: action.variables(*names_of(role)))
+    settings = earlier_baseline.settings_digest(
+        experiment, lambda role: action.variables("ansible_user", *names_of(role))
+    )
     is_done = settings is not None and earlier_baseline.recall(lab, experiment, settings)
     action.connection.reconnect()
     return {"changed": is_done, "is_done": is_done, "settings": None if is_done else settings}
@@ -122,12 +124,12 @@ def run_control(action: ActionModule, run: TaskResult) -> TaskResult:
     return {"changed": True}
 
 
-def run_on_copies(action: ActionModule, run: TaskResult, copies: Sequence[TaskResult]) -> TaskResult:
+def run_on_copies(action: ActionModule, run: TaskResult, lab: TaskResult, copies: Sequence[TaskResult]) -> TaskResult:
     """Runs the control on the lab device, if that is left to do, and the trials on its copies."""
     experiment = action.open_experiment(run)
     experiment.copies = len(copies)
     left = resume.steps_left(experiment)
-    with control_beside(experiment) if left["control"] else contextlib.nullcontext() as beside:
+    with control_beside(experiment, lab) if left["control"] else contextlib.nullcontext() as beside:
         sharing.run_trials(
             experiment, left["trials"], read_copies(copies), lambda: write_interim_summary(experiment.folder), beside
         )

@@ -105,7 +105,10 @@ class LabDevice:
     async def _set_clock(self) -> None:
         """The clock stands still in saved memory, and apt rejects a package list that was signed later."""
         is_stale = self.machine.has_resumed and self._image.capture
-        if is_stale and not await self._login.run_as_root(self.machine, f"date -s @{time.time():.0f}"):
+        if not is_stale or await self._login.run_as_root(self.machine, f"date -s @{time.time():.0f}"):
+            return
+        # A boot sets the clock too, but would be a power cut to a kept device.
+        if not self._options.keep:
             await self.machine.restore(self._snapshot, needs_boot=True)
             await self._await_boot()
 
@@ -213,6 +216,11 @@ class LabDevice:
                 return await self._recall_baseline(settings)
             case ["keep baseline", settings, notes]:
                 await self._keep_baseline(settings, Path(notes))
+            case ["control passed"]:
+                # An idle guest would take time from its copies.
+                self._outlet.switch(False)
+                if self.kept_baseline:
+                    self.kept_baseline.approve()
             case ["copy", limit, devices]:
                 return await self._copy(limit, devices)
             case _:

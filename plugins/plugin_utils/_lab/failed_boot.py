@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from contextlib import suppress
 
 from ...module_utils._errors import RigError
 from .._boot_symptoms import console_lines, describe_dead_end, telling_lines
@@ -36,15 +37,16 @@ async def await_dead_end(console: Console) -> str:
 
 def failed_boot_error(console: Console, explanation: str) -> RigError:
     """Saves the console's output, since the device's own folder ends with the run."""
-    folder = cache_root() / "consoles"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for old in sorted(folder.iterdir())[:-_KEPT_LOGS]:
-        old.unlink(missing_ok=True)
-    log = folder / f"{time.time_ns()}.log"
-    log.write_bytes(console.backlog)
+    log = cache_root() / "consoles" / f"{time.time_ns()}.log"
+    with suppress(OSError):
+        log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for old in sorted(log.parent.iterdir())[:-_KEPT_LOGS]:
+            old.unlink(missing_ok=True)
+        log.write_bytes(console.backlog)
+        explanation += f" The console's whole output is in {log}."
     # Just after a reset, it is the boot before that tells why.
     lines = telling_lines([line for boot in _boots(console)[-2:] for line in boot])
-    return RigError(f"{explanation} The console's whole output is in {log}. It showed:\n" + "\n".join(lines))
+    return RigError(f"{explanation} The console showed:\n" + "\n".join(lines))
 
 
 def _boots(console: Console) -> list[list[str]]:

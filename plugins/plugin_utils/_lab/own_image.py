@@ -171,7 +171,8 @@ async def _boot_for_snapshot(image: Image, say: Callable[[str], None]) -> None:
         say("taking a snapshot of the first boot")
         # The snapshot keeps its memory only if the guest works with the new card.
         machine.hardware = replace(machine.hardware, uses_rndis=True)
-        await take_snapshot(machine, login, snapshot)
+        if reason := await take_snapshot(machine, login, snapshot):
+            say(f"the network card could not be changed for the snapshot, so each trial starts with a boot. {reason}")
     finally:
         reporter.cancel()
         await machine.close()

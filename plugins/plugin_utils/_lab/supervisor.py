@@ -77,7 +77,8 @@ async def _supervise(name: str, options: LabOptions, account: Account, owner: in
             device.kept_baseline = KeptBaseline(cache, image, image.capture.store)
         site = await device.start_servers(stack)
         if not (image.folder / "ram").exists():
-            _say("booting the guest")
+            advice = "" if kept else f"; to try a faster snapshot again, delete {image.folder}"
+            _say(f"booting the guest, whose memory was not saved{advice}")
         await device.restore()
         if kept:
             stack.push_async_callback(device.suspend, kept.adopt)

@@ -47,8 +47,7 @@ def _identify(bench: Bench, state: ExperimentState, recovery: Recovery, show: Ca
     checks.require_login(device.link, plug.is_on if plug else None)
     state.knock_seconds = recovery.watch.probe_seconds = max(2, math.ceil(2 * (time.monotonic() - started)))
     distro, identity = checks.identify(device, bench)
-    for caution in checks.require_no_obstacle(device, recovery.watch.supply):
-        show(f"warning: {_for_lab_guest(caution) if bench.is_lab else caution}")
+    check_readiness(bench, recovery, show)
     state.updater = device.updater
     state.common = {
         "distro": distro,
@@ -58,6 +57,11 @@ def _identify(bench: Bench, state: ExperimentState, recovery: Recovery, show: Ca
     }
     if plug:
         state.common["plug"] = {"model": plug.model, "firmware": plug.firmware}
+
+
+def check_readiness(bench: Bench, recovery: Recovery, show: Callable[[str], None]) -> None:
+    for caution in checks.require_no_obstacle(recovery.device, recovery.watch.supply):
+        show(f"warning: {_for_lab_guest(caution) if bench.is_lab else caution}")
 
 
 def _for_lab_guest(caution: str) -> str:

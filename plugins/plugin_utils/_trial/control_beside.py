@@ -6,13 +6,14 @@ Such a trial is cut and boots, and then waits. It is examined and recorded only 
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from typing import Any
 
-from ...module_utils._power.supply import Supply
 from .control import run_control
 from .experiment import Copy, Experiment
+from .lab_site import order
 from .plan import draw_cuts
 from .state import ExperimentState
 from .timeline import Timeline
@@ -23,8 +24,8 @@ class ControlFailedError(Exception):
 
 
 class ControlBeside:
-    def __init__(self, experiment: Experiment) -> None:
-        self._experiment = experiment
+    def __init__(self, experiment: Experiment, site: Mapping[str, Any]) -> None:
+        self._experiment, self._site = experiment, site
         self._after_update: Future[ExperimentState] = Future()
         self._at_end: Future[ExperimentState] = Future()
 
@@ -33,9 +34,7 @@ class ControlBeside:
         try:
             run_control(experiment, on_updated=self._release_trials)
             experiment.tell_forecast()
-            # An idle guest would take time from the copies.
-            with Supply(experiment.bench.require_plug()) as supply:
-                supply.switch(False)
+            order(self._site, "control passed")
             self._at_end.set_result(experiment.state)
         finally:
             if not self._at_end.done():
@@ -61,8 +60,8 @@ class ControlBeside:
 
 
 @contextmanager
-def control_beside(experiment: Experiment) -> Iterator[ControlBeside]:
-    control = ControlBeside(experiment)
+def control_beside(experiment: Experiment, site: Mapping[str, Any]) -> Iterator[ControlBeside]:
+    control = ControlBeside(experiment, site)
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(control.run)
         try:

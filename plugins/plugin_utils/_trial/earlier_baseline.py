@@ -11,21 +11,23 @@ from typing import Any
 
 from .._paths import FILES, ROLES, cache_key
 from .._records.packages import KeptPackages
+from .baseline import check_readiness
 from .experiment import Experiment
 from .lab_site import order
 from .state import ExperimentState
 
-_OUR_ROLES = "edgelab.testbed."
+#: These read nothing but their variables and the image's sources.
+_REPEATABLE_ROLES = {f"edgelab.testbed.{name}": name for name in ("harden", "kernel", "stack")}
 
 
 def settings_digest(experiment: Experiment, variables_of: Callable[[str], Mapping[str, object]]) -> str | None:
-    """Returns None with a user's own role in testbed_prepare, which may depend on any file or variable."""
+    """Returns None with any other role in testbed_prepare, which may depend on any file or variable."""
     bench = experiment.bench
-    if not all(role.startswith(_OUR_ROLES) for role in bench.prepare):
+    if not all(role in _REPEATABLE_ROLES for role in bench.prepare):
         return None
     code = [*sorted(Path(__file__).parents[2].rglob("*.py")), FILES, ROLES]
     code += [Path(bench.updater)] if bench.updater and "/" in bench.updater else []
-    variables = [variables_of(role.removeprefix(_OUR_ROLES)) for role in bench.prepare]
+    variables = [variables_of(_REPEATABLE_ROLES[role]) for role in bench.prepare]
     # The plug, the console and the restore have new addresses in each run.
     settings = replace(bench, power=None, console=None, restore_command=None)
     return cache_key(code, settings, [check.command for check in bench.checks], experiment.design.during, variables)
@@ -54,4 +56,6 @@ def recall(site: Mapping[str, Any], experiment: Experiment, settings: str) -> bo
     if experiment.state.has_packages:
         KeptPackages(notes, experiment.state.digest).copy_to(experiment.folder.path)
     experiment.save()
+    with experiment.recovery() as recovery:
+        check_readiness(experiment.bench, recovery, experiment.show)
     return True

@@ -113,8 +113,7 @@ class Experiment:
         self._started += waited
         self.state.trial_started, self.state.expected.memory = own.trial_started + waited, own.expected.memory
         if recovery:
-            recovery.device.expected = self.state.expected
-            recovery.watch.timeout, recovery.grace = self._boot_timeout, self._crowding * self.state.grace
+            recovery.take_over(self.state.expected, self._boot_timeout, self._crowding * self.state.grace, waited)
 
     @property
     def _boot_timeout(self) -> float:

@@ -68,6 +68,8 @@ def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, 
     if witness and experiment.bench.workload:
         recovery.expect_data(experiment.bench.workload, witness.acknowledged, cut_at)
     fault.follow(boot_id, cut_at, cut)
+    # A device that has not come back was never examined.
+    experiment.await_control(recovery)
 
 
 def _plan_in_words(design: Design, timeline: Timeline, planned: float) -> str:

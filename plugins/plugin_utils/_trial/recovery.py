@@ -17,7 +17,8 @@ from .._workloads.options import Workload
 from .._workloads.verify import judge
 from .._workloads.witness import Acknowledged
 from .boot import Boot, BootWatch
-from .device import RepairResult, TrialDevice
+from .cut import NoCutError
+from .device import Expectations, RepairResult, TrialDevice
 from .stopwatch import Stopwatch
 from .verdict import TrialEvidence
 
@@ -70,6 +71,23 @@ class Recovery:
             self._recover()
         if self.evidence.services == "full":
             self.evidence.downtime = None
+
+    def take_over(self, expected: Expectations, timeout: float, grace: float, waited: float) -> None:
+        """For a trial that has booted before the control ended, and has then waited so long for its results.
+
+        Raises NoCutError if the control's limits might have judged that boot differently.
+        """
+        boots = self.evidence.boots
+        if any(boot.boot_id is None or boot.attempts > 1 for boot in boots):
+            differs = timeout > self.watch.timeout
+        else:
+            differs = any((boot.seconds or 0) > timeout for boot in boots)
+            differs |= grace > self.grace if self.start_seconds is None else self.start_seconds > grace
+        if differs:
+            raise NoCutError("The boot was slow, and was watched before the control had set its time limits.")
+        self.device.expected, self.watch.timeout, self.grace = expected, timeout, grace
+        if self._cut_at is not None:
+            self._cut_at += waited
 
     def _recover(self) -> None:
         evidence = self.evidence

@@ -26,11 +26,11 @@ class Library:
         if self._functions not in script:
             return shell(script)
         short = f"[ -s {self._file} ] || {{ echo {_IS_ABSENT}; exit; }}\n{self.shortened(script)}"
-        if not self.is_known_absent and (result := shell(short)).lines[:1] != [_IS_ABSENT]:
+        if not self.is_known_absent and _IS_ABSENT not in (result := shell(short)).lines:
             return result
         self.is_known_absent = False
         file, functions = self._file, shlex.quote(self._functions)
         store = f"(umask 077 && printf %s {functions} >{file}.$$ && mv {file}.$$ {file}) || rm -f {file}.$$"
         result = shell(f"{store}\n{short}")
         # Its memory is full, or an update has broken mv.
-        return shell(script) if result.lines[:1] == [_IS_ABSENT] else result
+        return shell(script) if _IS_ABSENT in result.lines else result

@@ -68,6 +68,7 @@
         step: run_on_copies
         run: "{{ __run_opened }}"
         provision: "{{ __resilience_checked.provision }}"
+        lab: "{{ __lab_site }}"
         copies: "{{ __resilience_start.copies }}"
       become: true
       when: __resilience_on_copies and __resilience_needs_start

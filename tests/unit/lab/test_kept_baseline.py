@@ -29,12 +29,23 @@ def lab(tmp_path):
         kept = KeptBaseline(cache, image, store)
         assert asyncio.run(kept.find("these")) is None
         asyncio.run(kept.keep("these", start, captured, notes))
-        yield SimpleNamespace(find=lambda it: asyncio.run(kept.find(it)), release=source / "InRelease", image=image)
+        assert asyncio.run(kept.find("these")) is None
+        kept.approve()
+        yield SimpleNamespace(
+            approve=kept.approve, find=lambda it: asyncio.run(kept.find(it)), release=source / "InRelease", image=image
+        )
 
 
 def test_it_is_found_with_the_same_settings_alone(lab):
-    assert (lab.find("these") / "start/disk").read_text() == "at the baseline"
     assert lab.find("others") is None
+    assert (lab.find("these") / "start/disk").read_text() == "at the baseline"
+
+
+def test_it_is_found_again_only_after_another_clean_control(lab):
+    assert lab.find("these")
+    assert lab.find("these") is None
+    lab.approve()
+    assert lab.find("these")
 
 
 def test_it_is_not_used_once_a_source_has_changed(lab):

@@ -35,5 +35,6 @@ def test_the_cuts_and_the_labs_ports_do_not():
     assert digest(**others, testbed_console="127.0.0.1:1", testbed_power={"host": "127.0.0.1"}) == digest()
 
 
-def test_a_users_own_role_is_always_run_again():
-    assert digest(testbed_prepare=["edgelab.testbed.harden", "our_app"]) is None
+@pytest.mark.parametrize("role", ["our_app", "edgelab.testbed.suit"])
+def test_a_role_that_may_read_files_is_always_run_again(role):
+    assert digest(testbed_prepare=["edgelab.testbed.harden", role]) is None
