@@ -28,7 +28,7 @@ examine_contents() {
 
 # Judges the output of dpkg --verify, which is in $WORK/verify.
 judge_differing_files() {
-    sed -n 's/^path-exclude[= ] *//p' "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/dpkg/dpkg.cfg.d/* >"$WORK/excluded" 2>/dev/null
+    __sed_files 's/^path-exclude[= ] *//p' "$ROOT"/etc/dpkg/dpkg.cfg "$ROOT"/etc/dpkg/dpkg.cfg.d/* >"$WORK/excluded"
     kinds_of_differing "$WORK/excluded" <"$WORK/verify" >"$WORK/differing-kinds"
     [ ! -s "$WORK/differing-kinds" ] || while read -r kind path; do
         # It gets its name when its package is set up.

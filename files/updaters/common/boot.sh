@@ -43,7 +43,12 @@ __boot_files() {
     set --
     while IFS= read -r file; do [ ! -f "$file" ] || set -- "$@" "$file"; done <"$WORK/boot-paths"
     [ $# != 0 ] || return 0
-    find "$@" -maxdepth 0 \( -type l -o -fstype vfat \) -printf 'never %Ts %p\n' -o -printf '%i:%s:%T@:%C@ %Ts %p\n' >"$WORK/boot-stamps"
+    if __has_honest_memory; then
+        find "$@" -maxdepth 0 \( -type l -o -fstype vfat \) -printf 'never %Ts %p\n' -o -printf '%i:%s:%T@:%C@ %Ts %p\n'
+    else
+        # BusyBox's find has no -printf.
+        stat -c 'never %Y %n' "$@"
+    fi >"$WORK/boot-stamps"
     while read -r stamp seconds file; do
         __remembered_output "$stamp" cksum <"$file" >"$WORK/boot-sum"
         read -r sum <"$WORK/boot-sum"

@@ -21,7 +21,7 @@ __is_whole_bundle() {
 
 __is_whole_library_cache() {
     ldconfig -p >"$WORK/libraries" 2>/dev/null && grep -q 'libc\.so' "$WORK/libraries" &&
-        ! grep -qaP '^[[:blank:]](?![[:graph:]][[:print:]]* \(.*\) => /[[:print:]]*$)' "$WORK/libraries"
+        ! grep -qav -e '^$' -e '^[^[:blank:]]' -e '^[[:blank:]][[:graph:]][[:print:]]* (.*) => /[[:print:]]*$' "$WORK/libraries"
 }
 
 # Reads paths, and prints those that have Python's header and no code after it. Python trusts such a file, and fails.

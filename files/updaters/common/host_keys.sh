@@ -7,8 +7,8 @@ __examine_host_keys() {
 }
 
 __openssh_host_keys() {
-    sed -n "s|^[[:blank:]]*hostkey[[:blank:]=][[:blank:]=]*\"\\{0,1\\}\\(/[^\"]*[^\"[:space:]]\\).*|$ROOT\\1|Ip" \
-        "$ROOT"/etc/ssh/sshd_config "$ROOT"/etc/ssh/sshd_config.d/*.conf >"$WORK/named-keys" 2>/dev/null
+    __sed_files "s|^[[:blank:]]*hostkey[[:blank:]=][[:blank:]=]*\"\\{0,1\\}\\(/[^\"]*[^\"[:space:]]\\).*|$ROOT\\1|Ip" \
+        "$ROOT"/etc/ssh/sshd_config "$ROOT"/etc/ssh/sshd_config.d/*.conf >"$WORK/named-keys"
     if [ -s "$WORK/named-keys" ]; then __print "$WORK/named-keys"; else printf '%s\n' "$ROOT"/etc/ssh/ssh_host_*_key; fi
 }
 

@@ -82,7 +82,9 @@ __read_times() {
     until [ -e "$existing" ] || [ -L "$existing" ]; do existing=${existing%/*} && existing=${existing:-/}; done
     times=$(stat -c '%.3Y %.3W' "$existing")
     modified=${times% *} born=${times#* }
-    modified=${modified%.*}${modified#*.} born=${born%.*}${born#*.}
+    # The stat of uutils gives the birth no fraction, and BusyBox's gives none at all.
+    case $modified in *.*) modified=${modified%.*}${modified#*.} ;; esac
+    case $born in *.*) born=${born%.*}${born#*.} ;; esac
     case $existing:$born in "$1":[1-9]*) ;; *) born=0 ;; esac
 }
 

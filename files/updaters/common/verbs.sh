@@ -31,6 +31,18 @@ __report_each() {
     while IFS= read -r printed; do __finding "$reported_code" "${printed#"$ROOT"}"; done <"$WORK/reported"
 }
 
+# Usage: __sed_files SCRIPT PATH...
+# Runs sed -n on those that are files. It would stop at a folder.
+__sed_files() {
+    sed_script=$1
+    shift
+    for sed_path; do
+        shift
+        [ ! -f "$sed_path" ] || set -- "$@" "$sed_path"
+    done
+    [ $# = 0 ] || sed -n "$sed_script" "$@" 2>/dev/null
+}
+
 # Usage: __starts_with_line FILE LINE
 __starts_with_line() { first_line= && { IFS= read -r first_line <"$1"; } 2>/dev/null; [ "$first_line" = "$2" ]; }
 
@@ -191,6 +203,17 @@ verb_examine() {
     __say examined
 }
 
+# A probe whose lines cannot be written finds nothing. So $WORK moves, if it has no room for a megabyte.
+__leave_full_folder() {
+    for roomier in /dev/shm /tmp; do
+        if { printf '%1048576s' '' >"$WORK/baseline"; } 2>/dev/null; then return 0; fi
+        if roomier=$(mktemp -d -p "$roomier" 2>/dev/null) && [ -d "$roomier" ]; then
+            rm -rf "$WORK"
+            WORK=$roomier
+        fi
+    done
+}
+
 __main() {
     exec 4>&1
     ROOT=${ROOT%/}
@@ -201,6 +224,7 @@ __main() {
     [ -d "$WORK" ] || { WORK=/run/edgelab-$$ && mkdir -m 700 "$WORK" && [ -d "$WORK" ]; } || __die "cannot make a temporary folder"
     ASIDE=$STATE/aside/$(date -u +%Y%m%dT%H%M%SZ)-repair
     trap 'rm -rf "$WORK"' EXIT
+    __leave_full_folder
     printf '%s' "$BASELINE" >"$WORK/baseline"
     __locate_record
     UPDATE_ERROR='' memory_of_boot=''
