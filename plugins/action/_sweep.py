@@ -63,7 +63,7 @@ def sweep(action: Action, run: TaskResult, site: TaskResult) -> TaskResult:
     inventory, started = inventory_of(action.task_vars.get("ansible_inventory_sources", ())), now()
     try:
         restart.restart_sweep(experiment)
-        run_baseline(experiment)
+        run_baseline(experiment, site)
         begin_offline(site, experiment)
         SweepRunner(experiment, options, site).run(
             inventory, started, lambda: read_copies(order_copies(site, _MAX_COPIES, action.task_vars))

@@ -104,7 +104,10 @@ def take_baseline(
     experiment = action.open_experiment(run)
     left, copies = resume.steps_left(experiment), []
     if not recalled.get("is_done"):
-        (baseline.run_baseline if left["control"] else resume.regain_baseline)(experiment)
+        if left["control"]:
+            baseline.run_baseline(experiment, lab)
+        else:
+            resume.regain_baseline(experiment)
         action.connection.reconnect()
         if lab:
             begin_offline(lab, experiment)

@@ -35,7 +35,7 @@ def kept_run(folder, as_root, updater="apt", **settings):
     archive = as_root(f"({assemble(updater, {}, 'export')}) | base64; cd {STATE_FOLDER} && rm -r new old scratch")
     baseline = [line for line in lines if line.startswith(("pending ", "package ", "machine "))]
     run = passed_run(folder, baseline, updater, conditions={"update": digest}, **settings)
-    KeptPackages(run, digest).store(lambda file: file.write(base64.b64decode(archive)))
+    KeptPackages(run, digest).store(lambda file, _: file.write(base64.b64decode(archive)))
     state = run / "logs/pi/experiment.json"
     state.write_text(json.dumps(json.loads(state.read_text()) | {"digest": digest, "has_packages": True}))
     return run

@@ -14,6 +14,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -37,20 +38,29 @@ def lab_options(name: str) -> dict[str, object]:
     return {"image": os.environ.get("IMAGE") or str(pi_debian()), "capture_update": True} if name == "pi" else {}
 
 
+def launch(side: Side, lab: dict[str, object], options: str, environment: dict[str, str]) -> subprocess.Popen[str]:
+    """A copy of the tree has no environment of its own for make, so it runs the same playbook without."""
+    if "image" in lab and side.tree == CHECKOUT:
+        command = ["make", "run", f"IMAGE={lab['image']}", f"ARGS=-e '{options}'"]
+        pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(command, cwd=CHECKOUT, env=environment, text=True, start_new_session=True, **pipes)
+    hosts = {"pi": {"testbed_lab": lab, "testbed_allow_power_cut": True}}
+    return start(side.folder, "resilience", hosts, "-e", options, env=environment)
+
+
 def run(side: Side, lab: dict[str, object], options: str, cache: Path | None, until: str | None = None) -> Lines:
     """Returns each line of the output with its second. A line that matches `until` ends the run."""
     shutil.rmtree(side.folder / "results", ignore_errors=True)
-    hosts = {"pi": {"testbed_lab": lab, "testbed_allow_power_cut": True}}
     environment = side.environment | ({"XDG_CACHE_HOME": str(cache)} if cache else {})
-    arguments = ("-e", f"testbed_run=bench resilience_seed=1 {options}")
+    options += f" testbed_run=bench resilience_seed=1 testbed_results_dir={side.folder}/results"
     started, lines = time.monotonic(), []
-    with start(side.folder, "resilience", hosts, *arguments, env=environment) as process, side.log.open("a") as log:
+    with launch(side, lab, options, environment) as process, side.log.open("a") as log:
         for line in process.stdout or ():
             lines.append((time.monotonic() - started, line))
             print(f"[{lines[-1][0]:7.1f}] {line}", end="", file=log, flush=True)
             if until and re.search(until, line):
-                process.send_signal(signal.SIGINT)
-                break
+                os.killpg(process.pid, signal.SIGINT)
+                until = None
     return lines
 
 

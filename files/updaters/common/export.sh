@@ -10,11 +10,13 @@ verb_digest() {
 }
 
 # Prints a tar archive. docs/results.md describes its members.
+# It leaves out the files whose checksums are the arguments, which the controller has already.
 # A built-in updater's __describe_frozen prints the lines of packages.txt, and puts its proof in the folder that it is given.
 verb_export() {
     export_folder=$STATE/scratch/export
     rm -rf "$export_folder" && mkdir -p "$export_folder/signatures" && cd "$STATE/new" || return
     __frozen_checksums >"$export_folder/SHA256SUMS" || return
     { ! __have __describe_frozen || __describe_frozen "$export_folder/signatures"; } >"$export_folder/packages.txt" || return
-    tar -cf - -C "$STATE" new -C "$export_folder" SHA256SUMS packages.txt signatures && rm -rf "$export_folder"
+    for checksum; do sed -n "s|^$checksum  \./|new/|p" "$export_folder/SHA256SUMS"; done >"$WORK/left-out"
+    tar -cf - -X "$WORK/left-out" -C "$STATE" new -C "$export_folder" SHA256SUMS packages.txt signatures && rm -rf "$export_folder"
 }

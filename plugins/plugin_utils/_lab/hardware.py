@@ -20,8 +20,6 @@ _FOR_EMULATION = (
 _ROOT_WAIT = "rootwait=45"
 #: While writes are logged, the disk is as slow as a card. Otherwise a kernel would be overwritten in no time.
 CARD_BYTES_A_SECOND = 20_000_000
-#: The lab's udev rule switches a USB network card with this serial number to RNDIS.
-RNDIS_SERIAL = "edgelab-rndis"
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,7 @@ PI3 = Board(
     ),
     memory_mib=1024,
     disk_interface="sd",
+    # Its second protocol, RNDIS, is twenty times as fast, but stalls for good at some lengths of frame.
     usb_network_card={"driver": "usb-net", "id": "card", "netdev": "net", "port": "1"},
     # GPFSEL4 and GPFSEL5 give pins 48 to 53, and so the card, to the SD host controller, as the kernel has done.
     writes_before_resume=((0x3F200010, 0o44 << 24), (0x3F200014, 0o4444)),
@@ -84,13 +83,6 @@ class Hardware:
     #: Whether the guest is a user's own image.
     is_own: bool = False
     board: Board = GENERIC
-    #: Whether a USB network card asks for the faster protocol, which the guest has been seen to work with.
-    uses_rndis: bool = False
-
-    @property
-    def usb_network_card(self) -> dict[str, str] | None:
-        card = self.board.usb_network_card
-        return card | {"serial": RNDIS_SERIAL} if card and self.uses_rndis else card
 
     @property
     def acceleration(self) -> str:

@@ -188,7 +188,7 @@ class Machine:
             companions.append(asyncio.create_task(self._reset_unless_systemd_starts(qemu, boot.watchdog_seconds)))
         try:
             await qemu.start(memory, board.writes_before_resume)
-            if card := self.hardware.usb_network_card:
+            if card := board.usb_network_card:
                 companions.append(asyncio.create_task(_plug_in_once_usb_works(qemu, card)))
             if resumed:
                 resumed.set()

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 
-from .hardware import RNDIS_SERIAL
 from .root_filesystem import RootFilesystem
 
 _DRIVERS = ("cdc_ether", "cdc_subset", "rndis_host", "virtio_net")
 _NAME_FILE = "/etc/systemd/network/00-edgelab-lab.link"
 _ADDRESS_FILE = "/etc/udev/rules.d/99-edgelab-lab.rules"
-_RNDIS_FILE = "/etc/udev/rules.d/98-edgelab-lab.rules"
 _NETWORKD_WAIT = "/etc/systemd/system/systemd-networkd-wait-online.service"
 _SETTINGS = ("/etc/network/interfaces", "/etc/dhcpcd.conf")
 _SETTINGS_FOLDERS = (
@@ -54,13 +52,3 @@ def connect(root: RootFilesystem, *, is_pi: bool) -> list[str]:
 
 def _is_enabled(root: RootFilesystem, service: str) -> bool:
     return root.has(f"/etc/systemd/system/multi-user.target.wants/{service}.service")
-
-
-def prefer_rndis(root: RootFilesystem) -> str:
-    """Switches QEMU's USB network card to its second protocol. Returns a description of the change to the image.
-
-    QEMU moves a transfer of up to 1,536 bytes in pieces of 64, at 250 kB/s. Those of RNDIS are just larger.
-    """
-    card = f'ACTION=="add", ENV{{DEVTYPE}}=="usb_device", ATTR{{serial}}=="{RNDIS_SERIAL}"'
-    root.write(_RNDIS_FILE, f'{card}, PROGRAM=="/sbin/modprobe rndis_host", ATTR{{bConfigurationValue}}="2"\n')
-    return f"a faster protocol for the lab's network card, in {_RNDIS_FILE}"

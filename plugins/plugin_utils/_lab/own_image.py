@@ -7,7 +7,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ...module_utils._errors import InputError, RigError
@@ -52,16 +52,13 @@ class BuildNotes:
     added: list[str] = field(default_factory=list)
     #: The login, if the lab has added one.
     user: str | None = None
-    uses_rndis: bool = False
 
     def image(self, folder: Path, given: Account) -> Image:
         arch = BY_NAME[self.arch]
         require_run_tools(arch)
         if self.firmware == "uefi" and not Path(arch.uefi.firmware).exists():
             raise RigError(f"The image boots by UEFI. Run: sudo apt-get install {arch.uefi.package}")
-        hardware = Hardware(
-            arch, self.accelerator, self.firmware, is_own=True, board=BOARDS[self.board], uses_rndis=self.uses_rndis
-        )
+        hardware = Hardware(arch, self.accelerator, self.firmware, is_own=True, board=BOARDS[self.board])
         ours = Account(self.user, str(folder / "key"), added_by_lab=True)
         capture = Capture(folder / "sources")
         return Image(
@@ -99,7 +96,6 @@ async def ensure_own_image(options: LabOptions, given: Account, cache: Cache, sa
         enlarge(out / "disk", as_card=layout.board.disk_interface == "sd")
         _describe_image(notes, say)
         await _boot_for_snapshot(notes.image(out, given), say)
-        notes.uses_rndis = (out / "ram").exists()
         (out / "notes.json").write_text(json.dumps(asdict(notes)))
         built.append(out)
 
@@ -150,8 +146,6 @@ async def _prepare_image(
         notes.added += added_login.added
     if given.is_empty or layout.board != GENERIC:
         notes.added += network.connect(root, is_pi=layout.firmware == "pi")
-    if layout.board.usb_network_card:
-        notes.added.append(network.prefer_rndis(root))
 
 
 async def _boot_for_snapshot(image: Image, say: Callable[[str], None]) -> None:
@@ -169,8 +163,6 @@ async def _boot_for_snapshot(image: Image, say: Callable[[str], None]) -> None:
             boots.append(await login.wait(machine, WAIT_FOR_BOOT, FIRST_BOOT_SECONDS, is_first_boot=True))
         reporter.cancel()
         say("taking a snapshot of the first boot")
-        # The snapshot keeps its memory only if the guest works with the new card.
-        machine.hardware = replace(machine.hardware, uses_rndis=True)
         if reason := await take_snapshot(machine, login, snapshot):
             say(f"the network card could not be changed for the snapshot, so each trial starts with a boot. {reason}")
     finally:

@@ -6,7 +6,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -36,19 +36,29 @@ class KeptPackages:
         self.folder = run / "packages" / digest[:16]
         self.files_folder = self.folder / "files"
 
-    def store(self, export: Callable[[IO[bytes]], None]) -> None:
-        """`export` writes the archive of the verb export. Another device with the same update may be here first."""
+    def store(self, export: Callable[[IO[bytes], Iterable[str]], None], at_hand: Iterable[Path] = ()) -> None:
+        """`export` writes the archive of the verb export. Another device with the same update may be here first.
+
+        A file with the contents of one in `at_hand` is copied from there, and not from the device.
+        """
         if self.folder.exists():
             return
         try:
+            by_checksum = {_sha256(file): file for file in at_hand}
             self.folder.parent.mkdir(exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self.folder.parent, prefix=".") as name:
                 archive, unpacked = Path(name, "archive"), Path(name, "unpacked")
                 unpacked.mkdir()
                 with archive.open("wb") as file:
-                    export(file)
+                    export(file, by_checksum)
                 _tar("--no-same-owner", "--no-same-permissions", "-xf", archive, "-C", unpacked)
                 (unpacked / "new").rename(unpacked / "files")
+                for line in _lines(unpacked / "SHA256SUMS"):
+                    checksum, _, path = line.partition("  ./")
+                    # The device has chosen that name.
+                    if checksum in by_checksum and "/" not in path:
+                        (unpacked / "files" / path).unlink(missing_ok=True)
+                        shutil.copyfile(by_checksum[checksum], unpacked / "files" / path)
                 with suppress(OSError):
                     unpacked.rename(self.folder)
         except OSError as error:
@@ -84,13 +94,17 @@ class KeptPackages:
         for kept in files:
             file = self.files_folder / kept.path
             try:
-                with file.open("rb") as content:
-                    is_intact = hashlib.file_digest(content, "sha256").hexdigest() == kept.sha256
+                is_intact = _sha256(file) == kept.sha256
             except OSError as error:
                 raise _unreadable(error) from None
             if not is_intact:
                 raise InputError(f"{file} has been truncated or altered since it was tested. {_COPY_AGAIN}")
         return files
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _unreadable(error: OSError) -> InputError:

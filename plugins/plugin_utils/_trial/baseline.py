@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from ...module_utils._errors import InputError
 from .._settings.bench import Bench
@@ -15,6 +16,7 @@ from . import checks, earlier_runs
 from .boot_files import finish_try_of_boot_files
 from .device import TrialDevice
 from .experiment import Experiment
+from .lab_site import downloaded_files
 from .recovery import Recovery
 from .state import ExperimentState
 
@@ -22,8 +24,8 @@ from .state import ExperimentState
 _UNFIT = ("busy", "read_only", "probe_failed", "service_down", "check_failed", "tool_broken", "database_damaged")
 
 
-def run_baseline(experiment: Experiment) -> None:
-    """Brings the device to the state in which the control and each trial start."""
+def run_baseline(experiment: Experiment, lab: Mapping[str, Any] | None = None) -> None:
+    """Brings the device to the state in which the control and each trial start. `lab` is a lab device's site."""
     with experiment.recovery() as recovery:
         experiment.state.expected.has_update = experiment.design.during == "update"
         _identify(experiment.bench, experiment.state, recovery, experiment.show)
@@ -32,7 +34,7 @@ def run_baseline(experiment: Experiment) -> None:
         repeated = earlier_runs.find(experiment.bench.repeats, experiment)
         earlier_runs.catch_up(experiment, recovery)
         if experiment.state.expected.has_update:
-            _freeze(experiment, recovery.device, repeated)
+            _freeze(experiment, recovery.device, repeated, lab)
         else:
             experiment.state.digest = "none"
         experiment.tell("taking the baseline")
@@ -69,7 +71,9 @@ def _for_lab_guest(caution: str) -> str:
     return re.sub(r"([Rr])un: (sudo )?", r"\1un this from a role in testbed_prepare: ", caution)
 
 
-def _freeze(experiment: Experiment, device: TrialDevice, earlier: earlier_runs.EarlierRun | None) -> None:
+def _freeze(
+    experiment: Experiment, device: TrialDevice, earlier: earlier_runs.EarlierRun | None, lab: Mapping[str, Any] | None
+) -> None:
     device.discard_frozen()
     if earlier:
         experiment.tell(f"taking the update of the run {earlier.run.name}")
@@ -81,7 +85,7 @@ def _freeze(experiment: Experiment, device: TrialDevice, earlier: earlier_runs.E
     experiment.state.digest = after("digest", staged)[0]
     device.expected.baseline = [f"pending {line}" for line in after("pending", staged)]
     experiment.tell(f"keeping its {len(device.expected.baseline)} packages with the run")
-    experiment.packages.store(device.export_frozen)
+    experiment.packages.store(device.export_frozen, downloaded_files(lab) if lab else ())
     experiment.state.has_packages = True
 
 

@@ -6,7 +6,7 @@ import io
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -156,8 +156,9 @@ class TrialDevice:
         examinations = self.examinations_in(lines)
         return RepairResult(examinations[0], after("step", lines), after("refused", lines), examinations[-1])
 
-    def export_frozen(self, archive: IO[bytes]) -> None:
-        self._copy("exec sh -s", io.BytesIO(self.script("export").encode()), archive)
+    def export_frozen(self, archive: IO[bytes], left_out: Iterable[str] = ()) -> None:
+        """`left_out` has the checksums of files that need not be sent."""
+        self._copy("exec sh -s", io.BytesIO(self.script(" ".join(["export", *left_out])).encode()), archive)
 
     def load_frozen(self, packages: KeptPackages) -> None:
         folder = f"{script.STATE_FOLDER}/new"

@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils._errors import RigError
 from ...module_utils._power.options import parse_power
 from .._lab import control
+from .._lab.kept_baseline import CAPTURED
 from .experiment import Copy, Experiment
 
 
@@ -18,6 +19,11 @@ def begin_offline(site: Mapping[str, Any], experiment: Experiment) -> None:
         experiment.show(news)
     experiment.state.common.setdefault("conditions", {}).update(site["conditions"])
     experiment.save()
+
+
+def downloaded_files(site: Mapping[str, Any]) -> list[Path]:
+    """The packages and lists that the lab's proxy has served to the device in this run."""
+    return [file for file in Path(site["folder"], CAPTURED).glob("*") if file.is_symlink()]
 
 
 def order_copies(site: Mapping[str, Any], most: int, task_vars: Mapping[str, Any]) -> list[dict[str, Any]]:
