@@ -112,7 +112,7 @@ def take_baseline(
         if lab:
             begin_offline(lab, experiment)
     if lab and on_copies:
-        action.tell("taking the snapshot that each trial starts from")
+        action.tell("making the copies that the trials run on")
         copies = order_copies(lab, len(left["trials"]), action.task_vars)
         if recalled.get("settings"):
             earlier_baseline.keep(lab, experiment, recalled["settings"])

@@ -36,6 +36,6 @@ def time_left(each: float, later_trials: int, started: Sequence[float]) -> str:
 
 
 def _rounded_duration(seconds: float) -> str:
-    if seconds < 55:
+    if seconds < 175:
         return f"{max(10, round(seconds, -1)):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
