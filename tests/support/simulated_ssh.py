@@ -62,6 +62,7 @@ def export():
     import tarfile
 
     with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as archive:
+        archive.addfile(tarfile.TarInfo("SHA256SUMS"))
         archive.add(folder / "frozen", "new/update")
 
 
