@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from ...module_utils._errors import InputError
 from .._updaters.lines import after
+from .._updaters.overlay_root import REAL_ROOT
 from .copying_mirrors import BtrfsMirror, FatMirror
 from .ext4_mirror import Ext4Mirror
 from .mirror import Mirror
@@ -44,7 +45,7 @@ class Mount(NamedTuple):
 
 
 def read_mounts(lines: Sequence[str]) -> list[Mount]:
-    """Returns the filesystems that can be read without the guest, the root first."""
+    """Returns the filesystems that can be read without the guest, the root first. An overlay's root is the real one."""
     devices = {}
     for line in after("device", lines):
         name, numbers, start, size, *file = line.split(" ", 4)
@@ -53,6 +54,7 @@ def read_mounts(lines: Sequence[str]) -> list[Mount]:
     for line in after("mount", lines):
         (_, _, numbers, part, target, *_), (kind, source, options) = (it.split(" ") for it in line.split(" - ", 1))
         root = f"{kind} on {source}" if target == "/" else root
+        target = "/" if target == REAL_ROOT else target
         if (device := devices.get(numbers) or devices.get(source)) is None or "\\" in target + part:
             continue
         if kind == "btrfs":

@@ -6,6 +6,8 @@ from .._paths import FILES
 
 #: The line of a baseline for such a device.
 OVERLAY_ROOT = "root overlay"
+#: Where overlayroot mounts the filesystem that lies beneath the overlay.
+REAL_ROOT = "/media/root-ro"
 #: overlayroot is a package of Debian's family.
 UPDATERS = ("apt",)
 

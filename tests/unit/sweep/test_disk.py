@@ -152,3 +152,13 @@ def test_a_root_that_cannot_be_read_is_refused_with_its_kind():
     assert read_mounts([line.replace("xfs", "ext4") for line in lines]) == [
         Mount("/", "ext4", 1 << 20, 2 << 20, "", "/")
     ]
+
+
+def test_the_root_of_a_device_with_an_overlay_is_the_filesystem_beneath_it():
+    lines = [
+        "device /dev/vda2 254:2 2048 4096",
+        "mount 1 3 254:2 / /media/root-ro ro - ext4 /dev/vda2 ro",
+        "mount 2 3 0:21 / /media/root-rw rw - tmpfs tmpfs-root rw",
+        "mount 3 0 0:22 / / rw - overlay overlayroot rw,lowerdir=/media/root-ro",
+    ]
+    assert read_mounts(lines) == [Mount("/", "ext4", 1 << 20, 2 << 20, "", "/")]
