@@ -76,6 +76,8 @@ def _trial_case(record: TrialRecord) -> _Case:
     name = f"{record['host']} " + (f"trial {record['trial']}" if record["kind"] == "trial" else "control")
     result = _TRIAL_RESULTS.get(record["outcome"], "failure")
     said = f"{record['outcome']}: {trials.notes(record)}" if result else ""
+    if trials.imitated_tool(record):
+        said = f"{said} The update tool is {trials.updater_in_words(record)}.".strip()
     return _Case(f"resilience.{record['label']}", name, result, said, record.get("seconds") or 0)
 
 

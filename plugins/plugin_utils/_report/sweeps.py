@@ -155,10 +155,12 @@ def table(records: Iterable[Record], summaries: Sequence[dict[str, Any]]) -> lis
 
 
 def csv_rows(records: Iterable[Record]) -> Iterator[Sequence[object]]:
-    yield *_FIELDS, "outcome", "inferred", "predicted", "findings", "record_id"
-    for state in (record for record in records if record["kind"] == "state"):
-        signs = "; ".join(state.get("signs", ()))
-        yield *map(state.get, (*_FIELDS, "outcome", "inferred", "predicted")), signs, state["id"]
+    names = (*_FIELDS, "outcome", "inferred", "predicted")
+    yield *names, "findings", "record_id", "imitated"
+    for sweep in of(records):
+        for state in sweep.states:
+            signs = "; ".join(state.get("signs", ()))
+            yield *map(state.get, names), signs, state["id"], trials.imitated_tool(sweep.head)
 
 
 def was_booted(state: StateRecord) -> bool:

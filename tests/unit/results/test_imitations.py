@@ -29,6 +29,8 @@ def test_the_terminal_and_the_page_name_the_imitation(tmp_path, records):
     assert "an imitation of transactional-update" in closing_table(records, summarise(records))
     write_report(read_inputs([saved(tmp_path / "run/records.jsonl", records)]), tmp_path / "out")
     assert CAVEAT in (tmp_path / "out/report.html").read_text()
+    for name in ["states.csv"] if SWEEP in records else ["trials.csv", "junit.xml"]:
+        assert "transactional-update" in (tmp_path / "out" / name).read_text()
 
 
 def test_a_real_tool_beside_it_is_not_called_an_imitation(tmp_path):
