@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
-from support.lab import BOOT_ID, Run, needs_lab, wait_until
+from support.lab import Run, needs_lab
 from support.playbooks import only_run, play, valid_records
 from support.rollouts import kept_run, last_words, roll_out
 
@@ -22,9 +22,7 @@ def guest(tmp_path_factory):
 
 @pytest.fixture
 def site(guest):
-    guest.restore()
-    wait_until(lambda: guest.ssh("true").returncode == 0)
-    return guest
+    return guest.restored()
 
 
 def host(site, **variables):
@@ -35,12 +33,6 @@ def host(site, **variables):
 def deployments(site):
     """The version of each, the default's first, with a star for the booted one."""
     return site.sudo("ostree admin status | awk '/^\\*/ { printf \"*\" } /Version:/ { print $2 }'").stdout.split()
-
-
-def reboot(site):
-    boot_id = site.ssh(BOOT_ID).stdout
-    site.sudo("systemctl --no-block reboot")
-    wait_until(lambda: site.ssh(BOOT_ID).stdout not in ("", boot_id), 900)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +51,7 @@ def test_a_cut_in_the_deployment_is_clean_and_the_update_is_rewound(site, tmp_pa
 
 def test_a_rollout_is_proved_after_a_reboot_even_with_a_read_only_sysroot(tested, site, tmp_path):
     site.sudo("ostree config --repo=/ostree/repo set sysroot.readonly true; echo mine >/etc/site.conf")
-    reboot(site)
+    site.reboot()
     assert site.sudo("test -w /sysroot").returncode == 1
     assert roll_out(tmp_path, host(site), *REBOOT, source=tested).statuses == {"pi": "updated"}
     assert deployments(site) == ["*2", "1"]

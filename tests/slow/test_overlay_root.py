@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._updaters.client import UpdaterClient
-from support.lab import BOOT_ID, Run, needs_lab, wait_until
+from support.lab import Run, needs_lab, wait_until
 from support.playbooks import only_run, play, start, valid_records
 from support.rollouts import last_words, roll_out
 
@@ -38,22 +38,13 @@ def guest(tmp_path_factory):
 
 @pytest.fixture
 def site(guest):
-    guest.restore()
-    wait_until(lambda: guest.ssh("true").returncode == 0)
-    return guest
+    return guest.restored()
 
 
 def sh(site, command):
     done = site.sudo(command)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
-
-
-def power_cycle(site):
-    boot = site.ssh(BOOT_ID).stdout
-    site.plug("turn_off")
-    site.plug("turn_on")
-    wait_until(lambda: site.ssh(BOOT_ID).stdout not in ("", boot), 600)
 
 
 def test_a_cut_damages_the_real_root_and_the_trial_repairs_it(tested):
@@ -68,7 +59,7 @@ def test_trials_rewind_the_real_root(site, tmp_path):
     before = sh(site, PROTECTION)
     result = play(tmp_path, "resilience", {"one": site.vars | TRIALS | {"testbed_restore": "rewind"}})
     assert result.returncode == 0, result.stdout
-    power_cycle(site)
+    site.power_cycle()
     assert sh(site, f"! {IS_NEW} && test ! -e /var/lib/edgelab-testbed/new && {PROTECTION}") == before
 
 
@@ -142,7 +133,7 @@ def test_an_update_lasts_and_leaves_the_device_read_only(site, tested, tmp_path)
     assert result.statuses == {"one": "updated"}
     assert result.reasons["one"].endswith("after a reboot.")
     assert sh(site, PROTECTION) == before
-    power_cycle(site)
+    site.power_cycle()
     sh(site, f"{IS_NEW} && dpkg --audit && ! ls /srv/only-in-memory /etc/systemd/system/edgelab* 2>/dev/null | grep .")
     assert sh(site, "ls /var/lib/edgelab-testbed") == "tested-run\n"
 
@@ -153,7 +144,7 @@ def test_a_rollback_is_verified_after_a_reboot_and_lasts(site, tested, tmp_path)
     result = roll_out(tmp_path, {"one": site.vars | {"testbed_checks": [f"! {IS_NEW}"]}}, *REBOOT, source=tested)
     assert result.statuses == {"one": "rolled_back"}
     assert result.stdout.count("one: rebooting") == 2
-    power_cycle(site)
+    site.power_cycle()
     assert sh(site, state) == before
     assert "libc6" in sh(site, "cat /var/lib/edgelab-testbed/failed-versions")
 
@@ -163,7 +154,7 @@ def test_a_rollout_goes_on_after_a_power_cut(site, tested, tmp_path):
     with start(tmp_path, "update", {"one": site.vars}, "-e", f"update_from={tested} update_soak=0", *REBOOT) as process:
         wait_until(lambda: site.ssh(IN_LIBC).returncode == 0, 900)
         assert sh(site, "findmnt -n -o VFS-OPTIONS /media/root-ro").startswith("ro,")
-        power_cycle(site)
+        site.power_cycle()
         assert sh(site, "findmnt -n -o FSTYPE /") == "overlay\n"
         print(process.communicate(timeout=1800)[0])
     assert last_words(tmp_path)["one"]["status"] == "updated"
@@ -176,13 +167,13 @@ def test_recover_repairs_the_real_root(site, tmp_path):
     result = play(tmp_path, "recover", {"one": site.vars})
     assert last_words(tmp_path, "health")["one"]["status"] == "repaired", result.stdout
     assert "the real root has changed" in json.dumps(last_words(tmp_path, "health")["one"]["notes"])
-    power_cycle(site)
+    site.power_cycle()
     sh(site, "test -s /usr/bin/mbw")
 
 
 def test_a_boot_without_the_overlay_is_reported(site, tmp_path):
     # The initramfs then fails to set the overlay up, and goes on.
     sh(site, "overlayroot-chroot sh -c 'echo false >/etc/overlayroot.conf'")
-    power_cycle(site)
+    site.power_cycle()
     play(tmp_path, "recover", {"one": site.vars}, "--check")
     assert "overlay_off" in [it["code"] for it in last_words(tmp_path, "health")["one"]["findings"]]

@@ -87,6 +87,26 @@ class Site:
     def restore(self):
         subprocess.run(self.vars["testbed_restore"]["command"], shell=True, check=True, timeout=180)
 
+    def restored(self):
+        self.restore()
+        wait_until(lambda: self.ssh("true").returncode == 0)
+        return self
+
+    @contextmanager
+    def awaiting_new_boot(self):
+        old = self.ssh(BOOT_ID).stdout
+        yield
+        wait_until(lambda: self.ssh(BOOT_ID).stdout not in ("", old), 900)
+
+    def reboot(self):
+        with self.awaiting_new_boot():
+            self.sudo("systemctl --no-block reboot")
+
+    def power_cycle(self):
+        with self.awaiting_new_boot():
+            self.plug("turn_off")
+            self.plug("turn_on")
+
     @contextmanager
     def console(self):
         host, port = self.vars["testbed_console"].split(":")

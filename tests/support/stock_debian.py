@@ -26,7 +26,7 @@ PROXY = Path(__file__).with_name("stock_proxy.py")
 PROXY_ADDRESS = "10.0.2.100:3142"
 BOOT_SECONDS = 600
 # Emulated, each process with random addresses is translated anew, and each look at the clock goes to a slow timer.
-KERNEL_OPTIONS = "console=ttyS0,115200 norandmaps tsc=reliable no_timer_check mitigations=off cryptomgr.notests"
+KERNEL_OPTIONS = "console=ttyS0,115200 norandmaps no_timer_check mitigations=off cryptomgr.notests"
 # An admin's choices for a small headless machine. MODULES=dep is the installer's "targeted" initramfs.
 FIRST_BOOT = f"""
 set -e

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...module_utils._errors import InputError
 from .._settings.bench import Bench
+from .._text import count_of
 from .._updaters.lines import after, findings_in_words, read_examinations
 from . import checks, earlier_runs
 from .boot_files import finish_try_of_boot_files
@@ -84,7 +85,7 @@ def _freeze(
         staged = checks.stage(device, experiment.bench, experiment.tell)
     experiment.state.digest = after("digest", staged)[0]
     device.expected.baseline = [f"pending {line}" for line in after("pending", staged)]
-    experiment.tell(f"keeping its {len(device.expected.baseline)} packages with the run")
+    experiment.tell(f"keeping its {count_of(len(device.expected.baseline), 'package')} with the run")
     experiment.packages.store(device.export_frozen, downloaded_files(lab) if lab else ())
     experiment.state.has_packages = True
 

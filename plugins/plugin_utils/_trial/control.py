@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...module_utils._errors import InputError, RigError
 from .._records.kinds import MarkFields
 from .._settings.bench import Bench
+from .._text import count_of
 from .._updaters.lines import Examination, Finding, after, findings_in_words
 from .._updaters.overlay_root import OVERLAY_ROOT
 from .._updaters.script import LONG_SECONDS
@@ -64,7 +65,7 @@ def run_control(
             experiment.tell("trying the workload, before the update is spent")
             rehearse(experiment.bench.workload, experiment.link, experiment.trial_logs)
         experiment.stopwatch.start("update")
-        work = f"updating {len(after('pending', device.expected.baseline))} packages"
+        work = f"updating {count_of(len(after('pending', device.expected.baseline)), 'package')}"
         experiment.tell(f"{work if device.expected.has_update else 'running the workload'}, with no cut")
         started = time.monotonic()
         uncut = around(device, lambda: _run_uncut(experiment, device))

@@ -17,6 +17,7 @@ from .._device.ssh import Link
 from .._paths import cache_key, cache_root
 from .._settings.bench import Bench
 from .._settings.design import Design
+from .._text import count_of
 from .._updaters.lines import after
 from . import checks
 from .boot import BootWatch
@@ -106,7 +107,7 @@ class Preflight:
             pending = after("pending", checks.stage(device, self.bench))
         finally:
             device.discard_frozen()
-        self.passed += [f"{len(pending)} packages pending", "free space"]
+        self.passed += [f"{count_of(len(pending), 'package')} pending", "free space"]
 
     def _follow_load(self, supply: Supply) -> None:
         """Comes first, so that a wrong outlet is found without switching off whatever it does feed."""
