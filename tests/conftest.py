@@ -13,6 +13,7 @@ LONGEST = [
     "unit/trial/test_outcomes.py",
     "integration/test_installed.py",
     "integration/test_measure.py",
+    "integration/test_runtimes.py",
     "integration/updaters/test_damage.py",
     "integration/updaters/test_harm.py",
     "integration/updaters/test_intent.py",

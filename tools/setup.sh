@@ -5,8 +5,10 @@ set -eu
 cd "$(dirname "$0")/.."
 
 case $(uname -m) in
-aarch64) qemu="qemu-system-arm" other_qemu="qemu-system-x86" extras="qemu-efi-aarch64" ;;
-*) qemu="qemu-system-x86" other_qemu="qemu-system-arm" extras="ovmf syslinux syslinux-common qemu-user-static arch-test" ;;
+aarch64) qemu="qemu-system-arm" other_qemu="qemu-system-x86" extras="qemu-efi-aarch64"
+    other_compiler="gcc-x86-64-linux-gnu libc6-dev-amd64-cross" ;;
+*) qemu="qemu-system-x86" other_qemu="qemu-system-arm" extras="ovmf syslinux syslinux-common qemu-user-static arch-test"
+    other_compiler="gcc-aarch64-linux-gnu libc6-dev-arm64-cross" ;;
 esac
 packages="python3-venv openssh-client mmdebstrap uidmap mount debian-archive-keyring e2fsprogs mtools zstd $qemu qemu-utils"
 # Ubuntu has Chromium only as a snap, under another name.
@@ -24,7 +26,7 @@ image) packages="$packages $other_qemu ovmf qemu-efi-aarch64 xz-utils openssl" ;
 esac
 case ${1:-run} in
 test-integration | test-all | bench)
-    packages="$packages curl jq sqlite3 gcc g++ libc6-dev cmake mbw stress-ng $browser"
+    packages="$packages curl jq sqlite3 gcc g++ make cpio libc6-dev libbotan-2-dev $other_compiler cmake mbw stress-ng $browser"
     needs_importer=1
     # The tests of pqc fetch liboqs with `cargo info`, which Debian 12 has only in cargo-web.
     if ! cargo info --help >/dev/null 2>&1; then

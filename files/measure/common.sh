@@ -42,6 +42,12 @@ report_missing_tools() {
         kernel_source) kernel_archive ;;
         php) php -m | grep -q SimpleXML ;;
         python) have python3 ;;
+        botan2_headers) echo '#include <botan-2/botan/build.h>' | cc -E - ;;
+        container_engine) have docker || have podman ;;
+        qemu)
+            wanted=qemu_$(uname -m)
+            case $wanted in *x86_64 | *aarch64) have "qemu-system-$(uname -m)" ;; esac
+            ;;
         stress_ng) have stress-ng ;;
         *) have "$wanted" ;;
         esac >/dev/null 2>&1 || fact missing "$wanted"

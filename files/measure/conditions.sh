@@ -28,6 +28,7 @@ is_emulated() {
 conditions() {
     policy=$SYS/devices/system/cpu/cpu0/cpufreq
     fact kernel "$(uname -r)"
+    fact machine "$(uname -m)"
     fact libc "$(getconf GNU_LIBC_VERSION || ldd --version 2>&1 | head -n 1)"
     fact compiler "$(cc --version 2>/dev/null | head -n 1)"
     fact page_size "$(getconf PAGESIZE)"

@@ -20,6 +20,27 @@ packaged() {
     run_measured "$@"
 }
 
+# Takes a cipher that Botan 3 has dropped, and the milliseconds. Debian 13 still has Botan 2's library, but not its program.
+botan2_speed() {
+    case $(botan version 2>/dev/null) in 2.*) packaged botan speed --verbose --msec="$2" "$1" && return ;; esac
+    need cc
+    [ -e /usr/include/botan-2 ] || die "Botan 3 has no $1, and Botan 2's library is not installed. On Debian, install libbotan-2-dev"
+    cc -O2 -I/usr/include/botan-2 -o botan2 "$WORK/sent/botan2.c" -lbotan-2 >&2 || die_with_status "Building against Botan 2"
+    run_measured ./botan2 "$@"
+}
+
+memory_build() {
+    need cc
+    # RAMspeed's profile has these two options. Without the third, a copy would time the C library's memcpy.
+    case $(compiler_target) in x86_64 | aarch64) native=-march=native ;; *) native= ;; esac
+    cc -O3 $native -fno-builtin -o "$WORK/memory" "$WORK/sent/memory.c" >&2 || die_with_status "Building the memory benchmark"
+}
+
+memory() {
+    fact version "$(cc --version | head -n 1)"
+    run_measured "$WORK/memory" "$@"
+}
+
 kernel_archive() {
     for archive in ${KERNEL_SOURCE:+"$KERNEL_SOURCE"} /usr/src/linux-source-*.tar.*; do
         [ ! -f "$archive" ] || echo "$archive"

@@ -7,9 +7,9 @@
  *   r  Receive the data.                          Answer: BYTES
  *   s  Rows of USER,DATE,STEPS,...                Answer: USER MEAN WALL_NS CPU_NS, for the highest mean
  *   m  A count. MD5 of 16 NULs, fed back so often. Answer: HEX COUNT WALL_NS CPU_NS
+ * The answer to a long request starts with a space.
  */
 #include <arpa/inet.h>
-#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdint.h>
@@ -20,9 +20,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_USERS = 256 };
+enum { MOST_USERS = 256, LONG_REQUEST_BYTES = 1000 };
 static char data[1 << 18];
-static uint32_t sines[64];
 
 static long long nanoseconds(clockid_t clock) {
     struct timespec time = {0};
@@ -47,12 +46,21 @@ static int mean_steps(char *answer) {
 }
 
 /* A load for the CPU, which protects nothing. It is here because a unikernel has no library to link. */
-static int md5_loop(char *answer) {
+static void md5_chain(long count, uint32_t digest[4]) {
+    static const uint32_t sines[64] = {
+        0xd76aa478, 0xe8c7b756, 0x242070db, 0xc1bdceee, 0xf57c0faf, 0x4787c62a, 0xa8304613, 0xfd469501,
+        0x698098d8, 0x8b44f7af, 0xffff5bb1, 0x895cd7be, 0x6b901122, 0xfd987193, 0xa679438e, 0x49b40821,
+        0xf61e2562, 0xc040b340, 0x265e5a51, 0xe9b6c7aa, 0xd62f105d, 0x02441453, 0xd8a1e681, 0xe7d3fbc8,
+        0x21e1cde6, 0xc33707d6, 0xf4d50d87, 0x455a14ed, 0xa9e3e905, 0xfcefa3f8, 0x676f02d9, 0x8d2a4c8a,
+        0xfffa3942, 0x8771f681, 0x6d9d6122, 0xfde5380c, 0xa4beea44, 0x4bdecfa9, 0xf6bb4b60, 0xbebfbc70,
+        0x289b7ec6, 0xeaa127fa, 0xd4ef3085, 0x04881d05, 0xd9d4d039, 0xe6db99e5, 0x1fa27cf8, 0xc4ac5665,
+        0xf4292244, 0x432aff97, 0xab9423a7, 0xfc93a039, 0x655b59c3, 0x8f0ccc92, 0xffeff47d, 0x85845dd1,
+        0x6fa87e4f, 0xfe2ce6e0, 0xa3014314, 0x4e0811a1, 0xf7537e82, 0xbd3af235, 0x2ad7d2bb, 0xeb86d391,
+    };
     static const int shifts[4][4] = {{7, 12, 17, 22}, {5, 9, 14, 20}, {4, 11, 16, 23}, {6, 10, 15, 21}};
     static const int first[4] = {0, 1, 5, 0}, stride[4] = {1, 5, 3, 7};
     static const uint32_t start[4] = {0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476};
     uint32_t block[16] = {[4] = 0x80, [14] = 128};
-    long count = atol(data + 1);
     for (long left = count; left > 0; left--) {
         uint32_t a = start[0], b = start[1], c = start[2], d = start[3];
 #pragma GCC unroll 64
@@ -64,17 +72,33 @@ static int md5_loop(char *answer) {
         }
         block[0] = start[0] + a, block[1] = start[1] + b, block[2] = start[2] + c, block[3] = start[3] + d;
     }
-    for (int index = 0; index < 16; index++) sprintf(answer + 2 * index, "%02x", block[index / 4] >> index % 4 * 8 & 255);
+    memcpy(digest, block, 16);
+}
+
+static int md5_loop(char *answer) {
+    uint32_t digest[4];
+    long count = atol(data + 1);
+    md5_chain(count, digest);
+    for (int index = 0; index < 16; index++) sprintf(answer + 2 * index, "%02x", digest[index / 4] >> index % 4 * 8 & 255);
     return 32 + sprintf(answer + 32, " %ld", count);
 }
 
-static void serve(int client) {
+/* Keeps as much of the request as `data` holds, and returns its whole length. */
+static size_t read_request(int client) {
     static char rest[1 << 16];
-    char answer[128];
     size_t total = 0, room = sizeof data - 1;
-    for (ssize_t got; (got = total < room ? read(client, data + total, room - total) : read(client, rest, sizeof rest)) > 0;)
+    for (ssize_t got; (got = total < room ? read(client, data + total, room - total) : read(client, rest, sizeof rest)) > 0;) {
+        /* QEMU waits for the acknowledgement of its first segment, which lwIP delays by 250 ms unless it has data to send. */
+        if (!total && got >= LONG_REQUEST_BYTES) send(client, " ", 1, 0);
         total += (size_t)got;
+    }
     data[total < room ? total : room] = 0;
+    return total;
+}
+
+static void serve(int client) {
+    char answer[128];
+    size_t total = read_request(client);
     int size = sprintf(answer, "%zu", total - !!total);
     if (*data == 's' || *data == 'm') {
         long long wall = nanoseconds(CLOCK_MONOTONIC), cpu = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
@@ -95,7 +119,6 @@ int main(int count, char **arguments) {
         listen(tcp, 64))
         return perror("workload: error"), 1;
     signal(SIGPIPE, SIG_IGN);
-    for (int step = 0; step < 64; step++) sines[step] = (uint32_t)(fabs(sin(step + 1)) * 4294967296.0);
     struct pollfd waits[] = {{tcp, POLLIN, 0}, {udp, POLLIN, 0}, {0, POLLIN, 0}};
     while (poll(waits, count > 1 ? 3 : 2, -1) >= 0 && !waits[2].revents) {
         if (waits[0].revents) serve(accept(tcp, NULL, NULL));

@@ -82,3 +82,17 @@ def test_the_cost_of_a_signed_update_has_the_sizes_of_the_specifications(tmp_pat
     assert sizes == [(32, 64), (65, 64), (1312, 2420), (897, 666)]
     assert figures["ML-DSA-44 overhead on 50 kB"] == pytest.approx(figures["ML-DSA-44 manifest"] / 500, 0.001)
     assert "Falcon-512 (provisional)</th>" in (only_run(tmp_path) / "report.html").read_text()
+
+
+def test_the_memory_metrics_and_botans_old_ciphers_need_no_download(tmp_path):
+    # Debian 13's program, which lacks the two ciphers.
+    (botan := tmp_path / "bin/botan").parent.mkdir()
+    botan.write_text("#!/bin/sh\necho 3.7.1\n")
+    botan.chmod(0o755)
+    env = at_home(tmp_path) | {"PATH": f"{botan.parent}:{environment()['PATH']}"}
+    chosen = json.dumps({"benchmark_select": ["KASUMI", "CAST-256", "Triad Integer", "Copy Float", "CacheRead"]})
+    result = play(tmp_path, "benchmark", {}, *HERE, "-e", chosen, env=env)
+    records = {it["metric"]: it for it in valid_records(only_run(tmp_path)) if it["kind"] == "measurement"}
+    assert [name for name, record in records.items() if not record["value"]] == [], result.stdout
+    assert records["KASUMI"]["tool"]["version"].startswith("2.")
+    assert (records["CacheRead"]["engine"], records["CacheRead"]["tool"]["name"]) == ("packages", "edgelab-memory")

@@ -128,3 +128,18 @@ def test_a_genuine_update_that_fails_its_check_leaves_the_device_as_its_twin(fol
     assert sorted(tree_of(sh, GENERATED) ^ twin) == []
     sh("rm /etc/apt/preferences.d/edgelab-failed-versions")
     assert state_of(device) == baseline
+
+
+def test_a_study_goes_from_provisioning_to_the_report(device, folder):
+    # Building liboqs, and a new kernel's initramfs, would each take very long under emulation.
+    assert device.sudo("apt-mark hold linux-image-amd64 linux-image-cloud-amd64").returncode == 0
+    quick = {"benchmark_profile": "quick", "pqc_profile": "quick", "resilience_trials": 1}
+    chosen = {"benchmark_select": "KASUMI,Add Integer,CacheRead,boot", "pqc_select": ["X25519 with ECDSA P-256"]}
+    play_logged(folder, "study", device, **quick, **chosen)
+    records = valid_records(only_run(folder))
+    assert [it["metric"] for it in records if it["kind"] == "measurement" and not it["value"]] == []
+    assert [it["outcome"] in REPAIRED for it in records if it["kind"] == "trial"][-1]
+    assert device.sudo("docker info && cc --version").returncode == 0
+    page = (only_run(folder) / "report.html").read_text()
+    assert 'id="outcomes"' in page
+    assert 'id="measurements"' in page

@@ -12,6 +12,9 @@ from typing import NamedTuple
 from ...module_utils._errors import InputError
 from .._records.metrics import Metric
 
+#: The needs of a job that compiles C.
+COMPILER = ("gcc", "glibc_headers")
+
 
 class NoFigureError(Exception):
     """A tool gave no figure. The reason is recorded as the result, and the run continues."""
@@ -53,8 +56,10 @@ class Setup:
 
     title: str
     call: tuple[str, ...]
-    #: Gives the controller's files to send first, and downloads them if need be.
+    #: Gives the controller's files and folders to send first, and downloads them if need be.
     files: Callable[[], Sequence[Path]] = field(default=tuple, compare=False)
+    #: Gives further files, which depend on the device's `uname -m`.
+    files_for_machine: Callable[[str], Sequence[Path]] = field(default=lambda _: (), compare=False, kw_only=True)
     #: Whether the first file's name is the call's first argument.
     takes_file: bool = False
 

@@ -1,19 +1,24 @@
-"""The second engine: the distro's own packages, with the thesis's arguments."""
+"""The second engine: the distro's own packages with the thesis's arguments, and two small programs of ours."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
+from .._paths import FILES
 from .._records.metrics import CIPHERS, TESTS, Metric
-from .job import Figures, Job, NoFigureError, Output
+from .job import COMPILER, Figures, Job, NoFigureError, Output, Setup, read_labelled_lines
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _FIO = (
     "fio --name=test --ioengine=io_uring --force_async=4 --iodepth=64 --direct=1 --bs=4k --numjobs=1 --time_based "
     "--disable_lat=1 --disable_clat=1 --disable_slat=1 --disk_util=0 --output-format=json"
 )
+_ONLY_IN_BOTAN_2 = ("KASUMI", "CAST-256")
+_BOTAN_2_DRIVER = Setup("sending the driver for Botan 2", ("true",), lambda: [FILES / "measure/botan2.c"])
+_MEMORY_BUILD = Setup("building the memory benchmark", ("memory_build",), lambda: [FILES / "measure/memory.c"])
 _BOOT = Metric("boot", "Boot time", "s", "lower")
 
 
@@ -37,9 +42,16 @@ def _job(metric: Metric, is_quick: bool) -> Job:
     match metric.name:
         case name if name in CIPHERS:
             pattern = rf"^{re.escape(name)}(?: \[\w+\])? encrypt buffer size \d+ bytes: {_NUMBER} MiB/sec"
-            return packaged(
-                f"botan speed --verbose --msec={300 if is_quick else 15000} {name}", _number_reader(pattern)
-            )
+            milliseconds = "300" if is_quick else "15000"
+            job = packaged(f"botan speed --verbose --msec={milliseconds} {name}", _number_reader(pattern))
+            if name in _ONLY_IN_BOTAN_2:
+                needs = ("botan", *COMPILER, "botan2_headers")
+                return replace(job, call=("botan2_speed", name, milliseconds), needs=needs, setups=(_BOTAN_2_DRIVER,))
+            return job
+        case name if name.endswith((" Integer", " Float")) or name.startswith("Cache"):
+            call = ("memory", name, "0.5" if is_quick else "20")
+            read = read_labelled_lines([metric])
+            return Job(name, (metric,), "packages", "edgelab-memory", call, read, COMPILER, (_MEMORY_BUILD,))
         case "Copy128MiB" | "Copy128MiB-FixedSize":
             command = f"mbw -q -n{10 if is_quick else 100} -t{2 if 'Fixed' in metric.name else 0} 128"
             return packaged(command, _number_reader(rf"^AVG\s.*Copy: {_NUMBER} MiB/s"))
@@ -56,10 +68,16 @@ def _job(metric: Metric, is_quick: bool) -> Job:
             command = f"fs_mark -d files -L 1 -s 1048576 -n {files}"
             return packaged(command, _number_reader(rf"Files/sec.*\n\s*\d+\s+\d+\s+\d+\s+{_NUMBER}"), files + 50)
         case "Unpack Kernel":
-            call = ("unpack_kernel", "Documentation" if is_quick else "")
-            read = _single_figure(metric, lambda output: output.seconds)
-            needs = ("xz", "kernel_source")
-            return Job(metric.name, (metric,), "packages", "tar", call, read, needs, (), 150 if is_quick else 2200)
+            return Job(
+                metric.name,
+                (metric,),
+                "packages",
+                "tar",
+                ("unpack_kernel", "Documentation" if is_quick else ""),
+                _single_figure(metric, lambda output: output.seconds),
+                ("xz", "kernel_source"),
+                mebibytes=150 if is_quick else 2200,
+            )
     skip_reason = "no distro packages the tool; benchmark_engine: phoronix measures it"
     return Job(metric.name, (metric,), "packages", "", skip_reason=skip_reason)
 

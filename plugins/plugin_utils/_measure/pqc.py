@@ -9,7 +9,7 @@ from dataclasses import replace
 from .._paths import FILES
 from .._records.metrics import Metric
 from . import liboqs, suit
-from .job import Figures, Job, Output, Setup, read_labelled_lines
+from .job import COMPILER, Figures, Job, Output, Setup, read_labelled_lines
 
 
 def _names(*parts: str) -> tuple[str, ...]:
@@ -32,10 +32,11 @@ _KEMS = {
 _SIGNATURES = {
     "liboqs": (
         *_ML_DSA,
-        *_names("Falcon-", "512,1024"),
+        *_names("Falcon-", ",padded-", "512,1024"),
         # The submission that became SLH-DSA, which this liboqs predates.
         *_names("SPHINCS+-", "SHA2-,SHAKE-", "128,192,256", "f,s", "-simple"),
         *_names("MAYO-", "1,2,3,5"),
+        *_names("cross-", "rsdp-,rsdpg-", "128,192,256", "-balanced,-fast,-small"),
     ),
     "openssl": (
         *_names("SLH-DSA-", "SHA2-,SHAKE-", "128,192,256", "f,s"),
@@ -46,7 +47,6 @@ _SIGNATURES = {
 }
 _KEM_OPERATIONS, _SIGNATURE_OPERATIONS = ("keygen", "encaps", "decaps"), ("keygen", "sign", "verify")
 _HANDSHAKES = (("X25519", "P-256"), ("X25519MLKEM768", "P-256"), ("X25519MLKEM768", "ML-DSA-65"))
-_COMPILER = ("gcc", "glibc_headers")
 _THESIS_ITERATIONS = 10_000
 
 
@@ -69,7 +69,7 @@ def with_liboqs(chosen: Sequence[Job]) -> list[Job]:
     for_suit = suit.LIBOQS_SIGNATURES if has_suit else ()
     build = liboqs.build(kems, dict.fromkeys([*signatures, *for_suit]), with_lms=has_suit)
     return [
-        replace(job, setups=(build, *job.setups), needs=(*job.needs, *_COMPILER, "cmake"), mebibytes=300)
+        replace(job, setups=(build, *job.setups), needs=(*job.needs, *COMPILER, "cmake"), mebibytes=300)
         if job.engine == "liboqs"
         else job
         for job in chosen
@@ -127,7 +127,7 @@ def _matrix(library: str, name: str, signs: bool, is_quick: bool) -> Job:
         f"matrix-{library}",
         ("matrix", library, name, "0.05" if is_quick else "1"),
         read_labelled_lines(metrics),
-        (*_COMPILER, "openssl_headers") if library == "openssl" else (),
+        (*COMPILER, "openssl_headers") if library == "openssl" else (),
         (Setup(f"building the matrix for {library}", ("matrix_build", library), lambda: sources),),
         on_request=True,
     )

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from ...module_utils._errors import RigError
 from ...module_utils._power.options import PowerOptions
 from .._records.kinds import JobFields, MeasurementConditions
 from .._records.metrics import Metric
+from .._records.records import grouped
 from .._records.writer import RecordWriter
 from .._stats import is_noisy
+from .._text import listed
 from . import conditions
 from .energy import PowerDraw, metering
 from .job import Job, NoFigureError, Output, Setup
@@ -27,6 +32,13 @@ class _Series:
     outputs: list[Output] = field(default_factory=list)
     draws: list[PowerDraw] = field(default_factory=list)
     version: str | None = None
+    #: Why each of these metrics has no samples. A guest without a CPU clock still has a good wall time.
+    implausible: dict[Metric, str] = field(default_factory=dict)
+
+    def add(self, metric: Metric, samples: Sequence[float]) -> None:
+        if not all(0 < sample < math.inf for sample in samples):
+            self.implausible[metric] = f"the tool reported {min(samples):g}, which no working run gives"
+        self.samples[metric] = [] if metric in self.implausible else [*self.samples[metric], *samples]
 
 
 @dataclass
@@ -39,6 +51,7 @@ class Session:
     install_tools: Callable[[list[str]], None]
     tell: Callable[[str], None]
     _device: MeasurementConditions = field(default_factory=MeasurementConditions)
+    _machine: str = ""
     #: Why each step that has run failed, or None.
     _setups: dict[Setup, str | None] = field(default_factory=dict)
 
@@ -50,13 +63,18 @@ class Session:
             )
             if missing := self.work_folder.call(["report_missing_tools", *needs]).facts.get("missing"):
                 self.install_tools(missing)
-            self._device = conditions.of_device(self.work_folder.call(["conditions"]))
+            facts = self.work_folder.call(["conditions"])
+            self._device, self._machine = conditions.of_device(facts), facts.fact("machine") or ""
             for number, job in enumerate(self.suite.jobs, 1):
                 self._measure(job, f"{self.suite.name} {number}/{len(self.suite.jobs)}", skip_reasons.get(job.title))
 
     def _skip_reasons(self) -> dict[str, str]:
         free = int(self.work_folder.call(["conditions"]).fact("free_mib") or 0)
         skip_reasons = {job.title: job.skip_reason for job in self.suite.jobs if job.skip_reason}
+        not_downloaded = self.suite.download()
+        for reason, titles in grouped(not_downloaded, not_downloaded.__getitem__).items():
+            self.tell(f"leaving out {listed(titles)}: {reason}")
+        skip_reasons |= not_downloaded
         for job in self.suite.jobs:
             if job.mebibytes > free:
                 advice = "Make room, or set benchmark_dir" if self.suite.name == "benchmark" else "Make room"
@@ -82,23 +100,31 @@ class Session:
             "arguments": last.fact("arguments"),
             "conditions": self._device | conditions.of_samples(series.outputs),
         }
-        write_figures(self.writer, self.suite, job, {metric: series.samples[metric] for metric in job.metrics}, shared)
+        for why, metrics in itertools.groupby(job.metrics, lambda metric: series.implausible.get(metric, reason)):
+            figures = {metric: series.samples[metric] for metric in metrics}
+            write_figures(self.writer, self.suite, job, figures, shared | {"reason": why})
         self._write_energy(job, series, shared)
 
     def _set_up(self, setup: Setup, progress: str) -> None:
         if setup not in self._setups:
             self.tell(f"{progress}: {setup.title}")
-            files = setup.files()
-            for file in files:
-                self.work_folder.send(file)
             function, *arguments = setup.call
             try:
+                files = self._files_of(setup)
+                for file in files:
+                    self.work_folder.send(file)
                 self.work_folder.call([function, *(file.name for file in files[: setup.takes_file]), *arguments])
                 self._setups[setup] = None
             except NoFigureError as error:
                 self._setups[setup] = str(error)
         if failure := self._setups[setup]:
             raise NoFigureError(failure)
+
+    def _files_of(self, setup: Setup) -> list[Path]:
+        try:
+            return [*setup.files(), *setup.files_for_machine(self._machine)]
+        except RigError as error:
+            raise NoFigureError(str(error)) from None
 
     def _sample(self, job: Job, series: _Series) -> None:
         minimum, maximum = self.suite.samples if job.repeats else (1, 1)
@@ -108,9 +134,10 @@ class Session:
             with metering(self.power if job.metrics[0].category != "boot" else None) as draw:
                 output = self.work_folder.call(job.call, tethered=job.runs_under_load)
             figures = job.read(output)
-            _require_plausible([sample for metric in job.metrics for sample in figures.samples[metric]])
             for metric in job.metrics:
-                series.samples[metric] += figures.samples[metric]
+                series.add(metric, figures.samples[metric])
+            if len(series.implausible) == len(job.metrics):
+                raise NoFigureError(series.implausible[job.metrics[0]])
             series.outputs.append(output)
             series.draws.append(draw)
             series.version = figures.version
@@ -131,8 +158,3 @@ class Session:
             energy["plug"] = metered[0][0].plug
         metric = Metric("energy", f"{job.title} energy", "J", "lower")
         write_figures(self.writer, self.suite, job, {metric: joules}, energy)
-
-
-def _require_plausible(samples: Sequence[float]) -> None:
-    if not all(0 < sample < math.inf for sample in samples):
-        raise NoFigureError(f"the tool reported {min(samples):g}, which no working run gives")

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ...module_utils._errors import RigError
 from .._values import refuse
 from .._variables import read_variable
 from . import packages, phoronix, pqc, runtimes
-from .job import Job, select
+from .job import Job, Setup, select
 
 #: The least and the most samples of a metric.
 _SAMPLES = {"thesis": (3, 10), "quick": (2, 3)}
@@ -31,9 +33,22 @@ class Suite:
     def size(self) -> int:
         return sum(len(job.metrics) for job in self.jobs)
 
-    def download(self) -> None:
-        for setup in dict.fromkeys(setup for job in self.jobs for setup in job.setups):
-            setup.files()
+    def download(self) -> dict[str, str]:
+        """Returns the reason for each job, by its title, whose sources cannot be had. Fails if that leaves no test."""
+        failure_of = functools.cache(_download_failure)
+        failures = {job.title: why for job in self.jobs if (why := next(filter(None, map(failure_of, job.setups)), ""))}
+        tests = [job.title for job in self.jobs if not job.skip_reason and job.metrics[0].category != "boot"]
+        if failures and len(failures) == len(tests):
+            raise RigError(failures[tests[0]])
+        return failures
+
+
+def _download_failure(setup: Setup) -> str | None:
+    try:
+        setup.files()
+    except RigError as error:
+        return str(error)
+    return None
 
 
 def read_suite(name: str, variables: Mapping[str, object]) -> Suite:

@@ -53,8 +53,15 @@ class WorkFolder:
             raise
         self._clear()
 
-    def send(self, file: Path) -> None:
-        retry_until_reachable(lambda path: self._put(file, path), f"{self._folder}/sent/{file.name}")
+    def send(self, source: Path, into: str = "sent") -> None:
+        """Sends a file, or a folder with all that it holds."""
+        target = f"{self._folder}/{into}/{source.name}"
+        if source.is_file():
+            retry_until_reachable(lambda path: self._put(source, path), target)
+        elif source.name != "__pycache__":
+            retry_until_reachable(self._shell, f"mkdir -p {shlex.quote(target)}")
+            for child in source.iterdir():
+                self.send(child, f"{into}/{source.name}")
 
     def call(self, call: Sequence[str], *, tethered: bool = False) -> Output:
         """Runs a function of files/measure, again if it is interrupted. Raises NoFigureError if it fails."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 CIPHERS = ("Blowfish", "KASUMI", "Twofish", "CAST-256", "AES-256", "ChaCha20Poly1305")
+#: The two sides of the serverkernel's experiments. The second is also their category.
+LINUX_VM, SERVERKERNEL = "linux_vm", "serverkernel"
 
 
 class Metric(NamedTuple):

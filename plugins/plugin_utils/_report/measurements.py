@@ -9,7 +9,7 @@ from .._records.kinds import MeasurementRecord, Record
 from .._records.records import grouped
 from .._stats import relative_error
 from .._text import columns, figure, printable
-from . import fairness
+from . import fairness, serverkernel
 
 # Beyond this many devices the closing text has totals alone.
 _MOST_DEVICES = 6
@@ -100,6 +100,8 @@ def table(records: Iterable[Record]) -> list[str]:
         lines += ["", printable(f"Measurements: {host} ({', '.join(about)})")]
         if shown and len(devices) <= _MOST_DEVICES:
             lines += ["", *columns([("Category", "Metric", "Value", "Samples", "Notes"), *map(_row, shown)]), ""]
+            if ratios := list(serverkernel.ratio_rows(shown)):
+                lines += [f"{serverkernel.caption(shown)}:", "", *columns([serverkernel.HEADER, *ratios]), ""]
         measured = sum(record["value"] is not None for record in own)
         lines.append(f"Measured {measured} of {len(own)}; {sum(bool(record.get('noisy')) for record in own)} noisy")
     return lines

@@ -30,3 +30,13 @@ def test_an_endpoint_is_only_echoed_at():
     variables = {"runtimes_echo_endpoints": {"board": "[::1]:7"}, "runtimes_select": "board"}
     (job,) = read_suite("runtimes", variables).jobs
     assert (job.metrics[0].name, job.call[-2:]) == ("board UDP echo", ("::1", "7"))
+
+
+def test_the_four_runtimes_need_no_settings_and_a_users_image_replaces_a_guest_of_its_name():
+    def calls(**variables):
+        jobs = read_suite("runtimes", {"runtimes_select": "md5", **variables}).jobs
+        return {job.tool: job.call[0] for job in jobs}
+
+    built_in = {"native": "in_process", "container": "in_container", "linux_vm": "in_linux_vm"}
+    assert calls() == built_in | {"unikernel": "in_unikernel"}
+    assert calls(runtimes_images={"unikernel": IMAGE}) == built_in | {"unikernel": "in_qemu"}

@@ -7,12 +7,14 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError
+from ansible_collections.edgelab.testbed.plugins.module_utils._errors import InputError, RigError
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._device import shell as device_shell
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.job import Setup, read_labelled_lines
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.results import write_plan, write_unmeasured
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.session import Session
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.suites import read_suite
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._measure.work_folder import WorkFolder
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.metrics import Metric
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.store import RunFolder
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._records.writer import RecordWriter
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.closing import close_run
@@ -48,10 +50,10 @@ class Rig:
             raise device_shell.UnreachableError("dropped")
         return device_shell.Result(done.returncode, done.stdout.splitlines(), done.stderr)
 
-    def run(self, *steps, select="Copy128MiB", mebibytes=1, **variables):
+    def run(self, *steps, select="Copy128MiB", mebibytes=1, change=lambda job: job, **variables):
         self.plant("a home/steps", "".join(f"{step}\n" for step in steps))
         suite = read_suite("benchmark", {"benchmark_engine": "packages", "benchmark_select": select, **variables})
-        suite = replace(suite, jobs=[replace(job, mebibytes=mebibytes) for job in suite.jobs])
+        suite = replace(suite, jobs=[change(replace(job, mebibytes=mebibytes)) for job in suite.jobs])
         bench = read_bench("pi", variables)
         self.suite, self.writer = suite, RecordWriter(self.folder, bench.site, bench.host, bench.label, bench.distro)
         write_plan(self.writer, suite)
@@ -102,6 +104,31 @@ def test_a_failure_has_its_reason_and_no_value_and_costs_no_other_metric(rig, st
     summary, text = close_run(rig.folder)
     assert (summary["status"], summary["measurements"]["pi"]["measured"]) == ("passed", 1)
     assert reason in text
+
+
+def test_a_clock_that_gives_zero_costs_only_its_own_metric(rig):
+    metrics = tuple(Metric("md5", name, "ms", "lower") for name in ("wall", "cpu"))
+    steps = ["echo wall: 5; echo cpu: 0"] * 3
+    wall, cpu = rig.run(*steps, change=lambda job: replace(job, metrics=metrics, read=read_labelled_lines(metrics)))
+    assert (wall["samples"], wall["reason"]) == ([5, 5, 5], None)
+    assert (cpu["value"], cpu["reason"]) == (None, "the tool reported 0, which no working run gives")
+
+
+def test_an_archive_that_cannot_be_downloaded_costs_only_its_own_metrics(rig, capsys):
+    def unreachable():
+        raise RigError("Fetch it elsewhere, and save it as mbw.tar.")
+
+    def needs_archive(job):
+        is_lost = job.title == "Copy128MiB"
+        return replace(job, needs=("absent",), setups=(Setup("building", ("true",), unreachable),)) if is_lost else job
+
+    lost, kept = rig.run(*copies(7, 7, 7), select="Copy128MiB,Copy128MiB-FixedSize", change=needs_archive)
+    assert (lost["reason"], kept["value"]) == ("Fetch it elsewhere, and save it as mbw.tar.", 7)
+    assert "leaving out Copy128MiB: Fetch it elsewhere" in capsys.readouterr().out
+    assert rig.asked == []
+    assert close_run(rig.folder)[0]["status"] == "passed"
+    with pytest.raises(RigError, match="Fetch it elsewhere"):
+        rig.run(select="Copy128MiB,boot", change=needs_archive)
 
 
 def test_too_little_space_is_found_before_anything_runs_and_a_run_with_no_figure_fails(rig):

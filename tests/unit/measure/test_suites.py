@@ -18,7 +18,7 @@ def metrics(name, **variables):
     return [metric for job in read_suite(name, variables).jobs for metric in job.metrics]
 
 
-@pytest.mark.parametrize(("profile", "engine", "runnable"), [("thesis", "phoronix", 22), ("quick", "packages", 12)])
+@pytest.mark.parametrize(("profile", "engine", "runnable"), [("thesis", "phoronix", 22), ("quick", "packages", 21)])
 def test_each_engine_accounts_for_all_22_metrics(profile, engine, runnable):
     jobs = read_suite("benchmark", {"benchmark_profile": profile, "benchmark_select": "cpu, ram, disk"}).jobs
     assert ({job.engine for job in jobs}, len({job.metrics for job in jobs})) == ({engine}, 22)
@@ -31,7 +31,8 @@ def test_each_engine_accounts_for_all_22_metrics(profile, engine, runnable):
         (None, 21, {"ml-kem", "ml-dsa", "tls"}),
         ("ML-KEM-768", 3, {"ml-kem"}),
         (["tls", "ml-dsa-44 sign"], 4, {"tls", "ml-dsa"}),
-        ("falcon", 30, {"signature", "message", "size", "memory"}),
+        ("cross", 18 * 15, {"signature", "message", "size", "memory"}),
+        ("falcon", 60, {"signature", "message", "size", "memory"}),
         ("[sntrup761, ECDH]", 28, {"kem", "size", "memory"}),
     ],
 )
@@ -43,8 +44,9 @@ def test_selection(select, count, categories):
 def test_every_need_is_in_every_distros_file_and_every_name_is_unique():
     jobs = read_suite("pqc", {"pqc_select": "all"}).jobs
     jobs += [job for name in ("thesis", "quick") for job in read_suite("benchmark", {"benchmark_profile": name}).jobs]
+    needs = {need for job in (*jobs, *read_suite("runtimes", {}).jobs) for need in job.needs}
     for distro in map(_distros.load, _distros.names()):
-        assert {need for job in jobs for need in job.needs} <= set(distro["tools"])
+        assert needs - {"qemu"} | {"qemu_x86_64", "qemu_aarch64"} <= set(distro["tools"])
     everything = metrics("pqc", pqc_select="all")
     assert len({metric[:2] for metric in everything}) == len(everything)
 

@@ -40,7 +40,9 @@ _STYLE: dict[Any, Any] = {
 
 
 def series(index: int) -> dict[str, Any]:
-    return {"color": _COLOURS[index % 8], "marker": "os^DvPX*"[index % 8], "linestyle": _DASHES[index % 4]}
+    """After eight series the colours repeat, with other shapes and dashes."""
+    shape = index + index // MOST_SERIES
+    return {"color": _COLOURS[index % MOST_SERIES], "marker": "os^DvPX*"[shape % 8], "linestyle": _DASHES[shape % 4]}
 
 
 def short(name: str, most: int = 24) -> str:

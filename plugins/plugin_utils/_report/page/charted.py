@@ -34,7 +34,10 @@ def measurements(index: RecordIndex, summary: Summary) -> Contents:
     return {
         ("scores", "Benchmark scores"): speed.scores(summary),
         ("post-quantum", "Post-quantum cryptography"): post_quantum.section(
-            {speed.marked(label, summary): own for label, own in figures.items()}
+            {speed.marked(label, summary): own for label, own in figures.items()},
+            emulated={
+                speed.marked(label, summary) for label, own in summary["measurements"].items() if own["emulated"]
+            },
         ),
         ("suit", "The cost of a signed update"): paper_figures.signed_updates(measured),
         ("runtimes", "Runtimes"): paper_figures.runtimes(measured),

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
 from ..._text import figure
 from .canvas import BLUE, chart, legend, rows, series, short
 
+#: The points of each line, by its name. A place on the x axis is a number or a word.
+Curves = Mapping[str, Mapping[str | float, float]]
+_MOST_CURVES = 12
 _OUTCOMES = {
     "clean": ("o", "#007A58"),
     "needs_repair": ("^", "#B07A00"),
@@ -141,6 +145,32 @@ def time_against_size(title: str, families: Mapping[str, Mapping[str, tuple[floa
         legend(axes, families)
 
     return chart(title, 3.3 + 0.11 * len(families), draw)
+
+
+def curves(title: str, lines: Curves, x: str, y: str, x_scale: str = "log") -> Iterator[tuple[str, Markup]]:
+    """Yields a chart with its title, unless the lines have fewer than two places on the x axis between them."""
+    lines = dict(itertools.islice(lines.items(), _MOST_CURVES))
+    places = list(dict.fromkeys(place for points in lines.values() for place in points))
+
+    def draw(axes: Axes) -> None:
+        for index, points in enumerate(lines.values()):
+            ordered = sorted(points, key=lambda place: places.index(place) if isinstance(place, str) else place)
+            axes.plot(ordered, [points[place] for place in ordered], **series(index))
+        axes.set(xlabel=x, ylabel=y, yscale="log")
+        if not isinstance(places[0], str):
+            axes.set(xscale=x_scale)
+            axes.minorticks_off()
+            axes.set_xticks(places, [_compact(float(place)) for place in places])
+        _plain(axes.yaxis)
+        axes.grid()
+        legend(axes, lines)
+
+    if len(places) > 1:
+        yield title, chart(title, 3.0 + 0.11 * len(lines), draw)
+
+
+def _compact(number: float) -> str:
+    return EngFormatter(sep="")(float(f"{number:.3g}"))
 
 
 def _plain(axis: Axis) -> None:
