@@ -110,8 +110,9 @@ def write_outputs(forms: Sequence[Form], folder: Path) -> str:
     write_text(folder / "update-models.md", markdown)
     _write_picture(forms, folder / "fatal.png")
     missing = {part: [form.label for form in forms if not form.is_done(part)] for part in PARTS}
+    headline = "One Debian gets one update of libc, systemd and the kernel, in each of these forms."
     summary = {
-        "answer": ["One Debian gets one update of libc, systemd and the kernel, in each of these forms."],
+        "overview": {"headline": headline, "tested": [], "happened": [], "next": []},
         "caveats": [
             f"The part {part} is not done for: {', '.join(labels)}." for part, labels in missing.items() if labels
         ],

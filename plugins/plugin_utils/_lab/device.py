@@ -89,7 +89,8 @@ class LabDevice:
     def _conditions(self) -> dict[str, Any]:
         """What the records must say about how the lab runs this device."""
         if self._image.hardware.is_own:
-            return {"board": self._image.hardware.board.name, "lab_added": self._image.added}
+            board = self._image.hardware.board.name
+            return {"image": self._options.image, "board": board, "lab_added": self._image.added}
         return {"imitated": tool} if (tool := self._options.imitated_tool) else {}
 
     async def restore(self) -> None:

@@ -168,6 +168,7 @@ class TrialConditions(WindowFields, total=False):
     overlay_root: Annotated[bool, about("True if the device's root was an overlay, and otherwise absent.")]
     restore: str
     honest_disk: Annotated[bool, about("Whether examinations passed over the files that were as at the baseline.")]
+    image: Annotated[str, about("The path of a user's image in the lab.")]
     board: Annotated[str, about("The lab's board, for a user's image.")]
     lab_added: Annotated[Sequence[str], about("What the lab changed in its copy of that.")]
     imitated: Annotated[str, about("The update tool that the lab's guest has only an imitation of.")]

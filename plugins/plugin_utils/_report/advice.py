@@ -25,11 +25,15 @@ def visit_rate(rates: Summary) -> float:
     return float(sum(rates["outcomes"][name] for name in VISITS) / rates["trials"])
 
 
+def rank(rates: Summary) -> tuple[float, ...]:
+    """Sorts the fewest visits first, and then by the clean rate that each is sure of."""
+    return visit_rate(rates), -rates["clean_interval"][0], -rates["clean_rate"]
+
+
 def ranked(summary: Summary) -> list[str]:
-    """The labels that have a rate: those with the fewest visits first, then by the clean rate that each is sure of."""
+    """The labels that have a rate, the best first."""
     labels = {label: rates for label, rates in summary["resilience"].items() if rates["clean_rate"] is not None}
-    order = {label: (visit_rate(own), -own["clean_interval"][0], -own["clean_rate"]) for label, own in labels.items()}
-    return sorted(order, key=order.__getitem__)
+    return sorted(labels, key=lambda label: rank(labels[label]))
 
 
 def unsettled(summary: Summary) -> set[str]:

@@ -1,4 +1,4 @@
-"""The answer in plain words, from the summary."""
+"""The statistical answer in sentences, and its caveats. The plain first screen is in overview/."""
 
 from __future__ import annotations
 
@@ -15,12 +15,6 @@ from .sweeps import sentence
 # The noise at which a measurement is accepted.
 _TIE = 0.02
 RESUME_PART = "Finish the part that stopped, with resilience_resume=true and resilience_stop_early=false."
-_FAULTS = {
-    "power": "power cuts",
-    "power_twice": "double power cuts",
-    "kill": "killed updates",
-    "disk_full": "full disks",
-}
 
 
 def answer(summary: Summary) -> list[str]:
@@ -165,13 +159,12 @@ def _fared(label: str, rates: Summary) -> str:
         "needed a visit": outcomes["broken"] + outcomes["lost"],
     }
     others = ", ".join(f"{count:,} {what}" for what, count in rest.items() if count)
-    faults = _FAULTS.get(rates["fault"], "faults")
     said = (
-        f"{label} came back with nobody's help after {outcomes['clean']:,} of {rates['trials']:,} {faults}; "
-        f"its true rate is likely {percent(low)} to {percent(high)}."
+        f"{label} had a clean recovery, which needs nobody, in {outcomes['clean']:,} of "
+        f"{count_of(rates['trials'], 'trial')}. Its true rate is likely {percent(low)} to {percent(high)}."
     )
     if others:
-        said += f" Of {'the cuts' if rates['fault'] == 'power' else 'those'}, {others}."
+        said += f" Of the other trials, {others}."
     if rates["data"]:
         said += f" Its workload ({rates['workload']}) {data_fared(rates['data'])}."
     return said

@@ -11,6 +11,7 @@ from pathlib import Path
 from .._settings.results import read_results
 from .._text import WIDTH, printable
 from .._variables import read_variable
+from .overview.first_screen import statistics, terminal_lines
 from .readers.inputs import newest_run, read_inputs
 from .report import require_plotting, write_report
 
@@ -31,9 +32,11 @@ def rebuild_report(variables: Mapping[str, object], check_mode: bool) -> str:
         return printable(f"Would report on {len(loaded.by_id):,} records, in {folder}")
     summary = write_report(loaded, folder)
     warnings = (f"Warning: {warning}" for warning in summary["warnings"])
-    lines = (printable(line) for line in (*summary["answer"], *summary["caveats"], *warnings))
+    lines = (printable(line) for line in (*statistics(summary), *summary["caveats"], *warnings))
     shown = (textwrap.fill(line, WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines)
-    return "\n".join([*shown, "", printable(f"Report: {folder / 'report.html'}")])
+    return "\n".join(
+        [*shown, "", *terminal_lines(summary["overview"]), "", printable(f"Report: {folder / 'report.html'}")]
+    )
 
 
 def _input_paths(variables: Mapping[str, object]) -> list[Path]:

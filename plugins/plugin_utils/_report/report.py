@@ -34,7 +34,7 @@ def write_report(loaded: LoadedResults, folder: Path) -> dict[str, Any]:
     if overwritten := [file for file in loaded.files if file.resolve() in outputs]:
         raise InputError(f"The report would overwrite its input {overwritten[0]}. Set report_dir to another folder.")
     index = RecordIndex(loaded.by_id.values())
-    summary = summarise_index(index, loaded.warnings)
+    summary = summarise_index(index, loaded.warnings, loaded.folders)
     is_rebuilt = (folder / "summary.json").exists()
     write_json(folder / "summary.json", summary)
     write_lines(folder / "junit.xml", junit_lines(index, summary))

@@ -2,42 +2,38 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
-from .._records.kinds import ExperimentRecord, Record, TrialRecord
+from .._records.kinds import ExperimentRecord, Record
 from .._records.records import (
     COUNTED,
     EXCLUDED,
     SCHEMA,
-    USUAL_KIND,
     device_of,
     gate_stop_of,
     is_counted,
-    kind_of,
-    one_per_setup,
     stops_of,
-    window_origin_of,
 )
-from .._stats import wilson_interval
 from .._text import printable
 from . import boots, early_cuts, fairness, health, measurements, refusals, sweeps, trials, updates
 from .answer import answer, caveats
 from .comparison import compare
 from .index import RecordIndex
+from .overview.first_screen import first_screen
+from .rates import missing_trials, rates_of
 from .scores import score
-
-#: A rate holds for one value of each.
-_CONDITIONS = ("update", "window", "phases", "prepare", "restore", "board", "overlay_root")
 
 
 def summarise(records: Iterable[Record], warnings: Sequence[str] = ()) -> dict[str, Any]:
     return summarise_index(RecordIndex(records), warnings)
 
 
-def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, Any]:
+def summarise_index(
+    index: RecordIndex, warnings: Sequence[str], folders: Mapping[tuple[str, str, str], Path] | None = None
+) -> dict[str, Any]:
     resilience = {label: rates_of(records, index.counted.get(label, [])) for label, records in index.labels.items()}
     board = score(index.measurements)
     faults = [fault for device in index.devices if (fault := _rig_fault(device))]
@@ -81,10 +77,11 @@ def summarise_index(index: RecordIndex, warnings: Sequence[str]) -> dict[str, An
             *trials.warnings(index.trials),
         ],
     }
-    return summary | {
+    summary |= {
         "answer": list(map(printable, answer(summary))),
         "caveats": list(map(printable, caveats(summary))),
     }
+    return summary | {"overview": first_screen(index, summary, folders or {})}
 
 
 def _status(has_rig_fault: bool, has_refusal: bool, meets_gates: bool, is_unfinished: bool) -> str:
@@ -95,64 +92,6 @@ def _status(has_rig_fault: bool, has_refusal: bool, meets_gates: bool, is_unfini
     if not meets_gates:
         return "gate_failed"
     return "unfinished" if is_unfinished else "passed"
-
-
-def rates_of(records: Sequence[ExperimentRecord], counted: Sequence[TrialRecord]) -> dict[str, Any]:
-    """The clean rate of one label. `counted` has those of the records that count towards the rate."""
-    outcomes: Counter[str] = Counter()
-    limits, is_virtual, devices = [], set(), defaultdict(list)
-    for record in records:
-        if record["kind"] == "trial":
-            outcomes[record["outcome"]] += 1
-        elif record["kind"] == "plan" and (limit := record.get("min_clean_rate")) is not None:
-            limits.append(limit)
-        if "system" in record:
-            is_virtual.add(record["system"].get("virtual"))
-        devices[device_of(record)].append(record)
-    is_before_install = early_cuts.all_before_install(records)
-    rate = outcomes["clean"] / len(counted) if counted and not is_before_install else None
-    setups = one_per_setup(counted)
-    conditions = [record.get("conditions", {}) for record in setups]
-    mixed = [name for name in _CONDITIONS if len({str(each.get(name)) for each in conditions}) > 1]
-    # Older records do not say whether the device was hardened.
-    if len({each.get("hardened") for each in conditions} - {None}) > 1:
-        mixed.append("hardened")
-    if len({record["updater"] for record in setups}) > 1:
-        mixed.append("updater")
-    if len(is_virtual - {None}) > 1:
-        mixed.append("virtual or real device")
-    touches_boot = [touches for each in conditions if (touches := each.get("touches_boot")) is not None]
-    planned = len(counted) + sum(map(_missing, devices.values()))
-    is_met = bool(limits) and rate is not None and rate >= max(limits)
-    best_rate = (outcomes["clean"] + planned - len(counted)) / planned if planned else 1
-    return {
-        "trials": len(counted),
-        "planned": planned,
-        "outcomes": {name: outcomes[name] for name in COUNTED + EXCLUDED},
-        "clean_rate": rate,
-        "clean_interval": list(wilson_interval(outcomes["clean"], len(counted))) if rate is not None else None,
-        "gate": {"min_clean_rate": max(limits), "passed": is_met and len(counted) == planned} if limits else None,
-        "gate_out_of_reach": bool(limits) and best_rate < max(limits),
-        "stopped_early": any(map(gate_stop_of, devices.values())),
-        "cut_before_install": is_before_install,
-        "window_from": next(filter(None, map(window_origin_of, setups)), None),
-        "phases_cut": dict(Counter(record["cut"]["phase"] or "unknown" for record in counted)),
-        "touches_boot": max(touches_boot, default=None),
-        "mixed_conditions": mixed,
-        "virtual": any(is_virtual),
-        "imitated": next(filter(None, map(trials.imitated_tool, setups)), None),
-        **(kind_of(records[-1]) if records else USUAL_KIND),
-        "data": trials.data_totals(counted),
-    }
-
-
-def _missing(device: list[ExperimentRecord], outcomes: Sequence[str] = COUNTED) -> int:
-    """How many of the planned trials have no record with one of these outcomes."""
-    planned = max((record["trials"] for record in device if record["kind"] == "plan"), default=0)
-    if not planned:
-        return 0
-    done = {record["trial"] for record in device if record["kind"] == "trial" and record["outcome"] in outcomes}
-    return max(0, planned - len(done))
 
 
 def _unfinished(index: RecordIndex, resilience: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
@@ -171,13 +110,13 @@ def _unfinished(index: RecordIndex, resilience: dict[str, dict[str, Any]]) -> li
 
 
 def _shortfall(device: list[ExperimentRecord]) -> dict[str, Any] | None:
-    if not (missing := _missing(device)):
+    if not (missing := missing_trials(device)):
         return None
     counted = sum(map(is_counted, device))
     return {name: device[0][name] for name in ("run", "site", "host")} | {
         "planned": counted + missing,
         "counted": counted,
-        "never_ran": _missing(device, COUNTED + EXCLUDED),
+        "never_ran": missing_trials(device, COUNTED + EXCLUDED),
         "ended_by_damage": any(stop["fault"] == "device" for stop in stops_of(device)) and not gate_stop_of(device),
     }
 

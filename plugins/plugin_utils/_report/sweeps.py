@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import json
 import shlex
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from typing import Any
 
 from .._records.kinds import MarkFields, Record, StateRecord, SweepRecord
 from .._records.records import COUNTED, VISITS, device_of, grouped
-from .._text import WIDTH, columns, listed, printable
+from .._text import columns, listed, printable
 from . import trials
 
 UNKNOWN = "unknown"
@@ -148,9 +147,7 @@ def table(records: Iterable[Record], summaries: Sequence[dict[str, Any]]) -> lis
     for sweep, own in zip(of(records), summaries, strict=True):
         rows = list(itertools.islice(group_rows(sweep), _MOST_ROWS))
         lines += ["", printable(f"Sweep: {own['host']} ({trials.updater_in_words(sweep.head)}, virtual device)"), ""]
-        lines += [*columns([HEADER, *rows]), "", *textwrap.wrap(printable(sentence(own)), WIDTH), *validation(own)]
-        for worst in own["windows"][:1]:
-            lines.append(printable(f"Boot the worst state with: {sweep.repeat_command(worst['state'])}"))
+        lines += [*columns([HEADER, *rows]), *validation(own)]
     return lines
 
 

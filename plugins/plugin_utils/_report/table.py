@@ -11,8 +11,9 @@ from .._records.kinds import ExperimentRecord, Record, TrialRecord
 from .._records.records import COUNTED, EXCLUDED, is_counted
 from .._text import WIDTH, columns, printable
 from . import boots, early_cuts, health, measurements, sweeps, updates
-from .answer import data_fared, unfinished
+from .answer import data_fared
 from .index import RecordIndex
+from .overview.first_screen import statistics, terminal_lines
 from .trials import boot_success, in_order, row, updater_in_words
 
 _HEADER = ("Trial", "Cut", "Boot success", "Recovery needed", "Services", "Outcome", "Notes")
@@ -39,10 +40,8 @@ def closing_table(records: Sequence[Record], summary: dict[str, Any]) -> str:
     lines += ["\n" + printable(f"Rig failed, {fault['host']}: {fault['reason']}") for fault in summary["rig_faults"]]
     lines += ["\n" + printable(f"Refused, {refusal['host']}: {refusal['reason']}") for refusal in summary["refusals"]]
     if summary["comparisons"] or any(len(labels) > 1 for labels in summary["scores"].values()):
-        lines += ["", *(textwrap.fill(printable(line), WIDTH) for line in (*summary["answer"], *summary["caveats"]))]
-    else:
-        lines += ["\n" + printable(line) for line in unfinished(summary)]
-    return "\n".join(lines)
+        lines += ["", *(textwrap.fill(line, WIDTH) for line in (*statistics(summary), *summary["caveats"]))]
+    return "\n".join([*lines, "", *terminal_lines(summary["overview"])])
 
 
 def _section(label: str, records: list[ExperimentRecord], rates: dict[str, Any]) -> list[str]:

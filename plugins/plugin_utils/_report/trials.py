@@ -139,9 +139,15 @@ def repeat_command(record: TrialRecord, inventory: Sequence[str]) -> str | None:
     }
     if prepare := record.get("conditions", {}).get("prepare"):
         variables["testbed_prepare"] = prepare
+    return resilience_command(record, inventory, [f"--limit={record['host']}", "-e", json.dumps(variables)])
+
+
+def resilience_command(record: TrialRecord, inventory: Sequence[str], options: Sequence[str]) -> str:
+    """Tests the record's device again. The inventory of `make run IMAGE=` reads its image from the environment."""
     sources = [word for source in inventory or ["INVENTORY"] for word in ("-i", source)]
-    options = [*sources, f"--limit={record['host']}", "-e", json.dumps(variables)]
-    return shlex.join(["ansible-playbook", "edgelab.testbed.resilience", *options])
+    command = shlex.join(["ansible-playbook", "edgelab.testbed.resilience", *sources, *options])
+    image = record.get("conditions", {}).get("image")
+    return f"EDGELAB_IMAGE={shlex.quote(image)} {command}" if image and "inventories/image" in inventory else command
 
 
 def of(records: Iterable[Record]) -> list[TrialRecord]:

@@ -95,7 +95,7 @@ def test_a_label_with_no_rate_is_neither_ranked_nor_compared(tmp_path):
     records = cut_in(*["download"] * 20) + cut_in(*["install"] * 20, outcome="lost", host="two", label="other")
     summary, *_ = closed(tmp_path, records)
     assert summary["comparisons"] == []
-    assert [line.split()[:2] for line in summary["answer"]] == [["image", "has"], ["other", "came"]]
+    assert [line.split()[:2] for line in summary["answer"]] == [["image", "has"], ["other", "had"]]
 
 
 def test_such_a_run_is_named_and_not_compared_where_its_label_has_a_rate(tmp_path):

@@ -26,7 +26,7 @@ def sections(page):
 
 def test_sections_and_sheets_without_data_are_absent_even_after_a_fuller_report(tmp_path):
     page = report(tmp_path, series("+-"))
-    assert sections(page) == ["answer", "outcomes", "timeline", "resilience", "trials", "conditions"]
+    assert sections(page) == ["answer", "statistics", "outcomes", "timeline", "resilience", "trials", "conditions"]
     assert sections(report(tmp_path, [measurement("a", "x", 1)])) == ["answer", "measurements"]
     assert sorted(path.name for path in (tmp_path / "out").glob("*.csv")) == ["measurements.csv", "scores.csv"]
 
@@ -133,7 +133,9 @@ def test_a_label_before_and_after_its_fix_has_two_rows(tmp_path):
     before = series("++" + "-" * 8, run="before", time="2025-01-01T00:00:00Z")
     outcomes = report(tmp_path, [*before, *series("+" * 10, run="after")]).partition('id="outcomes"')[2]
     rows = outcomes.partition("</section>")[0]
-    assert ("image, run before" in rows, "image, run after" in rows, ">60%</td>" in rows) == (True, True, False)
+    assert "image, in run before" in rows
+    assert "image, in run after" in rows
+    assert ">60%</td>" not in rows
 
 
 def test_a_label_cannot_turn_a_sentence_round(tmp_path):

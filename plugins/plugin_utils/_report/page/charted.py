@@ -18,7 +18,7 @@ Contents = dict[tuple[str, str], Iterable[Block]]
 def experiments(index: RecordIndex, summary: Summary, folders: Mapping[tuple[str, str, str], Path]) -> Contents:
     labels, swept = index.labels, sweeps.of(index.others)
     return {
-        ("outcomes", "Outcomes of the power cuts"): power_cuts.outcomes(summary, labels),
+        ("outcomes", "Outcomes of the power cuts"): power_cuts.outcomes(summary, index),
         ("comparisons", "Is the difference real?"): power_cuts.comparisons(summary),
         ("timeline", "Where the cuts landed"): power_cuts.timelines(labels),
         ("resilience", "Resilience to power failure"): each_trial.thesis_table(index),

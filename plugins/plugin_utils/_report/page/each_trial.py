@@ -22,7 +22,7 @@ _MOST_FINDINGS = 20
 def thesis_table(index: RecordIndex) -> Iterator[Block]:
     if index.counted:
         header = ("System", "Boot success", "Recovery needed", "Service availability", "Notes")
-        caption = "After Tables 7.1 and 7.2 of the thesis, with counts in place of its single trial."
+        caption = "How each system came back.¹"
         yield table(caption, header, (_thesis_row(*item) for item in index.counted.items()), "trials.csv")
     stops = [record for record in index.others if record["kind"] == "stop" and not record.get("for_sweep")]
     if early := [f"{stop['host']} stopped early: {stop['reason']}" for stop in stops if stop["fault"] == "device"]:

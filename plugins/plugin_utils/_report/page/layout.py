@@ -11,8 +11,9 @@ from ..._paths import FILES
 from ..._text import listed, undirected
 from ..advice import Summary
 from ..index import RecordIndex
+from ..overview.first_screen import QUESTIONS, statistics
 from . import conditions, fleet
-from .blocks import Block, Section
+from .blocks import Block, Section, Text
 
 
 def to_html(index: RecordIndex, summary: Summary, folders: Mapping[tuple[str, str, str], Path]) -> str:
@@ -27,6 +28,8 @@ def to_html(index: RecordIndex, summary: Summary, folders: Mapping[tuple[str, st
         from . import charted
 
         contents = charted.experiments(index, summary, folders) | contents | charted.measurements(index, summary)
+    if sentences := statistics(summary):
+        contents = {("statistics", "In numbers"): list(map(Text, sentences)), **contents}
     contents["conditions", "Conditions and warnings"] = conditions.section(summary, index.counted, index.measurements)
     sections = [Section(*names, own) for names, blocks in contents.items() if (own := list(blocks))]
     days = sorted(index.days)
@@ -35,7 +38,7 @@ def to_html(index: RecordIndex, summary: Summary, folders: Mapping[tuple[str, st
 
 
 def fill_template(summary: Mapping[str, object], sections: Sequence[Section], about: str) -> str:
-    """The page starts with the summary's sentences in `answer` and `caveats`."""
+    """The page starts with the summary's `overview` and `caveats`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FILES / "report"),
         autoescape=True,
@@ -43,5 +46,5 @@ def fill_template(summary: Mapping[str, object], sections: Sequence[Section], ab
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("page.html.j2").render(summary=summary, sections=sections, about=about)
-    return undirected(page)
+    template = environment.get_template("page.html.j2")
+    return undirected(template.render(summary=summary, questions=QUESTIONS, sections=sections, about=about))

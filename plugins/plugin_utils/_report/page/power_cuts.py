@@ -8,13 +8,14 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ..._records.kinds import ExperimentRecord, MarkFields, TrialRecord
-from ..._records.records import COUNTED, EXCLUDED, grouped, is_counted, moment_of
+from ..._records.kinds import ExperimentRecord, MarkFields
+from ..._records.records import COUNTED, EXCLUDED, grouped, is_counted
 from ..._text import listed
 from ..._updaters.progress import SETTLE_SECONDS
-from ..advice import Summary, p_value, ranked, unsettled, verdict
+from ..advice import Summary, p_value, verdict
 from ..answer import percent
-from ..summary import rates_of
+from ..index import RecordIndex
+from ..sides import in_rank, sides_of
 from . import charts
 from .blocks import MOST_LABELS, Block, Charts, Fold, Items, Text, table
 
@@ -29,11 +30,9 @@ _MEANINGS = (
 )
 
 
-def outcomes(summary: Summary, records: Mapping[str, Sequence[ExperimentRecord]]) -> Iterator[Block]:
-    labels: dict[str, Any] = {}
-    mixed = unsettled(summary)
-    for label in ranked(summary):
-        labels |= _parts(label, records[label]) if label in mixed else {label: summary["resilience"][label]}
+def outcomes(summary: Summary, index: RecordIndex) -> Iterator[Block]:
+    sides = sides_of(index, summary)
+    labels = {it.full_name: it.rates for it in in_rank([it for it in sides if it.rates["clean_rate"] is not None])}
     if rated := {label: own for label, own in labels.items() if own["clean_interval"]}:
         title = "Clean recoveries: the rate that was seen, and its 95% Wilson interval."
         points = {
@@ -43,7 +42,8 @@ def outcomes(summary: Summary, records: Mapping[str, Sequence[ExperimentRecord]]
         yield Charts([(title, charts.rates(title, points))])
     if summary["resilience"]:
         header = ("System", "Clean rate", "95% interval", *COUNTED, "Not counted")
-        unrated = {label: rates for label, rates in summary["resilience"].items() if rates["clean_rate"] is None}
+        unrated = {side.full_name: side.rates for side in sides if side.rates["clean_rate"] is None}
+        unrated |= {label: rates for label, rates in summary["resilience"].items() if not rates["trials"]}
         rows = itertools.starmap(_outcome_row, (labels | unrated).items())
         yield table("Trials by outcome.", header, rows, "summary.json", words=1)
         yield Fold("What the outcomes mean", [Items(_MEANINGS)])
@@ -78,33 +78,6 @@ def timelines(labels: Mapping[str, Sequence[ExperimentRecord]]) -> Iterator[Bloc
 def phase_spans(timeline: Sequence[MarkFields]) -> list[tuple[str, float, float]]:
     starts = [next(marks) for _, marks in itertools.groupby(timeline, lambda mark: mark["phase"])]
     return [(one["phase"], one["seconds"], two["seconds"]) for one, two in itertools.pairwise(starts)]
-
-
-def _parts(label: str, records: Sequence[ExperimentRecord]) -> dict[str, Summary]:
-    """The rates of each of a label's runs, and within a run, of each preparation."""
-    parts: dict[str, Summary] = {}
-    trials = sorted((record for record in records if record["kind"] == "trial"), key=moment_of)
-    controls = [record for record in records if record["kind"] == "control"]
-    runs = grouped(trials, lambda record: record["run"])
-    for run, own in runs.items():
-        kinds = grouped(own, _preparation)
-        for kind, alike in kinds.items():
-            name = label
-            if len(runs) > 1:
-                name += f", run {run}"
-            if len(kinds) > 1:
-                name += f", {kind}"
-            if counted := list(filter(is_counted, alike)):
-                parts[name] = rates_of([*controls, *alike], counted)
-    return parts
-
-
-def _preparation(trial: TrialRecord) -> str:
-    conditions = trial.get("conditions", {})
-    steps = list(conditions.get("prepare", ()))
-    if conditions.get("hardened"):
-        steps.append("hardened")
-    return " and ".join(steps) or "unprepared"
 
 
 def _outcome_row(label: str, rates: Summary) -> Sequence[object]:
