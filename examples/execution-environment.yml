@@ -1,5 +1,5 @@
 ---
-# A controller in a container, for ansible-runner and AWX. docs/fleet.md has the commands that build it.
+# A controller in a container, for ansible-runner and AWX. docs/how-to/several-sites.md has the commands that build it.
 version: 3
 images:
   base_image:

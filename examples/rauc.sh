@@ -1,5 +1,5 @@
 #!/bin/sh
-# An updater of your own, for a device with RAUC and Raspberry Pi's A/B layout. docs/ab-slots.md describes that device.
+# An updater of your own, for a device with RAUC and Raspberry Pi's A/B layout. docs/how-to/ab-slots.md describes that device.
 
 BUNDLE=/srv/updates/update.raucb
 AUTOBOOT=/boot/autoboot/autoboot.txt

@@ -75,7 +75,7 @@ choose_podman_driver() {
     store=${XDG_DATA_HOME:-$HOME/.local/share}/containers/storage
     if [ "$(id -u)" = 0 ] || ! command -v podman >/dev/null || [ -e "$settings" ] || [ -d "$store/overlay" ]; then return; fi
     if [ -d "$store" ]; then
-        echo "setup: your podman uses the slow driver vfs. docs/contributing.md says how to change that." >&2
+        echo "setup: your podman uses the slow driver vfs. docs/how-to/contributing.md says how to change that." >&2
         return
     fi
     echo "Choosing podman's overlay driver in $settings"

@@ -1,5 +1,5 @@
 ---
-# One Debian and one update of libc, systemd and the kernel, in five forms. docs/update-models.md compares them.
+# One Debian and one update of libc, systemd and the kernel, in five forms. docs/how-to/update-models.md compares them.
 testbed:
   hosts:
     apt:

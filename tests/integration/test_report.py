@@ -38,7 +38,7 @@ def test_a_bad_input_fails_by_name_and_writes_nothing(tmp_path):
 
 def test_the_documented_queries_find_something():
     records = [json.loads(line) for line in (SAMPLE / "records.jsonl").read_text().splitlines()]
-    queries = re.findall(r'json_query\("(.*)"\)', (CHECKOUT / "docs/results.md").read_text())
+    queries = re.findall(r'json_query\("(.*)"\)', (CHECKOUT / "docs/reference/results.md").read_text())
     assert len(queries) > 2
     assert all(jmespath.search(query, records) for query in queries)
 

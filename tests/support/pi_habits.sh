@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs inside the image that pi_debian.sh builds, before its initramfs is made.
-# Imitates the habits of Raspberry Pi OS Lite that matter to the lab. docs/raspberry-pi-os.md lists them.
+# Imitates the habits of Raspberry Pi OS Lite that matter to the lab. docs/reference/raspberry-pi-os.md lists them.
 set -eu
 
 # Usage: put MODE PATH <CONTENT

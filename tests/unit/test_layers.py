@@ -1,4 +1,4 @@
-"""Imports go downwards only, as docs/architecture.md draws them."""
+"""Imports go downwards only, as docs/explanation/architecture.md draws them."""
 
 import ast
 import graphlib

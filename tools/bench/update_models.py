@@ -1,4 +1,4 @@
-"""Compares the update models of inventories/lab-models, as docs/update-models.md describes.
+"""Compares the update models of inventories/lab-models, as docs/how-to/update-models.md describes.
 
 Measures each part of each form that is not done yet, and writes the page. Name forms or parts to measure only those.
 """

@@ -37,7 +37,7 @@ _LIMITS = (
     "Download is the update's files, compressed with zstd. Disk needed is the files on all partitions just after the "
     "update, without the lab's own.",
     "The lab's Debian packages are not compressed, which adds to the bytes and the disk of a form that stores them.",
-    "docs/update-models.md defines each column. Each part's folder has its own report.html.",
+    "docs/how-to/update-models.md defines each column. Each part's folder has its own report.html.",
 )
 
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The helpers that docs/updaters.md offers to an updater. The shared code calls only names that start with two
+# The helpers that docs/how-to/own-updater.md offers to an updater. The shared code calls only names that start with two
 # underscores, so a user's updater may define any of these names for itself.
 
 say() { __say "$@"; }

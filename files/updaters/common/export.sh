@@ -9,7 +9,7 @@ verb_digest() {
     __say digest "$(__frozen_checksums | sha256sum | cut -d ' ' -f 1)"
 }
 
-# Prints a tar archive. docs/results.md describes its members.
+# Prints a tar archive. docs/reference/results.md describes its members.
 # It leaves out the files whose checksums are the arguments, which the controller has already.
 # A built-in updater's __describe_frozen prints the lines of packages.txt, and puts its proof in the folder that it is given.
 verb_export() {

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Decides, for each file that differs from its package, whether there is evidence of damage. Without evidence the
-# difference is a note, and no repair touches the file. docs/findings.md has the rule.
+# difference is a note, and no repair touches the file. docs/reference/findings.md has the rule.
 # Each finding is followed by "evidence WORD PATH", where the word is one of:
 #   requested     recover_restore names the file
 #   outgoing      An interrupted transaction has yet to replace it

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The verbs of docs/updaters.md. The controller sends the files of this folder, then one updater, then a call to __main.
+# The verbs of docs/how-to/own-updater.md. The controller sends the files of this folder, then one updater, then a call to __main.
 # Protocol lines go to standard output, and whatever the tools print goes to standard error.
 
 : "${ROOT:=}" "${BASELINE:=}" "${SERVICES:=}" "${CHECKS:=}" "${FROZEN:=}" "${UPGRADE:=}" "${RETRY_FAILED:=}" "${NOW:=}"

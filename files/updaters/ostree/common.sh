@@ -1,5 +1,5 @@
 #!/bin/sh
-# OSTree: the whole system is one commit, and each deployment of a commit has its own /etc. docs/ostree.md has the limits.
+# OSTree: the whole system is one commit, and each deployment of a commit has its own /etc. docs/how-to/ostree.md has the limits.
 # A deployment is named here as its folder is in /ostree/deploy: STATEROOT/deploy/COMMIT.SERIAL.
 
 # To check a signature, ostree makes a temporary keyring.

@@ -1,5 +1,5 @@
 #!/bin/sh
-# What a device has been through, and what it waits for. docs/status.md has the fields.
+# What a device has been through, and what it waits for. docs/how-to/status.md has the fields.
 
 __HARDEN_STORE=/var/lib/edgelab-harden
 __STATUS_TIME='[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z'

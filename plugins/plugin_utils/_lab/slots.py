@@ -53,5 +53,6 @@ def _is_used(boot: Fat) -> bool:
 def _refuse(image: Path, reason: str) -> NoReturn:
     raise InputError(
         f"The lab does not understand the layout of the image {image}: {reason}. "
-        "Give autoboot.txt one boot_partition under [all] and another under [tryboot], as docs/ab-slots.md describes."
+        "Give autoboot.txt one boot_partition under [all] and another under [tryboot], "
+        "as docs/how-to/ab-slots.md describes."
     )

@@ -135,7 +135,7 @@ def _users_runtimes(variables: Mapping[str, object], taken: Iterable[str]) -> di
 
 def _by_name(name: str, value: Mapping[str, object]) -> Mapping[str, object]:
     if not all(isinstance(key, str) and re.fullmatch(r"\w[\w.-]*", key) for key in value):
-        refuse(name, value, "a mapping from one-word names, as in docs/runtimes.md")
+        refuse(name, value, "a mapping from one-word names, as in docs/how-to/runtimes.md")
     return value
 
 

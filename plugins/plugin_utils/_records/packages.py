@@ -1,4 +1,4 @@
-"""The package files that a run has tested, in its folder `packages`. docs/results.md describes the format."""
+"""The package files that a run has tested, in its folder `packages`. docs/reference/results.md describes the format."""
 
 from __future__ import annotations
 

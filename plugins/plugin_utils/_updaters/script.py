@@ -42,7 +42,7 @@ def read_updater(name: str, value: object) -> str:
     ours = _DEFINITION.findall("".join(map(_source, ("common", "provision", "rollout", "status"))))
     if reserved := [it for it in _DEFINITION.findall(_source(path)) if it.startswith("__") and it in ours]:
         raise InputError(f"The updater {path} defines {reserved[0]}, which is a private name of ours. Rename it.")
-    require_functions(path, _FUNCTIONS, "docs/updaters.md says what each does.")
+    require_functions(path, _FUNCTIONS, "docs/how-to/own-updater.md says what each does.")
     return path
 
 

@@ -42,7 +42,7 @@ argument_specs:
         elements: str
         default: []
       runtimes_images:
-        description: Gives QEMU's files and options for each one-word name, as in docs/runtimes.md.
+        description: Gives QEMU's files and options for each one-word name, as in docs/how-to/runtimes.md.
         type: dict
         default: {}
       runtimes_echo_endpoints:
