@@ -8,6 +8,7 @@ from pathlib import Path
 from .. import scores, sweeps
 from ..advice import Summary
 from ..index import RecordIndex
+from ..measurements import is_emulated
 from . import durations, each_trial, paper_figures, post_quantum, power_cuts, speed, sweep_section
 from .blocks import Block
 
@@ -31,14 +32,11 @@ def experiments(index: RecordIndex, summary: Summary, folders: Mapping[tuple[str
 def measurements(index: RecordIndex, summary: Summary) -> Contents:
     measured = index.measurements
     figures = scores.figures(measured)
+    # A device that emulates the guests of runtimes is not emulated itself.
+    emulated = {it["label"] for it in measured if is_emulated(it) and it.get("engine") != "runtimes"}
     return {
         ("scores", "Benchmark scores"): speed.scores(summary),
-        ("post-quantum", "Post-quantum cryptography"): post_quantum.section(
-            {speed.marked(label, summary): own for label, own in figures.items()},
-            emulated={
-                speed.marked(label, summary) for label, own in summary["measurements"].items() if own["emulated"]
-            },
-        ),
+        ("post-quantum", "Post-quantum cryptography"): post_quantum.section(figures, emulated),
         ("suit", "The cost of a signed update"): paper_figures.signed_updates(measured),
         ("runtimes", "Runtimes"): paper_figures.runtimes(measured),
         ("measurements", "Measurements"): speed.figures(figures, measured),

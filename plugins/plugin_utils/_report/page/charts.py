@@ -119,7 +119,7 @@ def latency(title: str, names: Sequence[str], labels: Mapping[str, Mapping[str, 
             shift = 0.6 * ((index + 0.5) / len(labels) - 0.5)
             points = [(times[name], row + shift) for row, name in enumerate(names) if name in times]
             axes.plot(*zip(*points, strict=True), **series(index), linewidth=0)
-        rows(axes, names)
+        rows(axes, names, longest=34)
         axes.set(xscale="log", xlabel="Microseconds (lower is better)")
         _plain(axes.xaxis)
         axes.grid()

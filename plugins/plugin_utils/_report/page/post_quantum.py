@@ -34,8 +34,8 @@ _MOST_METRICS = 30
 
 def section(values: Figures, emulated: Container[str]) -> Iterator[Block]:
     """Emulated systems are compared only with each other."""
-    for labels in grouped(values, emulated.__contains__).values():
-        yield from _charts({label: values[label] for label in labels})
+    for is_emulated, labels in grouped(values, emulated.__contains__).items():
+        yield from _charts({f"{label} (emulated)" if is_emulated else label: values[label] for label in labels})
 
 
 def _charts(values: Figures) -> Iterator[Block]:
