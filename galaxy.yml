@@ -1,7 +1,7 @@
 ---
 namespace: edgelab
 name: testbed
-version: 0.1.0
+version: 0.3.0
 readme: README.md
 description: Cut an edge device's power in mid-update, and learn whether it comes back without a visit.
 authors:

@@ -10,7 +10,7 @@ dependencies:
   ansible_runner: {package_pip: ansible-runner}
   galaxy:
     collections:
-      - {name: testbed/edgelab-testbed-0.1.0.tar.gz, type: file}
+      - {name: testbed/edgelab-testbed-0.3.0.tar.gz, type: file}
 additional_build_files:
   - {src: edgelab-testbed-*.tar.gz, dest: testbed}
 build_arg_defaults:
