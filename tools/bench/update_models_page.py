@@ -1,9 +1,12 @@
-"""Writes the comparison of the update models as a page, as Markdown tables and as the README's picture."""
+"""Writes the comparison of the update models as a page, as tables, as a picture and as an archive of records."""
 
 from __future__ import annotations
 
 import io
+import itertools
 import os
+import re
+import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,6 +19,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.sweeps imp
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._stats import wilson_interval
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from update_models_costs import COSTS_FILE
 from update_models_results import CLEAN, FATAL, PARTS, REPAIR, Form, seconds_with, unknown_seconds
 
 #: In the order of drawing, so that nothing hides a fatal moment.
@@ -86,9 +90,28 @@ def _write_picture(forms: Sequence[Form], file: Path) -> None:
     with canvas.styled_figure(8.5, 1.1 + 0.5 * len(forms)) as figure:
         draw_sweeps(figure.add_subplot(), forms, legend_columns=4)
         figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})
-    # Another invocation may be writing it too.
+    _replace(file, picture.getvalue())
+
+
+def _pack_records(forms: Sequence[Form], folder: Path) -> None:
+    """Packs what the page needs of each finished part, without this machine's paths."""
+    own_paths = re.compile(rf"{re.escape(str(folder))}/|[\w/.-]*/edgelab-lab-\w+/".encode())
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:xz") as archive:
+        for form, part in itertools.product(forms, PARTS):
+            patterns = ["records.jsonl", COSTS_FILE, *["logs/*/control/console.log"] * (part == "panic")]
+            for file in (it for name in patterns if form.is_done(part) for it in form.folder(part).glob(name)):
+                content = own_paths.sub(b"", file.read_bytes())
+                entry = tarfile.TarInfo(str(file.relative_to(folder)))
+                entry.size = len(content)
+                archive.addfile(entry, io.BytesIO(content))
+    _replace(folder / "update-models.tar.xz", packed.getvalue())
+
+
+def _replace(file: Path, content: bytes) -> None:
+    """Another invocation may be writing the file too."""
     partial = file.with_name(f".{file.name}.{os.getpid()}")
-    partial.write_bytes(picture.getvalue())
+    partial.write_bytes(content)
     partial.replace(file)
 
 
@@ -109,6 +132,7 @@ def write_outputs(forms: Sequence[Form], folder: Path) -> str:
     markdown = "\n".join(map(tables.to_markdown, [safety, cost, *details]))
     write_text(folder / "update-models.md", markdown)
     _write_picture(forms, folder / "fatal.png")
+    _pack_records(forms, folder)
     missing = {part: [form.label for form in forms if not form.is_done(part)] for part in PARTS}
     headline = "One Debian gets one update of libc, systemd and the kernel, in each of these forms."
     summary = {

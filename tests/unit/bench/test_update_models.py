@@ -12,6 +12,7 @@ import sys
 from unittest import mock
 
 import pytest
+import yaml
 from ansible_collections.edgelab.testbed.plugins.module_utils._errors import RigError
 from support.playbooks import CHECKOUT
 from support.records import record, saved, series, trial
@@ -196,3 +197,10 @@ def test_a_partition_that_cannot_be_read_is_refused(disk):
         file.write(b"hsqs")
     with pytest.raises(RigError, match="Partition 2 is neither"):
         costs.bytes_in_files(disk)
+
+
+def test_the_evidence_page_has_the_tables_of_the_stored_records(tmp_path):
+    subprocess.run(["tar", "-xf", CHECKOUT / "docs/update-models.tar.xz", "-C", tmp_path], check=True)
+    hosts = yaml.safe_load((command.INVENTORY / "hosts.yml").read_text())["testbed"]["hosts"]
+    forms = [results.Form(host, variables["testbed_label"], tmp_path) for host, variables in hosts.items()]
+    assert page.write_outputs(forms, tmp_path) in (CHECKOUT / "docs/reference/evidence.md").read_text()
