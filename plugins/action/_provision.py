@@ -13,6 +13,7 @@ from ..plugin_utils._variables import names_of
 
 _CAPABILITY_TESTS = {
     "has_systemd": "command -v systemctl",
+    "has_apparmor": "grep -qs Y /sys/module/apparmor/parameters/enabled",
     "runs_systemd": "test -e /run/systemd/system",
     "has_python": "python3 -c ''",
     "has_dnf5": 'readlink -f "$(command -v dnf)" | grep -q dnf5',

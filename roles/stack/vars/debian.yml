@@ -15,7 +15,8 @@ __stack_needs:
   tmux: [tmux]
   stress_ng: [stress-ng]
 __stack_needs_if_offered:
-  docker: [docker-cli]
+  # Docker only recommends apparmor, but starts no container without it if the kernel has AppArmor on.
+  docker: "{{ ['docker-cli', 'apparmor'] if __stack_device.has_apparmor else ['docker-cli'] }}"
 __stack_update_services:
   - apt-daily.service
   - apt-daily-upgrade.service
