@@ -99,6 +99,7 @@ in_qemu() {
     if ! kvm_works; then
         accelerator=tcg
         fact emulated yes
+        [ ! -e /dev/kvm ] || [ -w /dev/kvm ] || fact warning "This login may not use KVM, so guests are emulated. Add the login to the group kvm."
     fi
     test=$1 size=$2
     cd "$WORK/$3" || exit

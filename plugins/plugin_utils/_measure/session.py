@@ -52,6 +52,7 @@ class Session:
     tell: Callable[[str], None]
     _device: MeasurementConditions = field(default_factory=MeasurementConditions)
     _machine: str = ""
+    _warnings: set[str] = field(default_factory=set)
     #: Why each step that has run failed, or None.
     _setups: dict[Setup, str | None] = field(default_factory=dict)
 
@@ -133,6 +134,9 @@ class Session:
         ):
             with metering(self.power if job.metrics[0].category != "boot" else None) as draw:
                 output = self.work_folder.call(job.call, tethered=job.runs_under_load)
+            if (warning := output.fact("warning")) and warning not in self._warnings:
+                self._warnings.add(warning)
+                self.tell(warning)
             figures = job.read(output)
             for metric in job.metrics:
                 series.add(metric, figures.samples[metric])

@@ -165,6 +165,7 @@ class TrialConditions(WindowFields, total=False):
     phases: Annotated[Sequence[str], about("Empty when there is a window.")]
     prepare: Annotated[Sequence[str], about("testbed_prepare.")]
     hardened: Annotated[bool | None, about("Whether the device had harden's changes.")]
+    harden_boot: Annotated[bool, about("True if that hardening included harden_boot, and otherwise absent.")]
     overlay_root: Annotated[bool, about("True if the device's root was an overlay, and otherwise absent.")]
     restore: str
     honest_disk: Annotated[bool, about("Whether examinations passed over the files that were as at the baseline.")]

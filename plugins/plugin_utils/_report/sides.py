@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from .._records.kinds import ExperimentRecord, TrialRecord
@@ -21,6 +22,8 @@ FAULTS = {
     "disk_full": "full disk",
 }
 HARDEN_ROLE = "edgelab.testbed.harden"
+#: A name has these traits only if the others leave two sides with the same name.
+_LAST_RESORTS = ("run", "update", "rate")
 
 
 @dataclass
@@ -79,18 +82,29 @@ def is_hardened(trial: TrialRecord) -> bool:
     return bool(conditions.get("hardened")) or HARDEN_ROLE in conditions.get("prepare", ())
 
 
+def hardening_in_words(trial: TrialRecord) -> str:
+    """Empty for an older record, which does not say."""
+    conditions = trial.get("conditions", {})
+    if is_hardened(trial):
+        return "with hardening and harden_boot" if conditions.get("harden_boot") else "with hardening"
+    return "" if conditions.get("hardened") is None else "without hardening"
+
+
 def _traits(label: str, device: Sequence[ExperimentRecord], *, is_apart: bool) -> dict[str, str]:
-    """What can set one side apart from another, in words. The last two are needed only if nothing else does."""
+    """What can set one side apart from another, in words."""
     trial = next(filter(is_counted, reversed(device)))
-    kind, roles = kind_of(trial), [it for it in trial.get("conditions", {}).get("prepare", ()) if it != HARDEN_ROLE]
+    conditions, kind = trial.get("conditions", {}), kind_of(trial)
+    roles = [role for role in conditions.get("prepare", ()) if role != HARDEN_ROLE]
     workload = "your workload" if kind["workload"].startswith("own ") else f"the workload {kind['workload']}"
     return {
         "label": trial["label"],
-        "hardening": "with hardening" if is_hardened(trial) else "without hardening",
+        "hardening": hardening_in_words(trial),
+        "image": f"with the image {Path(conditions['image']).name}" if "image" in conditions else "",
         "roles": f"with {' and '.join(roles)}" if roles else "with no role of yours",
         "workload": "with no workload" if kind["workload"] == USUAL_KIND["workload"] else f"with {workload}",
         "fault": f"with a {FAULTS.get(kind['fault'], kind['fault'])}",
         "run": f"in run {trial['run']}" if is_apart else "",
+        "update": f"with the update {conditions.get('update', '')[:8]}",
         "rate": f"as {label}",
     }
 
@@ -105,7 +119,7 @@ def _names(sides: Sequence[Mapping[str, str]]) -> list[str]:
     for side in sides:
         peers, traits = by_label[side["label"]], ["label"] * (len(by_label) > 1)
         for trait in list(side)[1:]:
-            is_needed = trait not in ("run", "rate") or len({name(peer, traits) for peer in peers}) < len(peers)
+            is_needed = trait not in _LAST_RESORTS or len({name(peer, traits) for peer in peers}) < len(peers)
             if is_needed and len({peer[trait] for peer in peers}) > 1:
                 traits.append(trait)
         names.append(name(side, traits))

@@ -118,6 +118,7 @@ def _record_and_calibrate(experiment: Experiment, recovery: Recovery, timeline: 
         "phases": design.phases,
         "prepare": experiment.bench.prepare,
         "hardened": device.is_hardened() if is_back else None,
+        **({"harden_boot": True} if "harden_boot" in after("hardening", state.expected.baseline) else {}),
         **({"overlay_root": True} if OVERLAY_ROOT in state.expected.baseline else {}),
         "restore": experiment.bench.restore,
         "honest_disk": state.expected.has_honest_disk,

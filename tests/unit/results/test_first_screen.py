@@ -10,6 +10,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.table impo
 from support.records import record, saved, series, trial
 
 IMAGE = {"image": "/images/pi os.img.xz", "packages": 2, "touches_boot": False, "seed": 7, "trials": 2}
+IMAGE["hardened"] = False
 SYSTEM = {"system": {"os": "Debian 13", "virtual": True}}
 BEFORE = {"run": "before", "time": "2027-01-01T00:00:00Z"}
 NEVER_BOOTED = {"boot": {"attempts": 2, "seconds": None}, "services": "none"}
@@ -29,12 +30,12 @@ def test_devices_that_booted_and_needed_a_repair_do_not_sound_dead():
     assert overview["headline"] == "The device came back after both power cuts, but needed a repair each time."
     assert overview["tested"] == [
         "The image pi os.img.xz (Debian 13), as a virtual device, without hardening. "
-        "The test was 2 power cuts in an update of 2 packages with apt, which does not change the boot files."
+        "The test was 2 power cuts, in an update of 2 packages with apt, which does not change the boot files."
     ]
     assert overview["happened"] == [
         "The device booted every time, and all its services ran every time.",
         "It needed a repair or another power cycle every time.",
-        "It never needed a visit.",
+        "It needed no visit.",
         "No application's data was tested.",
     ]
     assert commands(overview) == [
@@ -70,6 +71,43 @@ def test_a_rollout_is_advised_only_if_every_trial_was_clean(outcome, hardened):
     assert ("harden_boot=true" in str(overview)) == (outcome in ("lost", "broken") and not hardened)
 
 
+@pytest.mark.parametrize(
+    "others",
+    [
+        [trial(1, "lost", label="other", host="other", **NEVER_BOOTED)],
+        [trial(1, "data_lost", conditions={"workload": "sqlite"}, **BEFORE)],
+        [
+            record("sweep", run="sweep", states=1, examined=1, update_seconds=1, logged_seconds=2),
+            record("state", run="sweep", state=0, origin="flush", seconds=0, lasts=2, phase="install", package=None)
+            | {"file": None, "group": 1, "findings": [], "outcome": "lost", "inferred": False},
+        ],
+    ],
+    ids=["the same run", "a workload", "a sweep"],
+)
+def test_a_visit_beside_clean_trials_is_named_and_withholds_the_rollout(others):
+    overview = first_screen([*others, *series("+" * 10)])
+    assert not any("edgelab.testbed.update" in command for command in commands(overview))
+    assert overview["next"]
+
+
+def test_a_fatal_run_is_superseded_by_one_with_harden_boot():
+    before = [trial(1, "lost", conditions={"hardened": True}, **BEFORE)]
+    overview = first_screen([*before, *series("+" * 10, conditions={"hardened": True, "harden_boot": True})])
+    assert "0 of 1 with hardening; 10 of 10 with hardening and harden_boot" in overview["headline"]
+    assert overview["happened"][0].startswith("With hardening: The device did not come back up.")
+    assert "edgelab.testbed.update" in commands(overview)[0]
+
+
+def test_two_images_of_one_label_are_two_sides_and_an_older_record_claims_no_hardening():
+    overview = first_screen([it for name in "ab" for it in series("+", run=name, conditions={"image": f"/{name}.img"})])
+    assert overview["headline"].endswith("1 of 1 with the image a.img; 1 of 1 with the image b.img.")
+    assert "hardening" not in str(overview["tested"])
+
+
+def test_harden_boot_is_advised_only_where_it_exists():
+    assert "harden_boot" not in str(first_screen([trial(1, "lost", updater="nix")]))
+
+
 def test_an_unfinished_run_says_so_first_and_advises_only_to_finish():
     overview = first_screen([record("plan", trials=20), *series("++")])
     assert overview["headline"].startswith("The run is unfinished for pi")
@@ -86,6 +124,7 @@ def test_a_fleets_status_names_the_devices_that_need_attention():
     overview = first_screen([health("a", "answering"), health("b", "failing"), health("c", "unreachable")])
     assert overview["headline"] == "2 of 3 devices need attention."
     assert commands(overview) == ["ansible-playbook edgelab.testbed.recover -i FLEET.yml --limit=b --check"]
+    assert first_screen([health("a", "unreachable")])["tested"] == []
     assert "sound" not in first_screen([health("a", "answering")])["headline"]
     assert first_screen([health("a", "healthy")])["headline"] == "The device is sound."
 
@@ -120,7 +159,7 @@ def test_the_terminal_and_the_page_say_the_same_and_name_the_runs_folder(tmp_pat
     overview, page = summary["overview"], (tmp_path / "out/report.html").read_text()
     screen = html.unescape(page.partition('id="answer"')[2].partition("</section>")[0])
     terminal = " ".join(closing_table(records, summary).split())
-    assert commands(overview)[0].endswith(f"-e 'update_from={tmp_path}/my run' --check")
+    assert commands(overview)[0].endswith(f"""-e '{{"update_from": "{tmp_path}/my run"}}' --check""")
     for sentence in (overview["headline"], *overview["tested"], *overview["happened"], *commands(overview)):
         assert sentence in screen
         assert sentence in terminal

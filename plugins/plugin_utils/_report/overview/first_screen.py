@@ -11,6 +11,7 @@ from ..._text import WIDTH, listed, printable
 from .. import early_cuts, health, sweeps, updates
 from ..advice import Summary
 from ..answer import power_alarm, unfinished
+from ..comparison import MOST
 from ..index import RecordIndex
 from ..sides import sides_of
 from . import fleet, trials
@@ -29,8 +30,10 @@ def first_screen(index: RecordIndex, summary: Summary, folders: Mapping[tuple[st
         parts.append(fleet.of_rollout(updates.latest(index.others)))
     if summary["health"]:
         parts.append(fleet.of_health(health.latest(index.others)))
+    if summary["sweeps"]:
+        parts.append(_of_sweeps(index, summary))
     if not parts:
-        parts.append(_other_results(index, summary))
+        parts.append(_other_results(summary))
     obstacles, remedies = list(_obstacles(summary)), list(_remedies(summary))
     headline = next(iter(obstacles), parts[0]["headline"])
     happened = [*obstacles, *(line for part in parts for line in part["happened"])]
@@ -46,17 +49,25 @@ def first_screen(index: RecordIndex, summary: Summary, folders: Mapping[tuple[st
     }
 
 
-def _other_results(index: RecordIndex, summary: Summary) -> Overview:
-    tested = [f"Every moment of one update of {it['label']}, on a virtual device." for it in summary["sweeps"][:3]]
-    if summary["measurements"]:
-        tested.append(f"The speed of {listed(list(summary['measurements']))}.")
-    steps = [
-        step("Boot the worst state, to look at it.", sweep.repeat_command(own["windows"][0]["state"]))
-        for sweep, own in zip(sweeps.of(index.others), summary["sweeps"][:3], strict=False)
-        if own["windows"]
-    ]
+def _of_sweeps(index: RecordIndex, summary: Summary) -> Overview:
+    totals = summary["sweeps"][:MOST]
+    sentences = list(map(sweeps.sentence, totals))
+    return {
+        "headline": sentences[0],
+        "tested": [f"Every moment of one update of {own['label']}, on a virtual device." for own in totals],
+        "happened": sentences,
+        "next": [
+            step("Boot the sweep's worst state, to look at it.", sweep.repeat_command(own["windows"][0]["state"]))
+            for sweep, own in zip(sweeps.of(index.others), totals, strict=False)
+            if own["windows"]
+        ],
+    }
+
+
+def _other_results(summary: Summary) -> Overview:
+    tested = [f"The speed of {listed(list(summary['measurements']))}."] if summary["measurements"] else []
     headline, *rest = summary["answer"]
-    return {"headline": headline, "tested": tested, "happened": rest, "next": steps}
+    return {"headline": headline, "tested": tested, "happened": rest, "next": []}
 
 
 def _obstacles(summary: Summary) -> Iterator[str]:

@@ -44,6 +44,8 @@ def _by_status(hosts: Mapping[str, Sequence[str]], words: Mapping[str, str]) -> 
 
 
 def _of_all(count: int, total: int) -> str:
+    if not count:
+        return "No device"
     if count < total:
         return f"{count:,} of {count_of(total, 'device')}"
     return {1: "The device", 2: "Both devices"}.get(total, f"All {total:,} devices")
@@ -60,6 +62,7 @@ def of_health(devices: Sequence[HealthRecord]) -> Overview:
     else:
         headline = f"{_of_all(len(devices), len(devices))} answered, with no failing service or check."
     what = "packaged files, package manager, services and checks" if is_examined else "history, services and checks"
+    reached = len(devices) - len(hosts.get("unreachable", []))
     unhardened = [it["host"] for it in devices if "condition" in it and not it["condition"]["hardened"]]
     steps = [
         (hosts.get("unreachable"), "Check the power and the network of what could not be reached.", None),
@@ -70,10 +73,14 @@ def of_health(devices: Sequence[HealthRecord]) -> Overview:
     ]
     return {
         "headline": headline,
-        "tested": [f"The {what} of {count_of(len(devices), 'device')}."],
+        "tested": [f"The {what} of {count_of(reached, 'device')}."] if reached else [],
         "happened": [*_by_status(hosts, _HEALTH), *filter(None, [health.caveat(hosts)])],
         "next": [step(text, how and _command(how[0], own, *how[1:])) for own, text, how in steps if own]
-        or [step("Nothing.")],
+        or [
+            step("Nothing.")
+            if is_examined
+            else step("Nothing, unless you suspect damage.", _command("recover", (), "--check"))
+        ],
     }
 
 
@@ -86,7 +93,7 @@ def of_rollout(devices: Sequence[UpdateRecord]) -> Overview:
     elif planned := hosts.get("planned"):
         headline = f"{_of_all(len(planned), len(devices))} would be updated. Nothing was installed."
     else:
-        headline = f"{_of_all(done, len(devices))} {'has' if done == 1 else 'have'} the tested update."
+        headline = f"{_of_all(done, len(devices))} {'has' if done <= 1 else 'have'} the tested update."
     happened = _by_status(hosts, _ROLLOUT)
     if waiting := [it["host"] for it in devices if it["reboot_pending"]]:
         happened.append(f"A reboot is pending on: {listed(waiting, most=5)}.")
@@ -94,11 +101,11 @@ def of_rollout(devices: Sequence[UpdateRecord]) -> Overview:
         "headline": headline,
         "tested": [f"The update that the run {listed(sorted(runs))} tested, for {count_of(len(devices), 'device')}."],
         "happened": happened,
-        "next": _after_rollout(hosts),
+        "next": _after_rollout(hosts, waiting),
     }
 
 
-def _after_rollout(hosts: Mapping[str, Sequence[str]]) -> list[Step]:
+def _after_rollout(hosts: Mapping[str, Sequence[str]], awaiting_reboot: Sequence[str]) -> list[Step]:
     steps = []
     if failed := [*hosts.get("failed", ()), *hosts.get("rolled_back", ())]:
         text = "Read why each device failed, and examine it, before the update goes to any other."
@@ -109,4 +116,6 @@ def _after_rollout(hosts: Mapping[str, Sequence[str]]) -> list[Step]:
         steps.append(step("To install the update, run the same command without --check or --tags."))
     elif hosts.get("unreachable") or hosts.get("not_tried"):
         steps.append(step("Run the same command again, for the devices that lack the update."))
+    if awaiting_reboot:
+        steps.append(step("Reboot the devices that wait for that, and then check them.", _command("status")))
     return steps or [step("Watch the fleet.", _command("status"))]
