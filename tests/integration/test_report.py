@@ -26,7 +26,8 @@ def test_the_newest_run_is_the_default_even_under_a_limit(tmp_path):
     assert "2 records" in rebuild(tmp_path, "--check").stdout
     assert not list(tmp_path.rglob("report.html"))
     result = rebuild(tmp_path, "--limit", "never")
-    assert (result.returncode, "after 2 of 2 power cuts" in result.stdout) == (0, True)
+    assert result.returncode == 0
+    assert "recovered by itself after both power cuts" in result.stdout
     assert list(tmp_path.rglob("report.html")) == [tmp_path / "results/a/report.html"]
 
 
