@@ -33,7 +33,7 @@ def reboot(site):
     old = site.ssh(BOOT_ID).stdout
     site.sudo("systemctl --no-block reboot")
     settled = f'[ "$(systemctl is-system-running --wait)" = running ] && {BOOT_ID}'
-    wait_until(lambda: site.ssh(settled).stdout not in ("", old), 900)
+    wait_until(lambda: site.sudo(settled).stdout not in ("", old), 900)
 
 
 def test_a_cut_leaves_a_whole_slot_and_rewind_goes_back_to_the_old_one(site, tmp_path):
