@@ -7,7 +7,7 @@ from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.readers.in
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.report import write_report
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.summary import summarise
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._report.table import closing_table
-from support.records import record, saved, series, trial
+from support.records import measurement, record, saved, series, trial
 
 IMAGE = {"image": "/images/pi os.img.xz", "packages": 2, "touches_boot": False, "seed": 7, "trials": 2}
 IMAGE["hardened"] = False
@@ -151,6 +151,31 @@ def test_a_rollout_says_how_far_it_came(devices, headline, advice):
     overview = first_screen(devices)
     assert overview["headline"] == headline
     assert [step["text"][: len(advice)] for step in overview["next"]] == [advice]
+
+
+def test_one_systems_benchmark_says_what_is_missing_and_how_to_compare():
+    overview = first_screen([measurement("a", "AES", 5, noisy=True), measurement("a", "Unpack", None, reason="no")])
+    assert overview["headline"] == "a: 1 of 2 figures measured."
+    assert overview["happened"] == [
+        "Not measured: Unpack. The table of measurements says why.",
+        "The samples of 1 figure varied too much to be precise.",
+    ]
+    assert overview["next"][0]["text"].startswith("To compare this system with another")
+
+
+def test_runtimes_stand_side_by_side_and_emulated_ones_apart():
+    starts = {"container": (80, False), "native": (2, False), "linux_vm": (2000, True), "unikernel": (70, True)}
+    usual = {"engine": "runtimes", "category": "start", "unit": "ms", "better": "lower"}
+    overview = first_screen(
+        [
+            measurement("a", f"{name} start of 1", value, algorithm=name, conditions={"emulated": emulated}, **usual)
+            for name, (value, emulated) in starts.items()
+        ]
+    )
+    assert overview["happened"] == [
+        "Time to the first reply: native 2 ms, container 80 ms.",
+        "Time to the first reply, under emulation: unikernel 70 ms, linux_vm 2,000 ms.",
+    ]
 
 
 def test_the_terminal_and_the_page_say_the_same_and_name_the_runs_folder(tmp_path):

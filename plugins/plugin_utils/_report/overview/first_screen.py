@@ -14,7 +14,7 @@ from ..answer import power_alarm, unfinished
 from ..comparison import MOST
 from ..index import RecordIndex
 from ..sides import sides_of
-from . import fleet, trials
+from . import fleet, measured, trials
 from .parts import Overview, Step, step
 
 QUESTIONS = {"tested": "What was tested", "happened": "What happened", "next": "What to do next"}
@@ -32,6 +32,8 @@ def first_screen(index: RecordIndex, summary: Summary, folders: Mapping[tuple[st
         parts.append(fleet.of_health(health.latest(index.others)))
     if summary["sweeps"]:
         parts.append(_of_sweeps(index, summary))
+    if not parts and len(summary["measurements"]) == 1 and not summary["resilience"]:
+        parts.append(measured.of_one_system(index.measurements, summary))
     if not parts:
         parts.append(_other_results(summary))
     obstacles, remedies = list(_obstacles(summary)), list(_remedies(summary))
