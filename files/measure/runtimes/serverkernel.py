@@ -77,11 +77,11 @@ def _hand_over_key(instance: Instance, key: bytes) -> None:
 
 def md5_task(runtime: Runtime, most: int) -> dict[str, float]:
     code, figures = Path("md5.task").read_bytes(), {}
+    right_digests = {count: md5_chain(count) for count in powers_of_ten(most)}
     with connected(runtime) as client:
-        # Warms the caches, and lets QEMU translate the whole loop.
-        client.run(client.payload(code, 10))
-        for count in powers_of_ten(most):
-            right, payload, started = md5_chain(count), client.payload(code, count), time.perf_counter()
+        # The second round counts. The first warms the caches, and lets QEMU translate the task and the interrupts.
+        for count, right in 2 * list(right_digests.items()):
+            payload, started = client.payload(code, count), time.perf_counter()
             digest, nanoseconds = struct.unpack("<16sQ", client.run(payload))
             figures[f"MD5 outside time for {count}"] = 1e3 * (time.perf_counter() - started)
             figures[f"MD5 CPU time for {count}"] = nanoseconds / 1e6
