@@ -31,8 +31,10 @@ class CutPosition(NamedTuple):
 class RunningUpdate:
     """A running update, whose output goes to a log and whose events are kept with their times."""
 
-    def __init__(self, stream: Stream, progress: Progress, log: IO[str], seconds: float) -> None:
-        self._stream, self._progress, self._log = stream, progress, log
+    def __init__(
+        self, stream: Stream, progress: Progress, log: IO[str], seconds: float, is_replacement: bool = False
+    ) -> None:
+        self._stream, self._progress, self._log, self._is_replacement = stream, progress, log, is_replacement
         self._started = time.monotonic()
         self._limit = self._started + seconds
         self._last_text = ""
@@ -103,15 +105,26 @@ class RunningUpdate:
                 warm_at = moment + target - seconds - _WARM_SECONDS
                 # The second case is an anchor that never came: cut as soon as the update is seen to be past it.
                 if event.key == anchor.key or seconds > target:
-                    due = moment + max(0, target - seconds)
+                    due = moment + max(0, target - seconds) * self._pace(timeline, event, moment)
         return due
+
+    def _pace(self, timeline: Timeline, event: Event, moment: float) -> float:
+        """A replacement's time up to an event, as a share of the control's, so that it does not miss its cut again.
+
+        The first half of an update says too little about its pace, and `settle` is counted in real seconds.
+        """
+        in_control = timeline.seconds_of(event.key)
+        if not self._is_replacement or event == SUCCESS or not in_control or in_control < timeline.duration / 2:
+            return 1
+        return min(1, (moment - self.events[0][0]) / in_control) or 1
 
     def cut_position(self, timeline: Timeline, cut_at: float) -> CutPosition:
         """Where the cut landed. Call it once the output that was on its way at the cut has been read."""
         before = [(moment, event) for moment, event in self.events if moment <= cut_at] or self.events[:1]
         known = [(moment, event) for moment, event in before if timeline.seconds_of(event.key) is not None]
         moment, event = known[-1]
-        return CutPosition(timeline.fraction_at(event.key, cut_at - moment), before[-1][1].phase, before[-1][1].package)
+        elapsed = (cut_at - moment) / self._pace(timeline, event, moment)
+        return CutPosition(timeline.fraction_at(event.key, elapsed), before[-1][1].phase, before[-1][1].package)
 
     def drain(self, deadline: float) -> None:
         """Reads whatever output still comes, until the update ends or the deadline."""

@@ -21,7 +21,7 @@ from .timeline import Timeline
 
 def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, cut: CutFields) -> None:
     """Fills in `cut` once it is confirmed, so that a later error does not lose it."""
-    timeline, watch = experiment.state.timeline, recovery.watch
+    timeline, watch, is_replacement = experiment.state.timeline, recovery.watch, experiment.attempt > 1
     boot_id = watch.wait()
     if boot_id is None:
         raise RigError(f"The device stopped answering before the update: {experiment.link.complaint}")
@@ -38,7 +38,8 @@ def cut_and_recover(experiment: Experiment, recovery: Recovery, planned: float, 
         try:
             with fault.armed():
                 stream, progress = recovery.device.start_update(is_killable=experiment.design.fault == "kill")
-                update = RunningUpdate(running.enter_context(stream), progress, log, recovery.update_seconds)
+                output = running.enter_context(stream)
+                update = RunningUpdate(output, progress, log, recovery.update_seconds, is_replacement)
                 due = update.wait_for(timeline, planned, fault.prepare_switch)
                 if witness:
                     witness.require_running()

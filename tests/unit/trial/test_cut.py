@@ -45,14 +45,14 @@ class Playback:
 
 @pytest.fixture
 def replay(monkeypatch):
-    def start(lines, status=0):
+    def start(lines, status=0, is_replacement=False):
         playback = Playback(lines, status)
         monkeypatch.setattr(cut, "time", playback)
-        return playback, cut.RunningUpdate(playback, progress_for("apt"), io.StringIO(), 1000)
+        return playback, cut.RunningUpdate(playback, progress_for("apt"), io.StringIO(), 1000, is_replacement)
 
-    def replay(lines, fraction, status=0):
-        timeline, warmed = start(CONTROL)[1].finish(), []
-        clock, update = start(lines, status)
+    def replay(lines, fraction, status=0, control=CONTROL, is_replacement=False):
+        timeline, warmed = start(control)[1].finish(), []
+        clock, update = start(lines, status, is_replacement)
         due = update.wait_for(timeline, fraction, lambda: warmed.append(clock.now))
         assert clock.now == due
         return due, update.cut_position(timeline, due), warmed
@@ -72,6 +72,14 @@ def test_a_cut_follows_a_slower_run(replay):
 def test_a_cut_in_a_faster_run_counts_where_it_landed(replay):
     due, position, _ = replay([(0, "phase refresh"), CONTROL[1], (20, CONTROL[2][1]), (100, "done")], 0.25)
     assert (due, position) == (25, (0.45, "install", "bash"))
+
+
+def test_a_replacement_hits_a_late_cut_that_a_quicker_run_has_missed(replay):
+    control = [*CONTROL[:2], (60, CONTROL[2][1]), CONTROL[3]]
+    quicker = [(seconds / 2, text) for seconds, text in control]
+    with pytest.raises(cut.NoCutError, match="ended before"):
+        replay(quicker, 0.98, control=control)
+    assert replay(quicker, 0.98, control=control, is_replacement=True)[:2] == (49, (0.98, "install", "bash"))
 
 
 def test_a_cut_whose_event_never_comes_follows_the_next(replay):
