@@ -42,7 +42,7 @@ def test_localhost_is_measured_and_an_unreachable_host_fails_with_every_metric_a
     assert "Rig failed, gone: benchmark: " in result.stdout
     valid_records(only_run(tmp_path))
     totals = json.loads((only_run(tmp_path) / "summary.json").read_text())["measurements"]
-    assert sorted((own["measured"], len(own["not_measured"])) for own in totals.values()) == [(0, 9), (2, 7)]
+    assert sorted((own["measured"], len(own["not_measured"])) for own in totals.values()) == [(0, 9), (9, 0)]
 
 
 @pytest.mark.parametrize("options", [("--check",), ("-e", "pqc_select=Kyber")])
