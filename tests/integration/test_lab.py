@@ -53,6 +53,11 @@ def test_guest_is_healthy_with_an_update_pending(run, site):
     assert len(run.device_folders()) == 1
 
 
+def test_guest_never_uses_the_instruction_that_qemu_gets_wrong(site):
+    flags = site.ssh("cat /proc/cpuinfo").stdout.split()
+    assert ("processor" in flags, "cx16" in flags) == (True, False)
+
+
 def test_guest_has_no_route_out(run, site):
     assert [route.split()[0] for route in site.ssh("ip route").stdout.splitlines()] == ["10.0.2.0/24"]
     assert ["restrict=on" in command for command in run.qemus()] == [True]

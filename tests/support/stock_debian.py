@@ -129,7 +129,7 @@ def _machine(folder, ssh_port, console_port):
     forwards = f"hostfwd=tcp:127.0.0.1:{ssh_port}-:22,guestfwd=tcp:{PROXY_ADDRESS}-cmd:{proxy}"
     console = f"host=127.0.0.1,port={console_port},server=on,wait=off,logfile={folder}/console.log,logappend=on"
     return [
-        *("-machine", "pc", "-accel", "tcg", "-cpu", "qemu64", "-m", "1024"),
+        *("-machine", "pc", "-accel", "tcg", "-cpu", "qemu64,-cx16", "-m", "1024"),
         *("-nodefaults", "-no-user-config", "-display", "none", "-device", "VGA"),
         *("-chardev", f"socket,id=console,{console}", "-serial", "chardev:console"),
         # A kill keeps whatever QEMU has written, so a flush on the controller would only cost time.

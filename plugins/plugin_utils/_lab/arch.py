@@ -45,7 +45,8 @@ ARCHES = {
         qemu="qemu-system-x86_64",
         qemu_package="qemu-system-x86",
         machine="pc",
-        cpu="qemu64,+rdrand",
+        # QEMU 7.2's cmpxchg16b leaves garbage in the flags, which crashes Linux if an interrupt follows.
+        cpu="qemu64,+rdrand,-cx16",
         kvm_cpu=None,
         image_cpu="max",
         console="ttyS0",

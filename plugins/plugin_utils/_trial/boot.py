@@ -54,6 +54,10 @@ class BootWatch:
             raise RigError("The device has no plug. Name the one that feeds it in testbed_power.")
         return self.supply
 
+    @property
+    def console_length(self) -> int:
+        return self.console.length if self.console else 0
+
     def switch_on(self) -> None:
         if self.supply:
             self.supply.switch(True)
@@ -65,8 +69,18 @@ class BootWatch:
             raise WrongPlugError("still answered while its plug was off")
         time.sleep(max(0, cut_at + self.off_seconds - time.monotonic()))
 
-    def watch(self, old_boot_id: str | None, *, after_cut: bool, on_cycle: Callable[[], None] = lambda: None) -> Boot:
-        """Waits for a login under a new boot id, with a power cycle before each further attempt."""
+    def watch(
+        self,
+        old_boot_id: str | None,
+        *,
+        after_cut: bool,
+        on_cycle: Callable[[], None] = lambda: None,
+        console_from: int | None = None,
+    ) -> Boot:
+        """Waits for a login under a new boot id, with a power cycle before each further attempt.
+
+        For a device that has fallen silent, `console_from` is the console's length when it last answered.
+        """
         symptoms: list[Finding] = []
         started = time.monotonic()
         for attempt in range(1, self.attempts + 1):
@@ -75,7 +89,8 @@ class BootWatch:
                 on_cycle()
                 with self.plug.outage() as outage:
                     self.keep_power_off(outage.confirm(outage.cut()))
-            started, start = time.monotonic(), self.console.length if self.console else 0
+            started = time.monotonic()
+            start = self.console_length if attempt > 1 or console_from is None else console_from
             is_fresh = after_cut or attempt > 1
             boot_id = self.wait(old_boot_id, is_fresh=is_fresh, is_hopeless=self._console_check(start))
             if boot_id := boot_id or self._probe_once_more(old_boot_id, is_fresh):

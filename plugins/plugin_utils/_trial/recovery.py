@@ -201,13 +201,14 @@ class Recovery:
     def _retry_after_disconnect(self, step: Callable[[], T], *, changes: bool = False) -> T:
         """Runs a step, and again after a dropped connection, which counts only if the device hung or restarted."""
         for tries_left in reversed(range(_TRIES)):
+            console_from = self.watch.console_length
             try:
                 return step()
             except UnreachableError as error:
                 loss = error
             self.tell("connection lost; waiting for the device")
             self.device.expected.note_interruption()
-            boot = self.watch.watch(None, after_cut=False)
+            boot = self.watch.watch(None, after_cut=False, console_from=console_from)
             if boot.boot_id != self._boot_id:
                 self._note_boot(boot)
             # Hanging up on a package manager is a second interruption, whose damage is not the cut's.

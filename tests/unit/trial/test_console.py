@@ -1,7 +1,11 @@
 import os
+from unittest import mock
 
 import pytest
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._device.shell import UnreachableError
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.boot import BootWatch
 from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.console import Transcript, recording
+from ansible_collections.edgelab.testbed.plugins.plugin_utils._trial.recovery import Recovery
 from support.plugs import wait_until
 
 EARLIER = "[  OK  ] Reached target multi-user.target\npi login: \n"
@@ -24,6 +28,19 @@ EARLIER = "[  OK  ] Reached target multi-user.target\npi login: \n"
 def test_a_failed_boot_is_told_from_its_own_output_alone(tmp_path, shown, code):
     (tmp_path / "log").write_text(EARLIER + shown, newline="")
     assert Transcript(tmp_path / "log").diagnose(len(EARLIER)).code == code
+
+
+def test_a_panic_that_ends_a_connection_is_named_though_the_console_is_silent_afterwards(tmp_path):
+    def panic():
+        (tmp_path / "log").write_text(EARLIER + "Kernel panic - not syncing: Fatal exception\n")
+        raise UnreachableError("Connection timed out")
+
+    (tmp_path / "log").write_text(EARLIER)
+    link = mock.Mock(boot_id=lambda _: None)
+    watch = BootWatch(link, None, 0, 1, 0, 1, print, Transcript(tmp_path / "log"))
+    recovery = Recovery(mock.Mock(examine=panic), watch, 0, 0, print, mock.Mock())
+    recovery.after_control("old boot")
+    assert [finding.code for finding in recovery.evidence.other] == ["kernel_panic", "unreachable"]
 
 
 def test_a_missing_adapter_is_not_taken_for_a_silent_device(tmp_path):
