@@ -28,6 +28,7 @@ from .._records.kinds import (
     TrialRecord,
 )
 from .._records.packages import KeptPackages
+from .._records.records import is_counted
 from .._records.store import RunFolder, write_json
 from .._records.writer import RecordWriter
 from .._settings.bench import Bench
@@ -165,6 +166,11 @@ class Experiment:
         start = max((index for index, record in enumerate(self.records) if record["kind"] == "plan"), default=0)
         return [record for record in self.records[start:] if record["kind"] == "trial"]
 
+    def trials_left(self) -> list[int]:
+        """The numbers of the planned trials that have not counted yet."""
+        counted = {record["trial"] for record in self.trials() if is_counted(record)}
+        return [number for number in range(1, self.design.trials + 1) if number not in counted]
+
     @property
     def attempt(self) -> int:
         return 1 + sum(record["trial"] == self.number for record in self.trials())
@@ -190,11 +196,13 @@ class Experiment:
         self._newest[self._copy_port] = self.number, self.state.trial_started
         numbers, starts = zip(*self._newest.values(), strict=True)
         idle = [time.time() - each] * (self.copies - len(starts))
-        return f" ({forecast.time_left(each, self.design.trials - max(numbers), [*starts, *idle])})"
+        later = sum(number > max(numbers) for number in self.trials_left())
+        return f" ({forecast.time_left(each, later, [*starts, *idle])})"
 
     def tell_forecast(self) -> None:
-        seconds = self._trial_seconds() * math.ceil(self.design.trials / self.copies)
-        self.show(forecast.whole_run(seconds, self.design.trials, self.copies, self.bench.restore == "prompt"))
+        trials = len(self.trials_left())
+        seconds = self._trial_seconds() * math.ceil(trials / self.copies)
+        self.show(forecast.whole_run(seconds, trials, self.copies, self.bench.restore == "prompt"))
 
     def _trial_seconds(self) -> float:
         return forecast.mean_seconds(self.trials()) or self._crowding * self.state.expected_trial_seconds

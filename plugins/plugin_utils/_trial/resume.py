@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils._errors import EdgelabError, RigError
 from .._device.ssh import NoRootError
-from .._records.records import gate_stop_of, is_counted
+from .._records.records import gate_stop_of
 from .._settings.bench import Bench
 from .._updaters.lines import Finding
 from . import gate
@@ -31,11 +31,11 @@ def run_resume(experiment: Experiment) -> None:
         _undo_control(experiment)
         return
     if not state.is_finished:
-        for number in _left(experiment):
+        for number in experiment.trials_left():
             experiment.number = number
             if (intent := experiment.trial_logs / "intent.json").exists():
                 _finish_trial(experiment, json.loads(intent.read_text(encoding="utf-8")))
-    if _left(experiment) and not gate.stop_if_out_of_reach(experiment) and state.is_finished:
+    if experiment.trials_left() and not gate.stop_if_out_of_reach(experiment) and state.is_finished:
         # The frozen update has gone with the clean-up, so the trials that did not count need a control of their own.
         experiment.state = ExperimentState()
         experiment.save()
@@ -53,14 +53,9 @@ def steps_left(experiment: Experiment) -> dict[str, Any]:
     state = experiment.state
     return {
         "control": not state.cuts,
-        "trials": [] if state.is_finished or gate_stop_of(experiment.records) else _left(experiment),
+        "trials": [] if state.is_finished or gate_stop_of(experiment.records) else experiment.trials_left(),
         "done": state.is_finished,
     }
-
-
-def _left(experiment: Experiment) -> list[int]:
-    counted = {record["trial"] for record in experiment.trials() if is_counted(record)}
-    return [number for number in range(1, experiment.design.trials + 1) if number not in counted]
 
 
 def _undo_control(experiment: Experiment) -> None:

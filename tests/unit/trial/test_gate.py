@@ -1,6 +1,7 @@
 """Stopping at a gate that is out of reach, and what a resumed run keeps."""
 
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -29,6 +30,15 @@ def opened(folder, shown=None, host="pi", site="site", **variables):
 
 def stops(tmp_path, records, **variables):
     return stop_if_out_of_reach(opened(saved(tmp_path / "run/records.jsonl", records).parent, **variables))
+
+
+def test_a_resumed_run_forecasts_only_the_trials_that_have_not_counted(tmp_path):
+    records = [it for it in device("+" * 9, seconds=600) if it.get("trial") != 4]
+    experiment = opened(saved(tmp_path / "run/records.jsonl", records).parent, shown := [], resume=True)
+    experiment.tell_forecast()
+    experiment.number, experiment.state.trial_started = 4, time.time()
+    experiment.tell("examining")
+    assert shown == ["its 2 trials should take about 20 min", "trial 4/10: examining (about 20 min left)"]
 
 
 @pytest.mark.parametrize(
