@@ -94,8 +94,8 @@ def _remedies(summary: Summary) -> Iterator[Step]:
 
 
 def statistics(summary: Summary) -> list[str]:
-    """The sentences of the answer that the first screen does not have. A fleet's counts are all there."""
-    if not summary["resilience"] and not summary["measurements"] and not summary["sweeps"]:
+    """The answer's sentences that the first screen lacks. It has a fleet's counts, and one system's speed."""
+    if not summary["resilience"] and len(summary["measurements"]) <= 1 and not summary["sweeps"]:
         return []
     shown = {summary["overview"]["headline"], *summary["overview"]["happened"]}
     return [sentence for sentence in summary["answer"] if sentence not in shown]
