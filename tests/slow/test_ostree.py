@@ -76,8 +76,7 @@ def test_recover_deploys_a_damaged_system_again_and_the_roles_do_only_what_fits(
     assert "booted from OSTree" in play(tmp_path, "provision", host(site)).stdout
     assert "is hardened: has a watchdog" in play(tmp_path, "harden", host(site)).stdout
     site.sudo(": >$(echo /ostree/deploy/*/deploy/*.0)/usr/bin/sqlite3")
-    play(tmp_path, "recover", host(site))
-    assert "set recover_reboot: true" in last_words(tmp_path, "health")["pi"]["reason"]
+    assert "set recover_reboot: true" in " ".join(play(tmp_path, "recover", host(site)).stdout.split())
     assert "deploy_again" in play(tmp_path, "recover", host(site), "-e", "recover_reboot=true").stdout
     play(tmp_path, "status", host(site))
     assert not last_words(tmp_path, "health")["pi"]["condition"]["reboot_pending"]
